@@ -33,7 +33,7 @@ endforeach()
 # does with the stack.
 set(options -O2 -ffixed-r8 -ffixed-r9 -ffixed-r10 -ffixed-r11 -Wall -Wextra -Werror)
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${options}")
-# Code lives in RAM too, so what no operation waits for is kept small.
+# What no operation waits for is kept small, for RAM and for the flash's cache.
 set(cold arming.c group.c job.c presence.c status.c)
 list(TRANSFORM cold PREPEND ${top}/firmware/engine/)
 set_property(SOURCE ${cold} APPEND PROPERTY COMPILE_OPTIONS -Os)
@@ -59,4 +59,18 @@ pico_set_printf_implementation(papers none)
 set_target_properties(papers PROPERTIES PICO_TARGET_BIT_OPS_IMPL pico_bit_ops_compiler)
 pico_set_program_name(papers PAPERS)
 target_compile_definitions(papers PRIVATE PICO_NO_BI_PROGRAM_BUILD_DATE=1 PICO_PANIC_FUNCTION=)
+
+# The SDK's linker script, with cold.ld ahead of the rules that would take its code to RAM.
+set(sdk_script ${PICO_LINKER_SCRIPT_PATH}/memmap_copy_to_ram.ld)
+file(READ ${sdk_script} script)
+file(READ cold.ld cold_section)
+set(anchor "    .rodata : {")
+if(NOT script MATCHES "${anchor}")
+    message(FATAL_ERROR "${sdk_script} has no .rodata section to put cold.ld before")
+endif()
+string(REPLACE "${anchor}" "${cold_section}${anchor}" script "${script}")
+file(GENERATE OUTPUT papers.ld CONTENT "${script}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cold.ld)
+set_property(TARGET papers APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/papers.ld)
+pico_set_linker_script(papers ${CMAKE_CURRENT_BINARY_DIR}/papers.ld)
 pico_add_map_output(papers)
