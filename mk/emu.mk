@@ -65,5 +65,5 @@ lint-emu: $(EMU_MODULES)
 		prettier --log-level warn --check src test *.js && tsc && eslint .
 
 BENCHES += bench-usb
-bench-usb: all emulator
+bench-usb: all emulator $(BUILD)/tests/emu-usb
 	BUILD=$(BUILD) bench/usb.sh

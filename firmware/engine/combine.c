@@ -79,6 +79,7 @@
         T ordered = a == b ? x.value : unequal;                                                    \
         return __builtin_isunordered(a, b) ? (T)__builtin_nan("") : ordered;                       \
     }                                                                                              \
+    OPERATOR(alone_##name, T, tidy_##name(a))                                                      \
     OPERATOR(sum_##name, T, tidy_##name(a + b))                                                    \
     OPERATOR(prod_##name, T, tidy_##name((a) * (b)))                                               \
     OPERATOR(min_##name, T, extreme_##name(a, b, true))                                            \
@@ -185,6 +186,11 @@ combine_fn *const combine_table[TYPE_COUNT][OP_COUNT] = {
 
 void combine_alone(papers_type_t type, papers_op_t op, void *out, const void *in, size_t count)
 {
+    if (type_is_float(type) && op < PAPERS_MINLOC) {
+        (type == PAPERS_F32 ? alone_F32 : alone_F64)(out, in, in, count);
+        return;
+    }
+
     /* Each of these gives x for (x, x), in the form that the result of `op` takes. */
     papers_op_t idempotent = PAPERS_MIN;
     if (op >= PAPERS_MINLOC)

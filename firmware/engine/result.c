@@ -4,6 +4,24 @@
  */
 #include "internal.h"
 
+enum { SHORT_BODY = 16 }; /* beyond it, a call to memcpy pays */
+
+static __attribute__((noinline)) void send_long(struct engine *e, unsigned ports,
+                                                struct outgoing message)
+{
+    unsigned head = message.head_length;
+
+    if (head + message.body_length > ENGINE_MESSAGE_MAX) {
+        engine_send_parts(e, ports, message);
+        return;
+    }
+    FOR_EACH_PORT (port, ports) {
+        uint8_t *to = engine_reserve(e, port, head + message.body_length);
+        copy_bytes(to, message.head, head);
+        __builtin_memcpy(to + head, message.body, message.body_length);
+    }
+}
+
 void engine_send_round(struct engine *e, const struct engine_group *g, unsigned ports,
                        unsigned type, const uint8_t *body, unsigned length)
 {
@@ -12,9 +30,9 @@ void engine_send_round(struct engine *e, const struct engine_group *g, unsigned 
 
     if (handle != JOB_HANDLE)
         type |= MSG_IN_GROUP;
-    if (head + length > ENGINE_MESSAGE_MAX) {
+    if (length > SHORT_BODY) {
         uint8_t bytes[] = {(uint8_t)type, (uint8_t)handle};
-        engine_send_parts(e, ports, (struct outgoing){bytes, body, head, length, 0});
+        send_long(e, ports, (struct outgoing){bytes, body, head, length, 0});
         return;
     }
     FOR_EACH_PORT (port, ports) {

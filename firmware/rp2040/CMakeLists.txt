@@ -25,7 +25,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c ${top}/firmware/engine/*.c
 file(GLOB programs CONFIGURE_DEPENDS *.pio)
 
 add_executable(papers ${sources} copy.S)
-target_link_options(papers PRIVATE LINKER:--wrap=memcpy)
+target_link_options(papers PRIVATE LINKER:--wrap=memcpy LINKER:--wrap=dcd_event_handler)
 foreach(program ${programs})
     pico_generate_pio_header(papers ${program})
 endforeach()
@@ -37,6 +37,9 @@ set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${options}")
 set(cold arming.c group.c job.c presence.c status.c)
 list(TRANSFORM cold PREPEND ${top}/firmware/engine/)
 set_property(SOURCE ${cold} APPEND PROPERTY COMPILE_OPTIONS -Os)
+# TinyUSB copies every packet with a loop over its bytes.
+set_property(SOURCE ${PICO_TINYUSB_PATH}/src/portable/raspberrypi/rp2040/rp2040_usb.c
+    APPEND PROPERTY COMPILE_OPTIONS -funroll-loops)
 target_include_directories(papers PRIVATE . ${top} ${top}/include ${top}/firmware)
 target_link_libraries(papers pico_runtime pico_bootrom pico_unique_id hardware_dma hardware_pio
     hardware_timer hardware_watchdog tinyusb_device)
@@ -45,7 +48,8 @@ target_compile_definitions(papers PRIVATE
     PICO_HEAP_SIZE=0
     PICO_STACK_SIZE=0x1000
     PICO_TIME_DEFAULT_ALARM_POOL_DISABLED=1
-    TUD_OPT_RP2040_USB_DEVICE_UFRAME_FIX=${PAPERS_USB_E15}
+    TUD_OPT_RP2040_USB_DEVICE_UFRAME_FIX=0 # usb_frame.c does its job
+    PAPERS_USB_E15=${PAPERS_USB_E15}
     PAPERS_USB_VID=${PAPERS_USB_VID}
     PAPERS_USB_PID=${PAPERS_USB_PID})
 

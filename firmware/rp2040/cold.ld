@@ -13,7 +13,7 @@
     */usb_descriptors.c.o*(.text* .rodata*)
     */usbd_control.c.o*(.text* .rodata*)
     */usb_class.c.o*(.text.on_open .text.on_reset .text.on_control .text.on_box_request*)
-    *(.text.dcd_edpt_open .text.usbd_open_edpt_pair .text.tu_edpt_validate .text.*edpt*_stall)
+    *(.text.tud_task_ext .text.dcd_edpt_open .text.usbd_open_edpt_pair .text.tu_edpt_validate .text.*edpt*_stall)
 
     /* Start-up: any function whose name ends in _init, and these parts of the SDK */
     *(.text.*_init)

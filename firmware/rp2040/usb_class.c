@@ -1,7 +1,7 @@
 /*
  * One TinyUSB class driver for both interfaces. The stock ones pass every byte through FIFOs; here
  * a packet goes from its endpoint to the engine, and the answer leaves before the endpoint is
- * made ready again.
+ * made ready again. Only control requests and bus events pass through TinyUSB's queue.
  */
 #include <string.h>
 
@@ -10,6 +10,7 @@
 #include "tusb.h"
 
 #include "class/hid/hid.h"
+#include "device/dcd.h"
 #include "device/usbd_pvt.h"
 
 #include "board.h"
@@ -20,7 +21,9 @@ enum { CONTROLLER = 0, TICKS_BEFORE_BOOTLOADER = 2 };
 struct pipe {
     uint8_t out_address;
     uint8_t in_address;
-    bool can_send;
+    volatile bool can_send;
+    volatile bool has_arrived;
+    volatile uint8_t out_length;
     uint8_t out[PAPERS_USB_TRANSFER_MAX];
     uint8_t in[PAPERS_USB_TRANSFER_MAX];
 };
@@ -28,12 +31,17 @@ struct pipe {
 static struct pipe pipes[USB_PIPES];
 static uint8_t control_data[PAPERS_USB_STATUS_SIZE];
 static unsigned bootloader_countdown;
+static volatile bool task_due;
 
 static void transmit(enum usb_pipe which)
 {
     struct pipe *pipe = &pipes[which];
     bool is_report = which == USB_PIPE_HID;
-    unsigned length = pipe->can_send ? usb_port_next_packet(which, pipe->in + is_report) : 0;
+
+    if (!pipe->can_send || (!is_report && !usb_frame_admits_bulk()))
+        return;
+
+    unsigned length = usb_port_next_packet(which, pipe->in + is_report);
 
     if (length == 0)
         return;
@@ -43,7 +51,7 @@ static void transmit(enum usb_pipe which)
         length = PAPERS_USB_TRANSFER_MAX;
     }
     pipe->can_send = false;
-    usbd_edpt_xfer(CONTROLLER, pipe->in_address, pipe->in, (uint16_t)length);
+    dcd_edpt_xfer(CONTROLLER, pipe->in_address, pipe->in, (uint16_t)length);
 }
 
 void usb_class_transmit(void)
@@ -54,7 +62,8 @@ void usb_class_transmit(void)
 
 static void listen(struct pipe *pipe)
 {
-    usbd_edpt_xfer(CONTROLLER, pipe->out_address, pipe->out, sizeof pipe->out);
+    pipe->has_arrived = false;
+    dcd_edpt_xfer(CONTROLLER, pipe->out_address, pipe->out, sizeof pipe->out);
 }
 
 static enum usb_pipe pipe_of(unsigned address)
@@ -62,25 +71,52 @@ static enum usb_pipe pipe_of(unsigned address)
     return tu_edpt_number((uint8_t)address) == PAPERS_USB_HID_OUT ? USB_PIPE_HID : USB_PIPE_BULK;
 }
 
-static bool on_transfer(uint8_t controller, uint8_t address, xfer_result_t result, uint32_t length)
+static void receive(enum usb_pipe which)
 {
-    enum usb_pipe which = pipe_of(address);
     struct pipe *pipe = &pipes[which];
+    unsigned length = pipe->out_length;
 
-    (void)controller;
-    (void)result;
-    if (tu_edpt_dir(address) == TUSB_DIR_IN) {
-        pipe->can_send = true;
-        return true;
-    }
     if (which == USB_PIPE_BULK)
         usb_port_receive(which, pipe->out, length);
     else if (length > 0 && pipe->out[0] == PAPERS_USB_HID_REPORT)
         usb_port_receive(which, pipe->out + 1, length - 1);
     transmit(which);
     listen(pipe);
-    return true;
 }
+
+static void on_transfer(uint8_t address, uint32_t length)
+{
+    struct pipe *pipe = &pipes[pipe_of(address)];
+
+    if (tu_edpt_dir(address) == TUSB_DIR_IN) {
+        pipe->can_send = true;
+    } else {
+        pipe->out_length = (uint8_t)length;
+        pipe->has_arrived = true;
+    }
+    board_attention = true;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): the linker's --wrap sets these names. */
+void __real_dcd_event_handler(const dcd_event_t *event, bool in_isr);
+
+/* The controller's interrupt tells TinyUSB everything through this. */
+void __wrap_dcd_event_handler(const dcd_event_t *event, bool in_isr)
+{
+    if (event->event_id == DCD_EVENT_XFER_COMPLETE &&
+        tu_edpt_number(event->xfer_complete.ep_addr) != 0) {
+        on_transfer(event->xfer_complete.ep_addr, event->xfer_complete.len);
+    } else if (event->event_id == DCD_EVENT_SOF) {
+        usb_frame_began();
+    } else {
+        /* The endpoints are gone already, and on_reset comes later. */
+        if (event->event_id == DCD_EVENT_BUS_RESET)
+            for (struct pipe *pipe = pipes; pipe < pipes + USB_PIPES; pipe++)
+                pipe->can_send = pipe->has_arrived = false;
+        __real_dcd_event_handler(event, in_isr);
+    }
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl*) */
 
 static void on_init(void)
 {
@@ -90,6 +126,7 @@ static void on_reset(uint8_t controller)
 {
     (void)controller;
     memset(pipes, 0, sizeof pipes);
+    usb_frame_ignore();
     usb_port_drop();
 }
 
@@ -230,7 +267,6 @@ const usbd_class_driver_t *usbd_app_driver_get_cb(uint8_t *driver_count)
         .reset = on_reset,
         .open = on_open,
         .control_xfer_cb = on_control,
-        .xfer_cb = on_transfer,
     };
 
     *driver_count = 1;
@@ -242,6 +278,7 @@ void tud_event_hook_cb(uint8_t rhport, uint32_t eventid, bool in_isr)
     (void)rhport;
     (void)eventid;
     (void)in_isr;
+    task_due = true;
     board_attention = true;
 }
 
@@ -259,12 +296,21 @@ void usb_class_init(void)
 
 void usb_class_serve(void)
 {
-    tud_task();
+    if (pipes[USB_PIPE_BULK].has_arrived)
+        receive(USB_PIPE_BULK);
+    if (pipes[USB_PIPE_HID].has_arrived)
+        receive(USB_PIPE_HID);
+    if (task_due) {
+        task_due = false;
+        tud_task();
+    }
 }
 
-/* The delay lets the host see its request complete before the device vanishes. */
 void usb_class_tick(void)
 {
+    if (!usb_port_in_use(USB_PIPE_BULK))
+        usb_frame_ignore();
+    /* The delay lets the host see its request complete before the device vanishes. */
     if (bootloader_countdown != 0 && --bootloader_countdown == 0)
         reset_usb_boot(0, 0);
 }

@@ -77,6 +77,11 @@ static bool is_open(enum usb_pipe pipe, uint8_t tag)
     return tag != PAPERS_USB_NO_TAG && tag == opening.tag && pipe == opening.pipe;
 }
 
+bool usb_port_in_use(enum usb_pipe pipe)
+{
+    return is_open(pipe, opening.tag) || notices[pipe].length != 0;
+}
+
 static void count_fault(void)
 {
     engine_counters(box, ENGINE_USB_PORT)->faults++;

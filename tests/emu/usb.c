@@ -14,7 +14,8 @@
 #include "papers.h"
 #include "tests/tap.h"
 
-enum { OPERATIONS = 50, TURNAROUND_LIMIT_NS = 20000 };
+enum { OPERATIONS = 50, CALL_KINDS = 6 };
+enum { TURNAROUND_LIMIT_NS = 20000, LONGEST_HOLD_NS = 220000 };
 
 static const struct papers_emu_place place = {"", 0, 1};
 static struct papers_emu_console *console;
@@ -108,11 +109,6 @@ static void test_operations(const char *box, enum papers_endpoint_kind kind)
               figure("get box0.usb_in_transfers") == OPERATIONS,
           "%s: an operation is one OUT and one IN", box);
 
-    long turnaround = figure("get box0.usb_turnaround_ns.median");
-
-    check(turnaround > 0 && turnaround <= TURNAROUND_LIMIT_NS, "%s: the box answers in %ld ns", box,
-          turnaround);
-
     uint8_t record[ENGINE_STATUS_MAX];
     struct papers_endpoint *onlooker = open_endpoint(kind);
 
@@ -121,6 +117,93 @@ static void test_operations(const char *box, enum papers_endpoint_kind kind)
     onlooker->ops->close(onlooker);
     papers_close(job);
     check(usb_light_is("dark"), "%s: the light goes out when the program ends", box);
+}
+
+static int call_of_kind(papers_t *job, papers_cells_t *cell, int kind)
+{
+    uint64_t in[PROTOCOL_PIECE_MAX / 8], out[PROTOCOL_PIECE_MAX / 8];
+    int64_t old;
+
+    memset(in, 0x55, sizeof in);
+    switch (kind) {
+    case 0:
+        return papers_barrier(job);
+    case 1:
+        return papers_fetch_add(cell, 0, INT64_MAX / 3, &old);
+    case 2:
+        return papers_gather(job, in, out, sizeof in, PAPERS_U8);
+    case 3:
+        return papers_reduce(job, in, out, sizeof in / 8, PAPERS_F64, PAPERS_SUM);
+    default:
+        return papers_reduce(job, in, out, sizeof in / 8, PAPERS_I64, PAPERS_SUM);
+    }
+}
+
+/* Calls of every size, like and unlike the one before, at all points of a frame and of a tick. */
+static void test_turnaround(const char *box)
+{
+    papers_t *job = open_job(box);
+    papers_cells_t *cell = NULL;
+    int failures = 0;
+
+    must(papers_cells_alloc(job, 1, &cell) == 0);
+    command("clear");
+    for (int i = 0; i < 4 * OPERATIONS; i++) {
+        failures += call_of_kind(job, cell, i % CALL_KINDS) != 0;
+        command(i % 4 == 0 ? "run 2137us" : "run 37us");
+    }
+
+    long worst = figure("get box0.usb_early_turnaround_ns.max");
+
+    check(failures == 0 && worst > 0 && worst <= TURNAROUND_LIMIT_NS,
+          "%s: the box answers within %ld ns", box, worst);
+    worst = figure("get box0.usb_turnaround_ns.max");
+    check(worst <= TURNAROUND_LIMIT_NS + LONGEST_HOLD_NS, "%s: or %ld ns, late in a frame", box,
+          worst);
+    papers_close(job);
+}
+
+static bool ran_from_flash(const char *trace)
+{
+    FILE *file = fopen(trace, "r");
+    char line[64];
+    long lines = 0;
+    bool found = false;
+
+    must(file != NULL);
+    for (; fgets(line, sizeof line, file); lines++)
+        found |= strstr(line, " 0x100") != NULL && strlen(strchr(line, 'x')) > 9;
+    fclose(file);
+    must(lines > 0);
+    return found;
+}
+
+/* The emulator charges nothing for flash, so its times hold only for code in RAM. */
+static void test_code_is_in_ram(void)
+{
+    char trace[] = "/tmp/papers-usb-trace-XXXXXX";
+    char words[64];
+    papers_t *job = open_job("emu:usb");
+    papers_cells_t *cell = NULL;
+
+    must(close(mkstemp(trace)) == 0 && papers_cells_alloc(job, 1, &cell) == 0);
+    snprintf(words, sizeof words, "trace box0 10ms %s", trace);
+
+    bool flash = false;
+
+    for (int stretch = 0; stretch < 3; stretch++) { /* enough to hold a tick */
+        command(words);
+        for (int kind = 0; kind < CALL_KINDS; kind++)
+            must(call_of_kind(job, cell, kind) == 0);
+        command("run 10ms");
+        flash |= ran_from_flash(trace);
+    }
+    check(!flash, "no operation runs code from flash");
+    command(words);
+    papers_close(job);
+    command("run 10ms");
+    check(ran_from_flash(trace), "as leaving the job does");
+    unlink(trace);
 }
 
 static void test_faults(const char *box, enum papers_endpoint_kind kind)
@@ -194,11 +277,15 @@ int main(void)
 
     test_operations("emu:usb", PAPERS_ENDPOINT_BULK);
     test_operations("emu:hid", PAPERS_ENDPOINT_HID);
+    test_turnaround("emu:usb");
+    test_turnaround("emu:hid");
+    test_code_is_in_ram();
     test_faults("emu:usb", PAPERS_ENDPOINT_BULK);
     test_faults("emu:hid", PAPERS_ENDPOINT_HID);
     test_death();
     check(figure("get box0.usb_toggle_errors") == 0 && figure("get box0.led_timing_errors") == 0,
           "no packet had the wrong toggle, and no LED pulse the wrong length");
+    check(figure("get box0.usb_late_offers") == 0, "no bulk packet was offered late in a frame");
     test_needless_configuration();
     test_bootloader();
     papers_emu_close_console(console);

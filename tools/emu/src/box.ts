@@ -75,12 +75,15 @@ export class Box {
       ...this.forward.summary('forward_cycles'),
       ...Object.fromEntries(usbCounts),
       ...this.usb.turnaround.summary('usb_turnaround_ns'),
+      ...this.usb.earlyTurnaround.summary('usb_early_turnaround_ns'),
     };
   }
 
   clearFigures(): void {
     this.arrivalAt = undefined;
-    for (const samples of [this.release, this.forward, this.usb.turnaround]) samples.clear();
+    const { turnaround, earlyTurnaround } = this.usb;
+    for (const samples of [this.release, this.forward, turnaround, earlyTurnaround])
+      samples.clear();
     Object.assign(this.usb.counts, { out_transfers: 0, in_transfers: 0 });
   }
 

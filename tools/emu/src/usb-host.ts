@@ -37,6 +37,8 @@ const BYTE_NS = 2000 / 3;
 const TRANSACTION_OVERHEAD_BYTES = 13;
 const NAK_RETRY_NS = 4 * MICROSECOND;
 const FRAME_NS = MILLISECOND;
+const LATE_IN_FRAME_NS = 800 * MICROSECOND;
+const EARLY_IN_FRAME_NS = 750 * MICROSECOND;
 /** The standard's pauses around a bus reset are longer; the device only idles through them. */
 const SETTLE_NS = MILLISECOND;
 const SUSPEND_NS = 3 * MILLISECOND;
@@ -59,9 +61,11 @@ export class UsbHost implements UsbListener {
   configured = false;
   /** Counts the times that the device has gone, after which its old handles are useless. */
   generation = 0;
-  readonly counts = { out_transfers: 0, in_transfers: 0, toggle_errors: 0 };
+  readonly counts = { out_transfers: 0, in_transfers: 0, toggle_errors: 0, late_offers: 0 };
   /** From the end of an OUT packet until the firmware offers the next IN packet. */
   readonly turnaround = new Samples();
+  /** The same, for OUT packets that end early enough in a frame for erratum E15 not to matter. */
+  readonly earlyTurnaround = new Samples();
   private plugged = false;
   private pulled = false;
   private enumerating = false;
@@ -160,8 +164,11 @@ export class UsbHost implements UsbListener {
     const { now } = this.timeline;
     if (address > DIRECTION_IN && this.outAt !== undefined) {
       this.turnaround.add(now - this.outAt);
+      if (this.outAt % FRAME_NS < EARLY_IN_FRAME_NS) this.earlyTurnaround.add(now - this.outAt);
       this.outAt = undefined;
     }
+    if (now % FRAME_NS >= LATE_IN_FRAME_NS && address > DIRECTION_IN && !this.periodic.has(address))
+      this.counts.late_offers++;
     for (const transfer of this.transfers) {
       if (transfer.readyAt !== Infinity || transfer.stages[0].address !== address) continue;
       transfer.readyAt = this.nextChance(address, now + NAK_RETRY_NS);

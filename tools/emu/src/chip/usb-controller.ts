@@ -74,7 +74,8 @@ export class UsbController extends BasePeripheral {
   private readonly memory: Buffer;
   /** For each endpoint, which of its two buffers is next. */
   private readonly half = new Uint8Array(32);
-  private frameStarted = false;
+  /** A frame's interrupt stays raised until its number is read, even if it is not enabled. */
+  private frameRead = 0;
 
   constructor(mcu: RP2040) {
     super(mcu, 'USB');
@@ -100,7 +101,6 @@ export class UsbController extends BasePeripheral {
   }
 
   startFrame(): void {
-    this.frameStarted = true;
     this.updateInterrupt();
   }
 
@@ -164,9 +164,9 @@ export class UsbController extends BasePeripheral {
   override readUint32(address: number): number {
     const offset: Register = address & 0xff;
     if (offset === Register.FrameNumber) {
-      this.frameStarted = false;
+      this.frameRead = this.frameNumber;
       this.updateInterrupt();
-      return (this.listener?.frameNumber ?? 0) & 0x7ff;
+      return this.frameRead & 0x7ff;
     }
     if (offset === Register.RawInterrupts) return this.rawInterrupts;
     if (offset === Register.Interrupts) return this.interrupts;
@@ -178,6 +178,10 @@ export class UsbController extends BasePeripheral {
     this.registers[offset >> 2] = clears ? this.get(offset) & ~this.rawWriteValue : value;
     this.updateInterrupt();
     if (!clears) this.listener?.controlChanged();
+  }
+
+  private get frameNumber(): number {
+    return this.listener?.frameNumber ?? 0;
   }
 
   private get(register: Register): number {
@@ -196,7 +200,7 @@ export class UsbController extends BasePeripheral {
       (status & STATUS.busReset ? INTERRUPT.busReset : 0) |
       (status & STATUS.suspended ? INTERRUPT.suspend : 0) |
       (status & STATUS.setup ? INTERRUPT.setup : 0) |
-      (this.frameStarted ? INTERRUPT.frame : 0)
+      (this.frameRead !== this.frameNumber ? INTERRUPT.frame : 0)
     );
   }
 
