@@ -62,6 +62,12 @@ static int open_usb(const char *arguments, struct transport **transport)
     return status ? fault_set(status, "%s", why) : 0;
 }
 
+static int carry_usb(const char *arguments, struct transport **transport, struct pollfd *ready)
+{
+    (void)ready;
+    return open_usb(arguments, transport);
+}
+
 /* A layout names each cable's kind, so that one job can mix them. */
 static bool is_usb(const char *arguments)
 {
@@ -105,7 +111,7 @@ static int choose_place(const struct job_spec *spec, int ranks_a_cable)
 
 static int emu_open(const char *arguments, const struct job_spec *given, struct box_group **job)
 {
-    static const struct carrier usb = {.identify = identify, .open = open_usb};
+    static const struct carrier usb = {.identify = identify, .open = carry_usb};
     static const struct carrier link = {
         .identify = identify, .open_pins = open_pins, .attach_pins = attach_pins};
     struct job_spec spec = *given;

@@ -41,11 +41,16 @@ HEAVY_TESTS += fuzz-engine
 $(ENGINE_TESTS)/node: $(call objects,tests/engine/node.c) $(INTERNAL_LIB)
 	$(LINK)
 
+$(BUILD)/tests/cable-node: $(call objects,$(wildcard tests/cable/*.c)) $(INTERNAL_LIB)
+	$(LINK) -Wl,--wrap=turn_map
+
+guest: $(BUILD)/tests/cable-node
+
 TEST_NEEDS += $(ENGINE_TESTS)/node emulator
 TESTS += tests/engine/faults.t tests/engine/combining.t
 HEAVY_TESTS += test-emu
 
 test-emu: ## run the conformance suite on the emulator's USB, HID, trees and shared cables
 	tools/setup/install-packages test
-	$(MAKE) all emulator $(CONFORMANCE) $(ENGINE_TESTS)/node
-	$(call prove,$(wildcard tests/conformance/emu-*.t) tests/engine/cables.t)
+	$(MAKE) all emulator $(CONFORMANCE) $(ENGINE_TESTS)/node $(BUILD)/tests/cable-node
+	$(call prove,$(wildcard tests/conformance/emu-*.t) tests/engine/cables.t tests/cable/turns.t)

@@ -33,8 +33,8 @@ static int transfer(struct papers_endpoint *endpoint, enum emu_request request, 
                     const void *out, void *in, size_t length)
 {
     uint8_t payload[PREFIX_SIZE + MAX_DATA];
-    const struct emu_call call = {request, payload,         PREFIX_SIZE + (out ? length : 0),
-                                  in,      in ? length : 0, false};
+    const struct emu_call call = {
+        request, payload, PREFIX_SIZE + (out ? length : 0), in, in ? length : 0, false, NULL};
 
     if (call.length > sizeof payload)
         return -EMSGSIZE;
@@ -130,7 +130,7 @@ int papers_emu_open_endpoint(struct papers_endpoint **endpoint, enum papers_endp
         emu_socket_close(&connection);
         return emu_explain(why, why_size, ENOMEM, "out of memory");
     }
-    *emu = (struct emu_endpoint){{&ops, kind}, connection};
+    *emu = (struct emu_endpoint){{.ops = &ops, .kind = kind}, connection};
     *endpoint = &emu->endpoint;
     return 0;
 }

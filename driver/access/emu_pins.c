@@ -31,8 +31,9 @@ static struct emu_pins *emu_of(struct papers_pins *pins)
 
 static int play(struct emu_pins *emu, uint8_t *readings, size_t count, bool then_idle)
 {
-    const struct emu_call call = {EMU_PINS, emu->steps, emu->held * sizeof *emu->steps,
-                                  readings, count,      then_idle};
+    const struct emu_call call = {EMU_PINS,        emu->steps, emu->held * sizeof *emu->steps,
+                                  readings,        count,      then_idle,
+                                  emu->pins.barred};
     int result = emu_socket_call(&emu->connection, &call);
 
     emu->held = 0;

@@ -55,10 +55,13 @@ static bool send_request(int fd, const struct emu_call *call)
 {
     uint32_t header[] = {htole32((uint32_t)call->length), htole32(call->request),
                          htole32((uint32_t)syscall(SYS_gettid)), htole32(call->then_idle)};
-    struct iovec parts[] = {{header, sizeof header}, {(void *)call->payload, call->length}};
-    struct msghdr message = {.msg_iov = parts, .msg_iovlen = 2};
+    static const atomic_bool never;
+    struct iovec parts[] = {{header, sizeof header - 1},
+                            {(void *)(call->barred ? call->barred : &never), 1},
+                            {(void *)call->payload, call->length}};
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = 3};
 
-    while (parts[0].iov_len + parts[1].iov_len > 0) {
+    while (parts[1].iov_len + parts[2].iov_len > 0) {
         ssize_t sent = sendmsg(fd, &message, MSG_NOSIGNAL);
 
         if (sent < 0 && errno != EINTR)
@@ -123,7 +126,7 @@ int emu_socket_open(struct emu_socket *connection, enum emu_role role,
 {
     const uint32_t hello[] = {htole32(PROTOCOL_VERSION), htole32(role),
                               htole32((uint32_t)place->node), htole32((uint32_t)place->nodes)};
-    const struct emu_call call = {EMU_HELLO, hello, sizeof hello, why, why_size, false};
+    const struct emu_call call = {EMU_HELLO, hello, sizeof hello, why, why_size, false, NULL};
     const struct timeval silence = {.tv_sec = SILENCE_LIMIT_S};
 
     /* An emulator whose last node has just left may still take a connection, and drop it. */

@@ -33,6 +33,7 @@ struct emu_call {
     void *reply; /* what does not fit is dropped */
     size_t capacity;
     bool then_idle;
+    const atomic_bool *barred; /* as in pins.h; the kernel reads it, as it sends the request */
 };
 
 int emu_socket_open(struct emu_socket *connection, enum emu_role role,

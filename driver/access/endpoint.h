@@ -6,6 +6,7 @@
 #ifndef PAPERS_ACCESS_ENDPOINT_H
 #define PAPERS_ACCESS_ENDPOINT_H
 
+#include <poll.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -49,6 +50,8 @@ struct papers_endpoint_ops {
 struct papers_endpoint {
     const struct papers_endpoint_ops *ops;
     enum papers_endpoint_kind kind;
+    /* If it has events: what to poll for a transfer, once receive() has found none. */
+    struct pollfd ready;
 };
 
 #endif

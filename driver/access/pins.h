@@ -7,6 +7,8 @@
 #ifndef PAPERS_ACCESS_PINS_H
 #define PAPERS_ACCESS_PINS_H
 
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -54,6 +56,14 @@ struct papers_pins_ops {
 /* A back end puts this first in its own state. */
 struct papers_pins {
     const struct papers_pins_ops *ops;
+    /* NULL, or a flag that another process sets when it takes the cable away. At most one more
+     * write then reaches the wires, however long this one was stopped and wherever. */
+    const atomic_bool *barred;
 };
+
+static inline bool pins_are_barred(const struct papers_pins *pins)
+{
+    return pins->barred && atomic_load_explicit(pins->barred, memory_order_relaxed);
+}
 
 #endif

@@ -11,6 +11,8 @@
 #include "driver/wire/wire.h"
 #include "engine/protocol.h"
 
+#include <poll.h>
+
 enum { CABLE_RANKS_MAX = 16 };
 
 /* What another process needs to drive lines that the keeper has claimed. */
@@ -27,8 +29,8 @@ struct carrier {
     /* In any rank. Gives the one name of the cable that `arguments` means, and claims nothing. */
     int (*identify)(const char *arguments, char *name, size_t size);
 
-    /* In the keeper, which then carries every message. */
-    int (*open)(const char *arguments, struct transport **transport);
+    /* In the keeper, which then carries every message. `ready` is as in endpoint.h. */
+    int (*open)(const char *arguments, struct transport **transport, struct pollfd *ready);
 
     /*
      * In the keeper, and then in each rank, which drives the link itself. attach_pins() owns the

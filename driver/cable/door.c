@@ -4,8 +4,6 @@
  */
 #include "segment.h"
 
-#include "driver/clock.h"
-
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -179,6 +177,11 @@ int door_ask(const struct carrier *carrier, const char *arguments, const struct 
         clock_sleep(MILLISECOND);
     }
     return fault_set(PAPERS_EBUSY, "another process holds the name of the cable %s", name);
+}
+
+bool door_keeper_has_gone(int socket)
+{
+    return is_readable(socket, 0);
 }
 
 void door_leave(int socket)

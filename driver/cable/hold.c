@@ -1,318 +1,243 @@
-/* Taking turns on a cable, and carrying the hub's traffic over it. */
+/* The work of a turn: carrying messages and barriers between the cable and the hub. */
 #include "segment.h"
 
-#include "driver/clock.h"
-
-#include <errno.h>
-#include <limits.h>
-#include <linux/futex.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-/* A turn lasts microseconds, which is less than it costs to sleep. */
-enum { LOCK_SPINS = 200, MESSAGES_AT_ONCE = 64 };
-
-static void ring(struct segment *s)
-{
-    atomic_fetch_add(&s->bell, 1);
-    if (atomic_load(&s->sleepers))
-        syscall(SYS_futex, &s->bell, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
-}
-
-int hold_map(struct hold *hold, int segment_fd)
-{
-    void *memory =
-        mmap(NULL, sizeof *hold->segment, PROT_READ | PROT_WRITE, MAP_SHARED, segment_fd, 0);
-
-    if (memory == MAP_FAILED)
-        return fault_errno("mapping the cable's shared memory");
-    hold->segment = memory;
-    return 0;
-}
-
-int hold_fail(struct hold *hold, int code, const char *error)
-{
-    struct segment *s = hold->segment;
-
-    if (!s->failure) {
-        snprintf(s->error, sizeof s->error, "%s", error);
-        s->failure = code;
-        ring(s);
-    }
-    return s->failure;
-}
-
-static void take_from_the_dead(struct hold *hold)
-{
-    struct segment *s = hold->segment;
-    bool lost_message = s->work == WORK_RECEIVING && s->link.node.taken != s->taken_before;
-
-    pthread_mutex_consistent(&s->lock);
-    s->spoiled |= s->work == WORK_DELICATE || lost_message;
-    if (s->spoiled)
-        hold_fail(hold, PAPERS_EBOX, "a rank on this host was killed while it passed a message on");
-    if (hold->pins)
-        link_state_interrupted(&s->link);
-    s->work = WORK_HARMLESS;
-}
-
-void hold_idle(struct hold *hold)
-{
-    if (hold->pins)
-        hold->pins->ops->idle(hold->pins);
-}
-
-bool hold_lock(struct hold *hold, int64_t limit)
-{
-    struct segment *s = hold->segment;
-    int result = pthread_mutex_trylock(&s->lock);
-
-    for (int i = 0; result == EBUSY && i < LOCK_SPINS; i++) {
-        cpu_relax();
-        result = pthread_mutex_trylock(&s->lock);
-    }
-    if (result == EBUSY) {
-        struct timespec now;
-        clock_gettime(CLOCK_REALTIME, &now);
-        struct timespec until = clock_timespec(now.tv_sec * SECOND + now.tv_nsec + limit);
-        hold_idle(hold);
-        result = pthread_mutex_timedlock(&s->lock, &until);
-    }
-    if (result == EOWNERDEAD)
-        take_from_the_dead(hold);
-    else if (result != 0)
-        return false;
-    s->turns++;
-    return true;
-}
-
-void hold_lock_at_last(struct hold *hold)
-{
-    while (!hold_lock(hold, SECOND))
-        continue;
-}
-
-void hold_unlock(struct hold *hold)
-{
-    hold->segment->work = WORK_HARMLESS;
-    pthread_mutex_unlock(&hold->segment->lock);
-}
-
-/* ---- The link's pins ---- */
-
-static struct papers_pins *real(struct papers_pins *shim)
-{
-    return ((struct hold *)shim)->pins;
-}
-
-/* A rank that is stopped in a barrier must not keep the heartbeats off the cable. */
-static int shim_wait(struct papers_pins *shim, unsigned mask, unsigned seen, uint64_t timeout_ns)
-{
-    struct hold *hold = (struct hold *)shim;
-    struct papers_pins *pins = hold->pins;
-
-    if (!hold->may_let_go)
-        return pins->ops->wait(pins, mask, seen, timeout_ns);
-
-    uint32_t turn = hold->segment->turns;
-    hold->may_let_go = false;
-    hold_unlock(hold);
-    int lines = pins->ops->wait(pins, mask, seen, timeout_ns);
-    hold_lock_at_last(hold);
-    return lines < 0 || hold->segment->turns == turn + 1 ? lines : pins->ops->read(pins);
-}
-
-static int shim_write(struct papers_pins *shim, unsigned lines)
-{
-    return real(shim)->ops->write(real(shim), lines);
-}
-
-static int shim_read(struct papers_pins *shim)
-{
-    return real(shim)->ops->read(real(shim));
-}
-
-static int shim_pause(struct papers_pins *shim, uint32_t gap_ns)
-{
-    return real(shim)->ops->pause(real(shim), gap_ns);
-}
-
-static int shim_exchange(struct papers_pins *shim, const uint8_t *out, uint8_t *in, size_t count,
-                         uint32_t gap_ns)
-{
-    return real(shim)->ops->exchange(real(shim), out, in, count, gap_ns);
-}
-
-static int shim_flush(struct papers_pins *shim)
-{
-    return real(shim)->ops->flush(real(shim));
-}
-
-static int shim_idle(struct papers_pins *shim)
-{
-    return real(shim)->ops->idle(real(shim));
-}
-
-static uint64_t shim_now(struct papers_pins *shim)
-{
-    return real(shim)->ops->now_ns(real(shim));
-}
-
-static void shim_close(struct papers_pins *shim)
-{
-    real(shim)->ops->close(real(shim));
-    ((struct hold *)shim)->pins = NULL;
-}
-
-int hold_link(struct hold *hold, struct papers_pins *pins, bool begin)
-{
-    static const struct papers_pins_ops ops = {.write = shim_write,
-                                               .read = shim_read,
-                                               .pause = shim_pause,
-                                               .wait = shim_wait,
-                                               .exchange = shim_exchange,
-                                               .flush = shim_flush,
-                                               .idle = shim_idle,
-                                               .now_ns = shim_now,
-                                               .close = shim_close};
-    char error[sizeof hold->uplink->error];
-
-    hold->shim.ops = &ops;
-    hold->pins = pins;
-    int status = link_transport_share(&hold->uplink, &hold->shim, &hold->segment->link, begin,
-                                      error, sizeof error);
-    return status ? fault_set(status, "%s", error) : 0;
-}
-
-/* ---- Messages ---- */
+enum { MESSAGES_AT_ONCE = 64 };
 
 int hold_checked(struct hold *hold, int result)
 {
-    return result < 0 ? hold_fail(hold, result, hold->uplink->error) : result;
+    if (result < 0)
+        turn_fail(hold, result, hold->uplink->error);
+    return hold->record.failure ? hold->record.failure : result;
+}
+
+/* ---- Errands ---- */
+
+/* Each has the same effect if it is done twice from one record. */
+static int run_errand(struct hold *hold)
+{
+    struct record *record = &hold->record;
+    struct transport *uplink = hold->uplink;
+    int result = 0;
+
+    if (record->errand == ERRAND_SEND)
+        result = uplink->ops->send(uplink, record->outgoing.bytes, record->outgoing.length);
+    else if (record->errand == ERRAND_PARK)
+        result = uplink->ops->barrier_reset(uplink, true);
+    else if (record->errand == ERRAND_ARRIVE)
+        result = uplink->ops->barrier_arrive(uplink);
+    record->errand = ERRAND_NONE;
+    return hold_checked(hold, result);
+}
+
+static int commit_errand(struct hold *hold, enum errand errand)
+{
+    if (hold->record.failure)
+        return hold->record.failure;
+    hold->record.errand = (uint8_t)errand;
+    return turn_commit(hold);
+}
+
+static int do_errand(struct hold *hold, enum errand errand)
+{
+    int status = commit_errand(hold, errand);
+
+    hold->took_effect |= status == 0 && !hold->record.through_hub;
+    return status ? status : run_errand(hold);
+}
+
+static void address(struct hold *hold, const void *message, size_t length)
+{
+    hold->record.outgoing.length = (uint8_t)length;
+    memcpy(hold->record.outgoing.bytes, message, length);
 }
 
 int hold_send(struct hold *hold, const uint8_t *message, size_t length)
 {
-    struct segment *s = hold->segment;
-
-    s->work = WORK_DELICATE;
-    return s->failure ? s->failure
-                      : hold_checked(hold, hold->uplink->ops->send(hold->uplink, message, length));
+    address(hold, message, length);
+    return do_errand(hold, ERRAND_SEND);
 }
 
-/* True if it is part of the status that the keeper asked for, whoever has read it. */
-static bool divert_status(struct segment *s, const uint8_t *message, unsigned length)
+/* It also leaves the link at rest, whatever it was doing. */
+int hold_beat(struct hold *hold, bool asleep)
 {
-    if (message[0] != MSG_PART && message[0] != MSG_LAST) {
-        s->mid_message = false;
+    address(hold, &(struct msg_byte){MSG_BEAT, asleep}, sizeof(struct msg_byte));
+
+    int status = commit_errand(hold, ERRAND_SEND);
+    return status ? status : run_errand(hold);
+}
+
+int hold_arm(struct hold *hold, bool armed)
+{
+    hold->record.armed = armed;
+    hold->record.forwarded = false;
+    if (armed)
+        return do_errand(hold, ERRAND_PARK);
+    return hold->record.failure
+               ? hold->record.failure
+               : hold_checked(hold, hold->uplink->ops->barrier_reset(hold->uplink, false));
+}
+
+/* From rest it is one write, so that doing it again cannot move ARRIVE back for a moment. */
+int hold_arrive(struct hold *hold)
+{
+    if (hold->record.link.node.stage != LINK_READY)
+        hold_beat(hold, false);
+    hold->record.forwarded = true;
+    return do_errand(hold, ERRAND_ARRIVE);
+}
+
+/* ---- From the box ---- */
+
+/* True if it is part of a status that the keeper asked for, however long ago. */
+static bool divert_status(struct hold *hold, const struct letter *letter)
+{
+    struct record *record = &hold->record;
+    unsigned type = letter->bytes[0];
+
+    if (type != MSG_PART && type != MSG_LAST) {
+        record->mid_message = false;
         return false;
     }
-    if (!s->mid_message) {
-        s->mid_status = length > 1 && message[1] == MSG_STATUS;
-        s->status.length = 0;
+    if (!record->mid_message) {
+        record->mid_status = letter->length > 1 && letter->bytes[1] == MSG_STATUS;
+        if (hold->status)
+            hold->status->length = 0;
     }
-    s->mid_message = message[0] == MSG_PART;
-    if (s->mid_status && fragment_collect(&s->status, message, length) > 0)
-        s->has_status = true;
-    return s->mid_status;
+    record->mid_message = type == MSG_PART;
+    if (record->mid_status && hold->status &&
+        fragment_collect(hold->status, letter->bytes, letter->length) > 0)
+        hold->status = NULL;
+    return record->mid_status;
 }
 
-int hold_receive(struct hold *hold, uint8_t *message)
+int hold_receive(struct hold *hold, struct letter *letter)
 {
-    struct segment *s = hold->segment;
-
-    while (!s->failure) {
-        s->taken_before = s->link.node.taken;
-        s->work = WORK_RECEIVING;
-        int length = hold_checked(hold, hold->uplink->ops->receive(hold->uplink, message));
+    while (!hold->record.failure) {
+        int length = hold->uplink->ops->receive(hold->uplink, letter->bytes);
         if (length <= 0)
+            return hold_checked(hold, length);
+        letter->length = (uint8_t)length;
+        if (!divert_status(hold, letter))
             return length;
-        s->work = WORK_DELICATE;
-        if (!divert_status(s, message, (unsigned)length))
-            return length;
+        hold_deliver(hold);
     }
-    return s->failure;
+    return hold->record.failure;
+}
+
+static bool take_release(struct hold *hold)
+{
+    if (!hold->record.forwarded ||
+        hold_checked(hold, hold->uplink->ops->barrier_test(hold->uplink)) <= 0)
+        return false;
+    hold->record.forwarded = false;
+    turn_step(hold, &(struct hub_step){.action = HUB_RELEASE}, NULL);
+    return true;
+}
+
+int hold_listen(struct hold *hold)
+{
+    struct record *record = &hold->record;
+    struct hub_step step = {.action = HUB_FROM_BOX};
+    int length = hold_receive(hold, &step.letter);
+
+    if (length <= 0)
+        return length;
+    if (record->through_hub && step.letter.bytes[0] == MSG_DISARM)
+        take_release(hold);
+    hold_deliver(hold);
+    if (record->through_hub)
+        turn_step(hold, &step, NULL);
+    else
+        hold->segment->set_aside[record->set_aside_count++] = step.letter;
+    return 1;
 }
 
 int hold_wait(struct hold *hold, int64_t limit)
 {
-    hold->segment->work = WORK_HARMLESS;
-    if (hold->segment->failure)
-        return hold->segment->failure;
+    if (hold->record.failure)
+        return hold->record.failure;
     hold->may_let_go = true;
     int result = hold->uplink->ops->wait(hold->uplink, (uint64_t)limit);
     hold->may_let_go = false;
     return hold_checked(hold, result);
 }
 
-static bool take_release(struct hold *hold)
-{
-    struct hub *hub = &hold->segment->hub;
+/* ---- The hub's traffic ---- */
 
-    if (!hub->forwarded || hold_checked(hold, hold->uplink->ops->barrier_test(hold->uplink)) <= 0)
-        return false;
-    hold->segment->work = WORK_DELICATE;
-    hub->released |= hub->arrived;
-    hub->arrived = 0;
-    hub->forwarded = false;
-    return true;
-}
-
+/*
+ * An ousted rank's stray write sets all three wires as they were in its turn. ARRIVE stays as it is
+ * until then, so that the write cannot look like an arrival. That rank is in the barrier anyway.
+ */
 static bool pump_out(struct hold *hold)
 {
-    struct segment *s = hold->segment;
-    struct hub *hub = &s->hub;
-    uint8_t message[ENGINE_MESSAGE_MAX];
+    struct record *record = &hold->record;
+    bool moved = record->news.mail_for_box;
 
-    s->work = WORK_DELICATE;
-    bool moved = hub_settle(hub);
-    if (!hold->uplink)
-        return moved;
-    if (hub->armed != hub_is_armed(hub)) {
-        hub->armed = !hub->armed;
-        hub->forwarded = false;
-        hold_checked(hold, hold->uplink->ops->barrier_reset(hold->uplink, hub->armed));
+    if (record->armed != record->news.armed && (record->armed || !record->ousted))
+        hold_arm(hold, record->news.armed);
+    while (record->news.mail_for_box && !record->failure) {
+        record->errand = ERRAND_SEND;
+        if (turn_step(hold, &(struct hub_step){.action = HUB_TO_BOX}, &record->outgoing) == 0)
+            run_errand(hold);
     }
-    for (unsigned length; (length = hub_for_box(hub, message)) != 0; moved = true)
-        hold_send(hold, message, length);
-    if (!hub->forwarded && !s->failure && hub_all_arrived(hub)) {
-        hub->forwarded = true;
-        hold_checked(hold, hold->uplink->ops->barrier_arrive(hold->uplink));
-    }
+    if (record->news.all_arrived && !record->forwarded && !record->ousted && !record->failure)
+        hold_arrive(hold);
     return moved;
 }
 
 int hold_pump(struct hold *hold, bool listen)
 {
-    struct segment *s = hold->segment;
-    uint8_t message[ENGINE_MESSAGE_MAX];
+    struct record *record = &hold->record;
 
-    if (s->failure)
-        return s->failure;
+    if (record->failure || !record->through_hub || !hold->uplink)
+        return record->failure;
 
-    /* Whoever gave the hub something to say has passed it on, unless only the keeper can. */
-    bool moved = (!listen || !hold->pins) && pump_out(hold);
-    for (int i = 0; listen && hold->uplink && !s->failure && i < MESSAGES_AT_ONCE; i++) {
-        s->work = WORK_HARMLESS;
-        if (take_release(hold)) {
-            hub_settle(&s->hub);
-            moved = true;
+    bool moved = pump_out(hold);
+    for (int i = 0; listen && !record->failure && i < MESSAGES_AT_ONCE; i++) {
+        bool released = take_release(hold);
+        if (!released && hold_listen(hold) <= 0)
             break;
-        }
-        int length = hold_receive(hold, message);
-        if (length <= 0)
-            break;
-        if (message[0] == MSG_DISARM)
-            take_release(hold);
-        hub_from_box(&s->hub, message, (unsigned)length);
-        pump_out(hold);
         moved = true;
+        if (released)
+            break;
+        pump_out(hold);
     }
-    s->work = WORK_HARMLESS;
-    if (moved)
-        ring(s);
-    return s->failure ? s->failure : moved;
+    return record->failure ? record->failure : moved;
+}
+
+/* ---- After a turn that was cut short ---- */
+
+void hold_finish_turn(struct hold *hold)
+{
+    struct record *record = &hold->record;
+
+    hold->rings = true;
+    if (!hold->pins || record->failure)
+        return;
+    if (record->errand == ERRAND_ARRIVE)
+        run_errand(hold);
+    link_state_interrupted(&record->link);
+    if (record->link.node.taken != record->delivered) {
+        record->link.node.taken = record->delivered;
+        hold_listen(hold);
+    }
+    run_errand(hold);
+    hold_beat(hold, false);
+    hold_pump(hold, true);
+}
+
+void hold_pardon(struct hold *hold, unsigned seat)
+{
+    if (!hold->has_turn)
+        return;
+    /* Before the commit, which fails if the keeper has barred this rank again meanwhile. */
+    atomic_store(&hold->segment->desk[seat].barred, false);
+    hold->record.ousted &= (uint16_t) ~(1U << seat);
+    if (hold->pins && !hold->record.failure) {
+        link_state_interrupted(&hold->record.link);
+        hold_beat(hold, false);
+    }
+    hold_pump(hold, false);
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { TOP = 0, ENGINES = 1 + HUB_FAN, FAN_MASK = (1 << HUB_FAN) - 1 };
+enum { TOP = 0, UPLINK = 0, ENGINES = 1 + HUB_FAN, FAN_MASK = (1 << HUB_FAN) - 1 };
 
 /* Engine n hangs from the top one's port n. */
 static unsigned engine_of(unsigned seat)
@@ -15,16 +15,15 @@ static unsigned port_of(unsigned seat)
     return 1 + seat % HUB_FAN;
 }
 
-static unsigned take(struct engine *e, unsigned port, uint8_t *message)
+static bool take(struct engine *e, unsigned port, struct letter *letter)
 {
     if (!(engine_pending(e) >> port & 1))
-        return 0;
+        return false;
 
     const uint8_t *next = engine_peek(e, port);
-    unsigned length = next[0];
-    memcpy(message, next + 1, length);
+    memcpy(letter, next, 1U + next[0]);
     engine_pop(e, port);
-    return length;
+    return true;
 }
 
 static unsigned seats_waiting(const struct hub *hub, unsigned n)
@@ -44,11 +43,6 @@ static unsigned ports_waiting(const struct hub *hub, unsigned n)
     return ports & hub->wire_ports[TOP];
 }
 
-bool hub_all_arrived(const struct hub *hub)
-{
-    return hub->wire_ports[TOP] && ports_waiting(hub, TOP) == hub->wire_ports[TOP];
-}
-
 static void follow_arming(struct hub *hub, unsigned n)
 {
     struct engine *e = &hub->engine[n];
@@ -65,77 +59,98 @@ static void follow_arming(struct hub *hub, unsigned n)
     }
 }
 
-static void deliver(struct hub *hub, unsigned n, unsigned port, const uint8_t *message,
-                    unsigned length)
+static void deliver(struct hub *hub, unsigned n, unsigned port, const struct letter *letter)
 {
-    engine_receive(&hub->engine[n], port, message, length);
+    engine_receive(&hub->engine[n], port, letter->bytes, letter->length);
     follow_arming(hub, n);
 }
 
-bool hub_settle(struct hub *hub)
+/* Lets the engines hear of arrivals, and of each other. */
+static void settle(struct hub *hub)
 {
-    uint8_t message[ENGINE_MESSAGE_MAX];
-    bool moved = false;
+    struct letter letter;
 
     for (unsigned n = 0; n < ENGINES; n++)
         follow_arming(hub, n);
     for (unsigned n = 1, quiet = 0; quiet < HUB_FAN; n = n % HUB_FAN + 1) {
         quiet++;
-        for (unsigned length; (length = take(&hub->engine[n], HUB_UPLINK, message)); quiet = 0)
-            deliver(hub, TOP, n, message, length);
-        for (unsigned length; (length = take(&hub->engine[TOP], n, message)); quiet = 0)
-            deliver(hub, n, HUB_UPLINK, message, length);
-        moved |= quiet == 0;
+        for (; take(&hub->engine[n], UPLINK, &letter); quiet = 0)
+            deliver(hub, TOP, n, &letter);
+        for (; take(&hub->engine[TOP], n, &letter); quiet = 0)
+            deliver(hub, n, UPLINK, &letter);
     }
-    return moved;
 }
 
-void hub_init(struct hub *hub, bool has_wire)
+static void start(struct hub *hub, bool has_wire)
 {
     for (unsigned n = 0; n < ENGINES; n++) {
-        engine_init(&hub->engine[n], HUB_UPLINK);
+        engine_init(&hub->engine[n], UPLINK);
         engine_wire_capable(&hub->engine[n], has_wire ? (1U << ENGINE_PORTS) - 1 : 0);
-        engine_port_up(&hub->engine[n], HUB_UPLINK);
+        engine_port_up(&hub->engine[n], UPLINK);
         if (n != TOP)
             engine_port_up(&hub->engine[TOP], n);
     }
 }
 
-void hub_seat(struct hub *hub, unsigned seat, bool taken)
+/* Gives true if the engines may now have something to say to each other. */
+static bool act(struct hub *hub, const struct hub_step *step, struct letter *given)
 {
-    struct engine *e = &hub->engine[engine_of(seat)];
+    unsigned n = engine_of(step->seat), port = port_of(step->seat), bit = 1U << step->seat;
 
-    if (taken) {
-        hub->arrived &= ~(1U << seat);
-        hub->released &= ~(1U << seat);
-        engine_port_up(e, port_of(seat));
-    } else {
-        engine_port_down(e, port_of(seat));
+    switch (step->action) {
+    case HUB_START:
+    case HUB_START_WITH_WIRE:
+        start(hub, step->action == HUB_START_WITH_WIRE);
+        return true;
+    case HUB_FROM_BOX:
+        deliver(hub, TOP, UPLINK, &step->letter);
+        return true;
+    case HUB_TO_BOX:
+        take(&hub->engine[TOP], UPLINK, given);
+        return false;
+    case HUB_RELEASE:
+        hub->released |= hub->arrived;
+        hub->arrived = 0;
+        return true;
+    case HUB_SIT:
+        hub->arrived &= ~bit;
+        hub->released &= ~bit;
+        engine_port_up(&hub->engine[n], port);
+        return true;
+    case HUB_RISE:
+        engine_port_down(&hub->engine[n], port);
+        return true;
+    case HUB_FROM_SEAT:
+        deliver(hub, n, port, &step->letter);
+        return true;
+    case HUB_TO_SEAT:
+        take(&hub->engine[n], port, given);
+        return false;
+    case HUB_ARRIVE:
+        hub->arrived |= bit;
+        return true;
+    case HUB_WITHDRAW:
+        hub->arrived &= ~bit;
+        return true;
+    case HUB_TAKE_RELEASE:
+        hub->released &= ~bit;
+        return false;
+    default:
+        return false;
     }
 }
 
-void hub_send(struct hub *hub, unsigned seat, const uint8_t *message, unsigned length)
+struct hub_news hub_take_step(struct hub *hub, const struct hub_step *step, struct letter *given)
 {
-    deliver(hub, engine_of(seat), port_of(seat), message, length);
-}
+    if (act(hub, step, given))
+        settle(hub);
 
-bool hub_has_mail(const struct hub *hub, unsigned seat)
-{
-    return engine_pending(&hub->engine[engine_of(seat)]) >> port_of(seat) & 1 ||
-           hub->released >> seat & 1;
-}
-
-unsigned hub_receive(struct hub *hub, unsigned seat, uint8_t *message)
-{
-    return take(&hub->engine[engine_of(seat)], port_of(seat), message);
-}
-
-void hub_from_box(struct hub *hub, const uint8_t *message, unsigned length)
-{
-    deliver(hub, TOP, HUB_UPLINK, message, length);
-}
-
-unsigned hub_for_box(struct hub *hub, uint8_t *message)
-{
-    return take(&hub->engine[TOP], HUB_UPLINK, message);
+    unsigned armed = hub->wire_ports[TOP];
+    struct hub_news news = {.released = (uint16_t)hub->released,
+                            .mail_for_box = engine_pending(&hub->engine[TOP]) >> UPLINK & 1,
+                            .armed = armed != 0,
+                            .all_arrived = armed && ports_waiting(hub, TOP) == armed};
+    for (unsigned n = 1; n < ENGINES; n++)
+        news.mail |= (uint16_t)(engine_pending(&hub->engine[n]) >> 1 << (n - 1) * HUB_FAN);
+    return news;
 }

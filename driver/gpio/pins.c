@@ -53,6 +53,8 @@ static int write_wires(struct papers_pins *pins, unsigned wires)
 {
     struct gpio_pins *gpio = gpio_of(pins);
 
+    if (pins_are_barred(pins))
+        return -ECANCELED;
     gpio->written = true;
     if (!gpio->registers.window) {
         gpio->paused_ns = SYSTEM_CALL_NS;

@@ -232,7 +232,8 @@ int usb_open_bulk(const struct usb_box *box, bool claim, struct papers_endpoint 
         close(fd);
         return fault_no_memory();
     }
-    *bulk = (struct bulk){.endpoint = {&ops, PAPERS_ENDPOINT_BULK}, .fd = fd};
+    *bulk = (struct bulk){.endpoint = {&ops, PAPERS_ENDPOINT_BULK, {.fd = fd, .events = POLLOUT}},
+                          .fd = fd};
     for (int i = 0; i < SLOTS; i++)
         bulk->slots[i].done = 1;
 

@@ -5,6 +5,7 @@
 #include "driver/clock.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <hidapi.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -39,10 +40,21 @@ static int send_report(struct papers_endpoint *endpoint, const void *data, size_
     return result < 0 ? result : 0;
 }
 
+/* hidapi hides its descriptor, but the kernel gives every report to a second one too. */
+static void forget_reports(const struct papers_endpoint *endpoint)
+{
+    char first_byte;
+
+    while (read(endpoint->ready.fd, &first_byte, 1) > 0)
+        continue;
+}
+
 static int receive_report(struct papers_endpoint *endpoint, void *data, size_t capacity,
                           uint64_t timeout_ns)
 {
     uint64_t timeout_ms = timeout_ns / MILLISECOND + (timeout_ns % MILLISECOND != 0);
+
+    forget_reports(endpoint);
     int length = hid_read_timeout(device_of(endpoint), data, capacity,
                                   timeout_ms < INT_MAX ? (int)timeout_ms : INT_MAX);
 
@@ -65,6 +77,7 @@ static int set_feature(struct papers_endpoint *endpoint, uint8_t request, const 
 static void close_hid(struct papers_endpoint *endpoint)
 {
     hid_close(device_of(endpoint));
+    close(endpoint->ready.fd);
     free(endpoint);
 }
 
@@ -85,14 +98,16 @@ int usb_open_hid(const struct usb_box *box, struct papers_endpoint **endpoint)
                          "the box %s has no hidraw device: load the kernel's usbhid and "
                          "hid-generic modules, or use the usb driver",
                          box->serial);
-    if (eaccess(box->hid_path, R_OK | W_OK) < 0)
+    int fd = open(box->hid_path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
         return usb_explain_open(box->hid_path);
     struct hid *hid = malloc(sizeof *hid);
-    if (!hid)
-        return fault_no_memory();
-    *hid = (struct hid){{&ops, PAPERS_ENDPOINT_HID}, hid_open_path(box->hid_path)};
-    if (!hid->device) {
-        int status = usb_explain_open(box->hid_path);
+    if (hid)
+        *hid = (struct hid){{&ops, PAPERS_ENDPOINT_HID, {.fd = fd, .events = POLLIN}},
+                            hid_open_path(box->hid_path)};
+    if (!hid || !hid->device) {
+        int status = hid ? usb_explain_open(box->hid_path) : fault_no_memory();
+        close(fd);
         free(hid);
         return status;
     }

@@ -28,7 +28,8 @@ static int identify_hid(const char *serial, char *name, size_t size)
                                      : usb_left_out(PAPERS_ENDPOINT_HID);
 }
 
-static int connect_box(enum papers_endpoint_kind kind, const char *serial, struct transport **out)
+static int connect_box(enum papers_endpoint_kind kind, const char *serial, struct transport **out,
+                       struct pollfd *ready)
 {
     struct usb_box box;
     struct papers_endpoint *endpoint;
@@ -41,18 +42,19 @@ static int connect_box(enum papers_endpoint_kind kind, const char *serial, struc
                                          : usb_open_bulk(&box, true, &endpoint);
     if (status < 0)
         return status;
+    *ready = endpoint->ready;
     status = usb_transport_open(out, endpoint, error, sizeof error);
     return status < 0 ? fault_set(status, "%s", error) : 0;
 }
 
-static int connect_bulk(const char *serial, struct transport **transport)
+static int connect_bulk(const char *serial, struct transport **transport, struct pollfd *ready)
 {
-    return connect_box(PAPERS_ENDPOINT_BULK, serial, transport);
+    return connect_box(PAPERS_ENDPOINT_BULK, serial, transport, ready);
 }
 
-static int connect_hid(const char *serial, struct transport **transport)
+static int connect_hid(const char *serial, struct transport **transport, struct pollfd *ready)
 {
-    return connect_box(PAPERS_ENDPOINT_HID, serial, transport);
+    return connect_box(PAPERS_ENDPOINT_HID, serial, transport, ready);
 }
 
 const struct carrier usb_carrier = {.identify = identify_bulk, .open = connect_bulk};

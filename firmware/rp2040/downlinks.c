@@ -229,7 +229,9 @@ bool downlinks_poll(void)
 static void watch(struct downlink *d)
 {
     unsigned inputs = port_inputs(gpio_get_all(), d->port.number);
-    bool loose = inputs == LINK_STROBE && !port_received(&d->port);
+    /* A keeper needs time to notice a rank that has stopped with the wires like that. */
+    bool loose =
+        inputs == LINK_STROBE && !port_received(&d->port) && !box.port[d->port.number].beats;
 
     port_revive(&d->port);
     /* A busy node has DATA low much of the time, so a run of samples alone proves nothing. */

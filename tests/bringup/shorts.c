@@ -55,7 +55,7 @@ int main(void)
         up = down = (struct wire_finding){WIRE_SOUND, 0, 0};
         *(wire < WIRES_EACH_WAY ? &up : &down) =
             (struct wire_finding){WIRE_SHORTED, wire % WIRES_EACH_WAY, (wire + 1) % WIRES_EACH_WAY};
-        examine_wires(&(struct papers_pins){&ops}, &wiring);
+        examine_wires(&(struct papers_pins){.ops = &ops}, &wiring);
     }
     return 0;
 }

@@ -61,6 +61,35 @@ done
 PAPERS_SPIN=1 trace_sleeps
 is "with PAPERS_SPIN=1, sleeps in the same waits" "$(calls "^$pid +(ppoll|.*sleep)")" = 0
 
+# The kernel counts each time that a process sleeps. A HID write always does, so heartbeats add some.
+sleeps_of() { awk '/^voluntary_ctxt/ { print $2 }' "/proc/$1/status"; }
+count_sleeps() {
+    local keeper
+    rm -f "$scratch"/{go,ready?}
+    start_rank 0 env "$1" "$node" barriers=2 "touch=$scratch/ready" barriers=1
+    start_rank 1 "$node" barriers=2 "await=$scratch/go" barriers=1
+    eventually test -s "$scratch/ready0"
+    keeper=$(keeper_of 0)
+    rank_sleeps=$(sleeps_of "${pids[0]}") keeper_sleeps=$(sleeps_of "$keeper")
+    sleep 1
+    rank_sleeps=$(($(sleeps_of "${pids[0]}") - rank_sleeps))
+    keeper_sleeps=$(($(sleeps_of "$keeper") - keeper_sleeps))
+    touch "$scratch/go"
+    finish_job
+}
+
+layout uu
+boxes=("usb:$(serial 1)" "usb:$(serial 0)")
+count_sleeps PAPERS_SPIN=0
+is "usb: sleeps of a rank in a second's wait" $rank_sleeps -ge 10
+is "usb: and of its keeper" $keeper_sleeps -ge 10
+count_sleeps PAPERS_SPIN=1
+is "usb: with PAPERS_SPIN=1, sleeps of both" $((rank_sleeps + keeper_sleeps)) = 0
+boxes[0]=hid:$(serial 1)
+count_sleeps PAPERS_SPIN=1
+is "hid: with PAPERS_SPIN=1, sleeps of the rank" $rank_sleeps = 0
+is "hid: and of its keeper, in its heartbeats" $keeper_sleeps -le 8
+
 # Heartbeats add a few to each count, and one more for each operation would show.
 rounds=100
 layout u

@@ -32,15 +32,7 @@ reported_in_time() {
     ended_with 1 'rank 1 died' && ((took <= 3000))
 }
 
-kill_rank_and_keeper() {
-    local name keeper
-    # Keepers are alike, so rank 1's is told by the environment that it inherited.
-    for name in /proc/[0-9]*/comm; do
-        [[ $(<"$name") == papers-keeper ]] 2>/dev/null || continue
-        grep -qzx PAPERS_RANK=1 "${name%comm}environ" && keeper=${name//[^0-9]/}
-    done
-    kill -9 "$keeper" "${pids[1]}"
-}
+kill_rank_and_keeper() { kill -9 "$(keeper_of 1)" "${pids[1]}"; }
 
 runs_again() { eventually keepers_have_gone && job_succeeds "$node" sums=2 barriers=2; }
 

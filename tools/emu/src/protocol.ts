@@ -1,7 +1,8 @@
 // What a node and the emulator say over their socket; driver/access/emu_socket.h is the other end.
 // A node sends one request and waits for its reply. Numbers are little-endian.
 //
-//   request: u32 payload length, u32 Request, u32 thread id, u32 1 if it then goes idle, payload
+//   request: u32 payload length, u32 Request, u32 thread id, u16 1 if it then goes idle,
+//            u8 spare, u8 1 if it is barred from the wires, payload
 //   reply:   u32 payload length, u32 Status, u64 the node's time, payload
 
 export const PROTOCOL_VERSION = 1;
@@ -41,6 +42,17 @@ export enum Step {
 }
 
 export const STEP_SIZE = 16;
+
+/** A barred node makes one stray write at most, as on hardware. The others become empty pauses. */
+export function keepFirstWrite(steps: Buffer): void {
+  let written = false;
+  for (let at = 0; at < steps.length; at += STEP_SIZE) {
+    const step: Step = steps[at];
+    if (step !== Step.Write) continue;
+    if (written) steps[at] = Step.Pause;
+    written = true;
+  }
+}
 
 export enum Status {
   Done,

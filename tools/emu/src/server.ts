@@ -6,6 +6,7 @@ import { dirname } from 'node:path';
 import { Emulator, log } from './emulator.js';
 import {
   HEADER_SIZE,
+  keepFirstWrite,
   MAX_PAYLOAD,
   PROTOCOL_VERSION,
   type Reply,
@@ -55,7 +56,8 @@ class Connection {
     } else if (message.length === HEADER_SIZE + length) {
       this.unread = NOTHING;
       this.thread = message.readUInt32LE(8);
-      this.goesIdle = message.readUInt32LE(12) !== 0;
+      this.goesIdle = message.readUInt16LE(12) !== 0;
+      if (message[15] !== 0) keepFirstWrite(message.subarray(HEADER_SIZE));
       this.refusing(() => {
         this.begin(message.readUInt32LE(4), message.subarray(HEADER_SIZE));
       });

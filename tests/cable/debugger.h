@@ -1,0 +1,30 @@
+/* Stops or kills a rank in the middle of its turns on a cable. */
+#ifndef TESTS_CABLE_DEBUGGER_H
+#define TESTS_CABLE_DEBUGGER_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* A file that the job's ranks and the debugger all map. */
+struct board {
+    atomic_long bystander_steps;
+    atomic_bool enough;
+    /* In the victim's memory. */
+    const atomic_uint *turn;
+    const atomic_bool *barred;
+    unsigned holder;
+};
+
+struct torment {
+    bool by_system_call; /* the unit of depth; otherwise it is the instruction */
+    bool kills;
+    int stops;
+    int first_depth, stride; /* stop k comes first_depth + k * stride units into the turns */
+    int least_ms;            /* that each stop lasts */
+};
+
+/* Follows a child that has asked to be traced, and raises SIGTRAP before each of its operations. */
+int debug(pid_t victim, struct board *board, const struct torment *torment);
+
+#endif

@@ -1,0 +1,145 @@
+/*
+ * node BOARD stop|kill instruction|call STOPS FIRST-DEPTH STRIDE MILLISECONDS: see debugger.h.
+ *
+ * The ranks play rounds whose results show anything lost, repeated or released early. The last is
+ * the victim. The one before it has a bystander too: a thread that must go on meanwhile.
+ */
+#include "debugger.h"
+
+#include "driver/cable/segment.h"
+
+#include <papers.h>
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+enum { TICKETS, BYSTANDER, CELLS, STEPS_AFTER_THE_END = 3 };
+
+static papers_t *job;
+static papers_cells_t *cells;
+static struct board *board;
+static int rank, size;
+static bool is_victim;
+static atomic_bool has_ended;
+
+/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*): the linker chooses these names */
+int __real_turn_map(struct hold *hold, int segment_fd, unsigned number);
+int __wrap_turn_map(struct hold *hold, int segment_fd, unsigned number);
+
+int __wrap_turn_map(struct hold *hold, int segment_fd, unsigned number)
+{
+    int status = __real_turn_map(hold, segment_fd, number);
+
+    if (status == 0 && is_victim && number != KEEPER) {
+        board->turn = &hold->segment->turn;
+        board->barred = &hold->desk->barred;
+        board->holder = number + 1;
+    }
+    return status;
+}
+/* NOLINTEND(*-reserved-identifier,cert-dcl*) */
+
+static void insist(bool holds, const char *what)
+{
+    if (holds)
+        return;
+    printf("rank %d is wrong: %s\n", rank, what);
+    exit(1);
+}
+
+static void *stand_by(void *unused)
+{
+    for (int64_t step = 0, found, left = STEPS_AFTER_THE_END; left > 0; step++) {
+        left -= has_ended;
+        int status = papers_fetch_add(cells, BYSTANDER, 1, &found);
+        insist(status == 0, papers_strerror(status));
+        insist(found == step, "the bystander's count");
+        board->bystander_steps++;
+        clock_sleep(2 * MILLISECOND);
+    }
+    return unused;
+}
+
+/* Gives true if the round goes on. */
+static bool next(int status)
+{
+    if (status == 0 && is_victim)
+        raise(SIGTRAP);
+    return status == 0;
+}
+
+static int play_round(int64_t round, int *enough)
+{
+    int64_t tickets, arrivals;
+    int status = 0;
+
+    if (next(status))
+        status = papers_fetch_add(cells, TICKETS, 1, &tickets);
+    if (next(status))
+        status = papers_barrier(job);
+    if (next(status))
+        status = papers_fetch_add(cells, TICKETS, 0, &arrivals);
+    insist(status || arrivals == (round + 1) * size, "a barrier let it out early");
+    if (next(status))
+        status = papers_reduce_one(job, &tickets, PAPERS_SUM);
+    insist(status || tickets == round * size * size + size * (size - 1) / 2, "the tickets");
+    if (next(status))
+        status = papers_any(job, board->enough, enough);
+    return status;
+}
+
+static int play(void)
+{
+    pthread_t bystander;
+    int status = papers_open(&job, NULL);
+
+    if (status == 0)
+        status = papers_cells_alloc(job, CELLS, &cells);
+    insist(status == 0, papers_strerror(status));
+    if (rank == size - 2)
+        pthread_create(&bystander, NULL, stand_by, NULL);
+    for (int round = 0, enough = 0; status == 0 && !enough; round++)
+        status = play_round(round, &enough);
+    printf("rank %d ends with %d: %s\n", rank, status, papers_strerror(status));
+    has_ended = true;
+    if (rank == size - 2)
+        pthread_join(bystander, NULL);
+    papers_close(job);
+    return 0;
+}
+
+static int number(const char *text)
+{
+    return text ? (int)strtol(text, NULL, 10) : 0;
+}
+
+int main(int argc, char **argv)
+{
+    insist(argc == 8, "its arguments");
+    int file = open(argv[1], O_RDWR | O_CREAT, 0600);
+    insist(file >= 0 && ftruncate(file, sizeof *board) == 0, "its board");
+    board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    rank = number(getenv("PAPERS_RANK"));
+    size = number(getenv("PAPERS_SIZE"));
+    is_victim = rank == size - 1;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+
+    pid_t victim = is_victim ? fork() : 0;
+    if (victim)
+        return debug(victim, board,
+                     &(struct torment){.kills = strcmp(argv[2], "kill") == 0,
+                                       .by_system_call = strcmp(argv[3], "call") == 0,
+                                       .stops = number(argv[4]),
+                                       .first_depth = number(argv[5]),
+                                       .stride = number(argv[6]),
+                                       .least_ms = number(argv[7])});
+    insist(!is_victim || ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0, "it cannot be traced");
+    return play();
+}
