@@ -32,6 +32,7 @@ static int explain(struct link *l)
         [LINK_FAILED_ABSENT] = "no box is on the cable: it is unplugged or has no power",
         [LINK_FAILED_NOISE] = "the box cannot be reached over the cable; `papers doctor` tests it",
         [LINK_FAILED_FORGOTTEN] = "the box was reset, or has lost touch with this node",
+        [LINK_FAILED_BARRIER] = TRANSPORT_FAKED_RELEASE,
     };
     char *text = l->transport.error;
     size_t size = sizeof l->transport.error;
@@ -55,6 +56,7 @@ static bool has_failed(const struct link *l)
 static int finish(struct link *l, int result)
 {
     pin_wires_flush(&l->io);
+    l->transport.recoveries = l->node->retries;
     return has_failed(l) ? explain(l) : result;
 }
 
@@ -99,6 +101,9 @@ static int link_send(struct transport *t, const uint8_t *message, size_t length)
         drain(l);
     if (has_failed(l))
         return explain(l);
+    /* The box may arm afresh at the end of this one, and so go back to phase 0. */
+    if (length == 1 && *message == MSG_BARRIER)
+        l->node->pledge = LINK_ANY_PHASE;
     link_initiator_load(l->node, message, (unsigned)length);
     l->looked = false;
     drain(l);
@@ -155,6 +160,7 @@ static int link_barrier_reset(struct transport *t, int armed)
 
     /* A disarmed box ignores the wires, so they stay put until it is armed again. */
     l->state->arrived = false;
+    l->node->pledge = armed ? LINK_OUR_PHASE : LINK_ANY_PHASE;
     if (!armed)
         return 0;
     link_write_phase(&l->node->line, &l->io.wires, false);
@@ -172,6 +178,7 @@ static int link_barrier_arrive(struct transport *t)
         drain(l);
     l->node->box_phase = line->levels & LINK_ARRIVE;
     link_write_phase(line, &l->io.wires, !l->node->box_phase);
+    l->node->pledge = LINK_JUST_ARRIVED;
     l->state->arrived = true;
     l->looked = false;
     return finish(l, 0);
@@ -183,8 +190,9 @@ static int link_barrier_test(struct transport *t)
 
     if (!link_initiator_released(l->node))
         look(l);
-    if (!link_initiator_released(l->node))
+    if (!link_initiator_released(l->node) || l->node->failure == LINK_FAILED_BARRIER)
         return finish(l, 0);
+    l->node->pledge = LINK_OUR_PHASE;
     l->state->arrived = l->looked = false;
     pin_wires_flush(&l->io);
     return 1;
@@ -300,6 +308,7 @@ int link_transport_open(struct transport **out, struct papers_pins *pins, char *
 
 void link_state_interrupted(struct link_state *state)
 {
+    state->node.pledge = LINK_ANY_PHASE; /* it may have arrived, and not yet said so */
     link_initiator_recover(&state->node);
 }
 

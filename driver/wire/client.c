@@ -97,6 +97,7 @@ static const struct rule {
     [MSG_SENT] = {wire_on_sent, 1, 1, PHASE_RUNNING, PHASE_RUNNING},
     [MSG_BUSY] = {wire_on_busy, EXACTLY(number), PHASE_RUNNING, PHASE_RUNNING},
     [MSG_ACKED] = {wire_on_acked, EXACTLY(acked), PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_TALLY] = {wire_on_tally, EXACTLY(tally), PHASE_RUNNING, PHASE_RUNNING},
 };
 
 static bool dispatch(struct wire *w, const uint8_t *message, size_t length)
@@ -124,6 +125,8 @@ bool wire_take(struct wire *w)
 
     if (w->phase == PHASE_FAILED)
         return false;
+    if (w->tally.recoveries != w->transport->recoveries)
+        wire_ask_tally(w);
     if (wire_take_release(w))
         return true;
 
@@ -175,6 +178,8 @@ static int drive(struct wire_group *g, const struct operation *operation, bool l
         if (!took || atomic_load_explicit(&w->contenders, memory_order_relaxed))
             break;
     }
+    if (status == PAPERS_PENDING)
+        wire_watch_for_stall(w);
     return status;
 }
 
@@ -222,8 +227,10 @@ void wire_idle(struct box_group *group, struct idle *idle)
     bool failed = w->phase == PHASE_FAILED;
     if (quiet)
         wire_pause(w, idle->limit);
-    if (!idle->operation)
+    if (!idle->operation) {
         take_all(w);
+        wire_watch_for_stall(w);
+    }
     idle->scratch[0] = w->events;
     wire_unlock(w);
 
@@ -264,13 +271,17 @@ int wire_node_status(struct box *box, int job_rank)
     return status;
 }
 
+int64_t wire_now(struct wire *w)
+{
+    return w->transport->ops->now ? (int64_t)w->transport->ops->now(w->transport) : clock_now();
+}
+
 int64_t wire_time(struct box *box)
 {
     struct wire *w = (struct wire *)box;
 
     wire_lock(w);
-    int64_t now =
-        w->transport->ops->now ? (int64_t)w->transport->ops->now(w->transport) : clock_now();
+    int64_t now = wire_now(w);
     wire_unlock(w);
     return now;
 }

@@ -47,6 +47,16 @@ struct inquiry {
     uint64_t missing[PAPERS_MASK_WORDS(PAPERS_MAX_NODES)];
 };
 
+/* Checks of this node's count of wire barriers against the root's. */
+struct tally {
+    bool needed; /* the box has armed, at some time */
+    bool asked;
+    uint32_t releases, releases_when_asked;
+    uint32_t recoveries, looks;
+    uint64_t events;
+    int64_t quiet_since;
+};
+
 enum phase { PHASE_GREETING, PHASE_JOINING, PHASE_RUNNING, PHASE_FAILED };
 
 struct departure {
@@ -67,6 +77,8 @@ struct wire {
     uint16_t wanted_rank;
     uint8_t held_up; /* the reason in the last WAIT */
     bool armed;
+    unsigned requests_on_wire; /* made since this node arrived there */
+    struct tally tally;
     struct fault failure;
 
     struct wire_group job; /* the head of the list of groups */
@@ -118,6 +130,9 @@ int wire_checked(struct wire *w, int result);
 void wire_send(struct wire *w, const void *message, size_t length);
 void wire_send_parts(struct wire *w, struct outgoing message);
 
+/* The clock by which the transport's waits are timed. */
+int64_t wire_now(struct wire *w);
+
 /* Handles one message or release; false if there was none. */
 bool wire_take(struct wire *w);
 
@@ -128,6 +143,7 @@ void wire_pause(struct wire *w, int64_t limit);
 
 wire_handler wire_on_welcome, wire_on_reset, wire_on_wait, wire_on_refuse, wire_on_start;
 wire_handler wire_on_gone;
+void wire_say_hello(struct wire *w);
 
 /* ---- groups.c ---- */
 
@@ -145,6 +161,17 @@ wire_handler wire_on_round, wire_on_arming;
 void wire_start_aggregate(struct wire_group *g);
 void wire_enter_barrier(struct wire_group *g);
 bool wire_take_release(struct wire *w);
+
+/* Call it before sending a round's entry or a cell's operation. */
+void wire_note_request(struct wire *w);
+
+/* ---- tally.c ---- */
+
+wire_handler wire_on_tally;
+void wire_ask_tally(struct wire *w);
+
+/* Call it while something is awaited: a second with no news may be a stall. */
+void wire_watch_for_stall(struct wire *w);
 
 /* ---- lone.c ---- */
 

@@ -28,6 +28,7 @@ static struct lane *lane_for(struct wire *w, const struct operation *operation)
 static void send_cell(struct wire *w, int op, int cell, uint64_t operand, uint64_t expected)
 {
     struct msg_cell message = {MSG_CELL, (uint8_t)op, (uint16_t)cell, operand, expected};
+    wire_note_request(w);
     wire_send(w, &message, cell_message_length((unsigned)op, operand));
 }
 

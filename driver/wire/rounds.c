@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { PART_MAX = PROTOCOL_ALLTOALL_MEMBERS * PROTOCOL_PIECE_MAX, PICKS_IN_TYPE = 4 };
+enum { REQUESTS_ON_WIRE_MAX = 8 };
 
 static const struct aggregate *call_of(const struct wire_group *g)
 {
@@ -31,6 +32,7 @@ static void send_entry(struct wire_group *g, unsigned type, const uint8_t *part,
     uint8_t head[2 + sizeof g->call] = {(uint8_t)type};
     unsigned used = 1;
 
+    wire_note_request(wire_of(g));
     if (g->handle != JOB_HANDLE) {
         head[0] |= MSG_IN_GROUP;
         head[used++] = g->handle;
@@ -50,10 +52,19 @@ void wire_enter_barrier(struct wire_group *g)
 
     /* An arrival on the wire would overtake a signal that is still on its way. */
     g->on_wire = g == &w->job && w->armed && !w->signals.asked;
-    if (g->on_wire)
-        wire_checked(w, w->transport->ops->barrier_arrive(w->transport));
-    else
+    if (!g->on_wire) {
         send_entry(g, MSG_BARRIER, NULL, 0);
+        return;
+    }
+    w->requests_on_wire = 0;
+    wire_checked(w, w->transport->ops->barrier_arrive(w->transport));
+}
+
+/* Each frame holds the release back, so nodes that work on after arriving could starve it. */
+void wire_note_request(struct wire *w)
+{
+    if (w->job.on_wire && ++w->requests_on_wire == REQUESTS_ON_WIRE_MAX)
+        wire_send(w, &(uint8_t){MSG_DISARM}, 1);
 }
 
 bool wire_take_release(struct wire *w)
@@ -65,6 +76,7 @@ bool wire_take_release(struct wire *w)
     if (released > 0) {
         w->job.on_wire = false;
         w->job.operation = NULL;
+        w->tally.releases++;
         w->events++;
     }
     return released != 0;
@@ -77,6 +89,7 @@ bool wire_on_arming(struct wire *w, const void *message, size_t length)
         return false;
     wire_take_release(w);
     w->armed = *(const uint8_t *)message == MSG_ARM;
+    w->tally.needed = true;
     if (w->phase == PHASE_RUNNING)
         wire_checked(w, w->transport->ops->barrier_reset(w->transport, w->armed));
     if (w->job.on_wire && w->phase == PHASE_RUNNING)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static void say_hello(struct wire *w)
+void wire_say_hello(struct wire *w)
 {
     struct msg_hello hello = {MSG_HELLO, PROTOCOL_VERSION, ++w->nonce, 0};
 
@@ -46,7 +46,7 @@ int wire_open(struct transport *transport, const struct job_spec *spec, struct b
     w->by_handle[JOB_HANDLE] = &w->job;
     pthread_mutex_init(&w->lock, NULL);
 
-    say_hello(w);
+    wire_say_hello(w);
     if (w->phase == PHASE_FAILED) {
         status = fault_restore(&w->failure);
         wire_close(&w->job.base);
@@ -112,7 +112,7 @@ bool wire_on_reset(struct wire *w, const void *message, size_t length)
 
     (void)length;
     if (w->phase < PHASE_RUNNING && reason != REASON_NONSENSE)
-        say_hello(w);
+        wire_say_hello(w);
     else
         wire_fail(w, PAPERS_EBOX, "this node was cut off: %s", why_reset(reason));
     return true;

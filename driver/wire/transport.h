@@ -12,10 +12,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define TRANSPORT_FAKED_RELEASE                                                                    \
+    "noise on a cable has faked a barrier's release; try `papers doctor`"
+
 /* The first member of each transport's own structure. */
 struct transport {
     const struct transport_ops *ops;
-    char error[160]; /* the cause of the last failure, as a phrase */
+    uint32_t recoveries; /* changes when the carrier has got over an error */
+    char error[160];     /* the cause of the last failure, as a phrase */
 };
 
 struct transport_ops {

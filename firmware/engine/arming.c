@@ -50,6 +50,16 @@ bool engine_on_disarm(struct engine *e, unsigned port, const void *message, unsi
     return true;
 }
 
+bool engine_on_tally(struct engine *e, unsigned port, const void *message, unsigned length)
+{
+    struct msg_tally tally = *(const struct msg_tally *)message;
+
+    if (engine_route(e, tally.rank) != port)
+        return false;
+    tally.releases = e->wire_releases;
+    return engine_pass_up(e, message, length) || engine_to_rank(e, port, &tally, length);
+}
+
 void engine_check_wire(struct engine *e)
 {
     struct engine_group *job = &e->group[JOB_HANDLE];

@@ -27,7 +27,7 @@ static const struct rule from_child[MSG_TYPES - MSG_HELLO] = {
     RULE(ROLL) = {engine_on_roll, 1, FORMING, FROM_CHILD},
     RULE(LEAVE) = {engine_on_leave, 1, GREETED, FROM_NODE},
     RULE(GONE) = {engine_on_gone, SIZE(gone), RUNNING, FROM_BOX},
-    RULE(DISARM) = {engine_on_disarm, 1, RUNNING, FROM_BOX},
+    RULE(DISARM) = {engine_on_disarm, 1, RUNNING, FROM_CHILD},
     RULE(OPEN) = {engine_on_open, SIZE(open), RUNNING, FROM_CHILD},
     RULE(SCATTERED) = {engine_on_scattered, SIZE(byte), RUNNING, FROM_BOX},
     RULE(CHECK) = {engine_on_check, SIZE(broken), RUNNING, FROM_CHILD},
@@ -42,6 +42,7 @@ static const struct rule from_child[MSG_TYPES - MSG_HELLO] = {
     RULE(ACK) = {engine_on_ack, SIZE(number), RUNNING, FROM_NODE},
     RULE(ACKED) = {engine_on_acked, SIZE(acked), RUNNING, FROM_BOX},
     RULE(WATCH) = {engine_on_watch, 1, RUNNING, FROM_CHILD},
+    RULE(TALLY) = {engine_on_tally, SIZE(tally), RUNNING, FROM_CHILD},
 };
 
 static const struct rule from_parent[MSG_TYPES - MSG_HELLO] = {
@@ -67,6 +68,7 @@ static const struct rule from_parent[MSG_TYPES - MSG_HELLO] = {
     RULE(SIGNAL) = {engine_on_signal, SIGNAL_HEAD, RUNNING, OR_LONGER},
     RULE(BUSY) = {engine_to_rank, SIZE(number), RUNNING, 0},
     RULE(ACKED) = {engine_to_all, SIZE(acked), RUNNING, 0},
+    RULE(TALLY) = {engine_to_rank, SIZE(tally), RUNNING, 0},
 };
 
 static bool is_heard(const struct engine *e, unsigned port, unsigned when)

@@ -70,10 +70,17 @@ static inline void engine_pop(struct engine *e, unsigned port)
  *    are not yet released differs from the last one given. It may lag by milliseconds, and may skip
  *    short waits. A port that went down after it arrived keeps its bit.
  *  - After disarming, call engine_wire_stopped with the last such sample.
+ *  - On the root, report each release with engine_wire_released: at the latest when disarming, and
+ *    before passing in a TALLY.
  */
 void engine_wire_capable(struct engine *e, uint32_t ports);
 void engine_wire_waiting(struct engine *e, uint32_t ports);
 void engine_wire_stopped(struct engine *e, uint32_t waiting);
+
+static inline void engine_wire_released(struct engine *e, uint32_t count)
+{
+    e->wire_releases += count;
+}
 
 static inline uint32_t engine_wire_ports(const struct engine *e)
 {

@@ -176,7 +176,7 @@ engine_handler engine_on_who, engine_on_presence;
 
 /* ---- arming.c ---- */
 
-engine_handler engine_on_arm, engine_on_disarm;
+engine_handler engine_on_arm, engine_on_disarm, engine_on_tally;
 
 /* On the root, at the end of a barrier of the job that went by messages. */
 void engine_consider_arming(struct engine *e);

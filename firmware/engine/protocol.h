@@ -84,6 +84,8 @@ enum message_type {
     MSG_SENT, /* stands for a SIGNAL on its way back to the node that sent it */
     MSG_RAISE,
     MSG_ACK_NEXT,
+
+    MSG_TALLY,
     MSG_TYPES
 };
 
@@ -194,6 +196,13 @@ struct PACKED msg_presence {
     uint16_t rank;
     uint8_t tag, missing;
     uint16_t member, count;
+};
+
+/* Going down, `releases` is how many the wire barrier has given in this job. */
+struct PACKED msg_tally {
+    uint8_t type;
+    uint16_t rank;
+    uint32_t releases;
 };
 
 /* What a CALL starts with. */

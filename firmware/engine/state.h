@@ -134,6 +134,7 @@ struct engine {
     bool ranks_given;
     uint16_t size, nodes;
     uint32_t nonce, jobs;
+    uint32_t wire_releases;
     uint64_t groups_made;
 
     uint32_t signals;

@@ -6,14 +6,18 @@
  * PIO cannot mask its inputs, so the program is assembled for the ports in use. For each phase:
  *
  *     top: wait PHASE gpio ARRIVE    ; once for each port; the last one lingers, as a filter
+ *          jmp pin top               ; PINMAP_HOLD: in a frame, STROBE is no witness
  *          mov osr, ~pins            ; then all three wires of every port, at one instant
  *          out x, BITS               ; with a gap among the ports, three more close it up
  *          jmp x-- top               ; for phase 0: jmp x!=y top
  *          mov pins, PHASE
+ *
+ * A child has no room for the last instruction, so it arrives at its parent by side-set.
  */
 #define BLOCK pio1
-enum { GATHER, RELAY };
-enum { RELAY_ORIGIN = 18, PROGRAM_SPACE = 28, FILTER_CYCLES = 6 };
+enum { GATHER, RELAY, COUNTER = RELAY }; /* a child has the relay, and the root the counter */
+enum { RELAY_ORIGIN = 18, COUNTER_ORIGIN = 24, PROGRAM_SPACE = 28, FILTER_CYCLES = 6 };
+enum { UP_WIRES = 2 };
 
 /* One port's wires, inverted, in phase 0. In phase 1 they are all 0. */
 enum { ARRIVED_AT_0 = LINK_STROBE | LINK_ARRIVE, RELEASED_TO_0 = LINK_REPLY | LINK_RELEASE };
@@ -28,10 +32,11 @@ uint32_t barrier_ports;
 
 static bool is_child;
 static uint32_t members, parked, waiting;
+static unsigned side_set; /* for each instruction that is emitted */
 
 static unsigned emit(unsigned at, unsigned instruction)
 {
-    BLOCK->instr_mem[at] = instruction;
+    BLOCK->instr_mem[at] = instruction | side_set;
     return at + 1;
 }
 
@@ -55,24 +60,28 @@ static unsigned drive(bool phase)
     return phase ? pio_encode_mov_not(pio_pins, pio_null) : pio_encode_mov(pio_pins, pio_null);
 }
 
-static unsigned emit_phase(unsigned top, uint32_t ports, bool phase)
+static unsigned emit_phase(unsigned machine, unsigned top, uint32_t ports, bool phase)
 {
+    bool gathers = machine == GATHER, by_side_set = gathers && is_child;
     unsigned at = top;
 
+    side_set = by_side_set && !phase ? pio_encode_sideset(UP_WIRES, (1U << UP_WIRES) - 1) : 0;
     for (uint32_t left = ports; left; left &= left - 1) {
         unsigned pin = first_input((unsigned)__builtin_ctz(left)) + PINMAP_BIT_ARRIVE;
-        unsigned linger = left & (left - 1) ? 0 : FILTER_CYCLES;
+        unsigned linger = left & (left - 1) ? 0 : FILTER_CYCLES - gathers;
         at = emit(at, pio_encode_wait_gpio(phase, pin) | pio_encode_delay(linger));
     }
+    if (gathers)
+        at = emit(at, pio_encode_jmp_pin(top));
     at = emit_sample(at, ports >> __builtin_ctz(ports));
     at = emit(at, phase ? pio_encode_jmp_x_dec(top) : pio_encode_jmp_x_ne_y(top));
-    return emit(at, drive(phase));
+    return by_side_set ? at : emit(at, drive(phase));
 }
 
 /* Leaves the machine stopped, with its outputs at phase 0. */
 static void load(unsigned machine, unsigned origin, uint32_t ports, uint32_t at_phase_0)
 {
-    unsigned end = emit_phase(emit_phase(origin, ports, true), ports, false);
+    unsigned end = emit_phase(machine, emit_phase(machine, origin, ports, true), ports, false);
     uint32_t pattern = 0;
 
     for (uint32_t left = ports; left; left &= left - 1)
@@ -87,15 +96,49 @@ static void load(unsigned machine, unsigned origin, uint32_t ports, uint32_t at_
     pio_sm_exec(BLOCK, machine, pio_encode_jmp(origin));
 }
 
-static void claim(unsigned machine, unsigned first_pin, unsigned pins)
+static void claim(unsigned machine, unsigned first_pin, unsigned pins, bool by_side_set)
 {
     pio_sm_config config = pio_get_default_sm_config();
 
     pio_sm_claim(BLOCK, machine);
     sm_config_set_out_pins(&config, first_pin, pins);
+    sm_config_set_sideset_pins(&config, first_pin);
+    sm_config_set_sideset(&config, by_side_set ? pins : 0, false, false);
+    sm_config_set_jmp_pin(&config, PINMAP_HOLD);
     sm_config_set_in_shift(&config, false, false, 32);
     pio_sm_init(BLOCK, machine, 0, &config);
     pio_sm_set_consecutive_pindirs(BLOCK, machine, first_pin, pins, true);
+}
+
+/* X goes down by one at each edge of RELEASE. */
+static void start_counter(void)
+{
+    pio_sm_config config = pio_get_default_sm_config();
+    unsigned at = COUNTER_ORIGIN;
+
+    at = emit(at, pio_encode_wait_gpio(true, PINMAP_PORT0_RELEASE));
+    at = emit(at, pio_encode_jmp_x_dec(at + 1));
+    at = emit(at, pio_encode_wait_gpio(false, PINMAP_PORT0_RELEASE));
+    emit(at, pio_encode_jmp_x_dec(COUNTER_ORIGIN));
+    sm_config_set_wrap(&config, COUNTER_ORIGIN, at);
+    pio_sm_claim(BLOCK, COUNTER);
+    pio_sm_init(BLOCK, COUNTER, COUNTER_ORIGIN, &config);
+    pio_sm_set_enabled(BLOCK, COUNTER, true);
+}
+
+uint32_t barrier_new_releases(void)
+{
+    static uint32_t x_before;
+
+    if (is_child)
+        return 0;
+    busy_wait_at_least_cycles(FILTER_CYCLES); /* for an edge that is still in the synchroniser */
+    pio_sm_exec(BLOCK, COUNTER, pio_encode_mov(pio_isr, pio_x));
+    pio_sm_exec(BLOCK, COUNTER, pio_encode_push(false, false));
+
+    uint32_t x = pio_sm_get_blocking(BLOCK, COUNTER), count = x_before - x;
+    x_before = x;
+    return count;
 }
 
 void barrier_init(bool child)
@@ -105,10 +148,11 @@ void barrier_init(bool child)
     is_child = child;
     pio_add_program(BLOCK, &(pio_program_t){.instructions = blank, .length = PROGRAM_SPACE});
     if (child) {
-        claim(GATHER, UP_STROBE, 2);
-        claim(RELAY, PINMAP_PORT0_REPLY, WIRES * PINMAP_UPLINK_PORT);
+        claim(GATHER, UP_STROBE, UP_WIRES, true);
+        claim(RELAY, PINMAP_PORT0_REPLY, WIRES * PINMAP_UPLINK_PORT, false);
     } else {
-        claim(GATHER, PINMAP_PORT0_REPLY, ALL_OUTPUTS);
+        claim(GATHER, PINMAP_PORT0_REPLY, ALL_OUTPUTS, false);
+        start_counter();
     }
 }
 
@@ -118,6 +162,7 @@ void barrier_arm(uint32_t ports)
     barrier_ports = members = ports;
     parked = waiting = 0;
     load(GATHER, 0, ports, ARRIVED_AT_0);
+    barrier_new_releases(); /* going back to phase 0 is none */
     if (is_child) {
         load(RELAY, RELAY_ORIGIN, 1U << PINMAP_UPLINK_PORT, RELEASED_TO_0);
         pio_sm_set_enabled(BLOCK, RELAY, true);
@@ -133,8 +178,13 @@ void barrier_parked(unsigned port)
 
 void barrier_disarm(void)
 {
-    pio_set_sm_mask_enabled(BLOCK, 1U << GATHER | 1U << RELAY, false);
+    pio_set_sm_mask_enabled(BLOCK, 1U << GATHER | is_child << RELAY, false);
     barrier_ports = 0;
+}
+
+void barrier_hold_relay(bool held)
+{
+    pio_sm_set_enabled(BLOCK, RELAY, !held);
 }
 
 void barrier_catch_up(bool parent_phase)

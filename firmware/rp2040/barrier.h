@@ -19,8 +19,14 @@ void barrier_parked(unsigned port);
 /* Freezes every RELEASE where it is. */
 void barrier_disarm(void);
 
+/* On an armed child. In a frame REPLY is no witness, so RELEASE alone could fake a release. */
+void barrier_hold_relay(bool held);
+
 /* On a disarmed child: gives the release that the parent's last frame told of, if it is due. */
 void barrier_catch_up(bool parent_phase);
+
+/* How many releases the root has given since the last call. */
+uint32_t barrier_new_releases(void);
 
 /* Of the ports last armed, those that have arrived and are not yet released. */
 uint32_t barrier_waiting(void);

@@ -15,6 +15,43 @@ struct downlinks ports;
 
 struct downlink downlinks[PINMAP_PORTS];
 
+/* ---- The hold ---- */
+
+static uint32_t armed_data_pins;
+
+void downlinks_follow_barrier(void)
+{
+    armed_data_pins = 0;
+    FOR_EACH (d, ports.served | ports.testing) {
+        port_lift_hold(&d->port);
+        bool armed = barrier_ports & d->port.bit;
+        port_may_hold(&d->port, armed);
+        armed_data_pins |= (uint32_t)armed << (first_input(d->port.number) + PINMAP_BIT_DATA);
+    }
+}
+
+/* Lets the barrier go on, if all of its ports are among `finished` and none has begun again. */
+static inline void lift_hold(uint32_t finished)
+{
+    uint32_t armed = barrier_ports;
+
+    if (!armed || armed & ~finished)
+        return;
+
+    const struct port *any = &ports.lists[armed][0]->port;
+    /* A write that these two miss is still too far off to raise the hold before we lower it. */
+    mask_interrupts();
+    if (!(armed_data_pins & ~gpio_get_all()) && !(port_events() >> PORT_WRITING_SHIFT & armed))
+        port_lift_hold(any);
+    unmask_interrupts();
+}
+
+/* Only a node that has read its answer is sure to have put its wires back to rest. */
+void downlinks_lift_hold(void)
+{
+    lift_hold(downlinks_at_rest());
+}
+
 /* ---- Frames down ---- */
 
 static inline void offer(struct downlink *d)
@@ -138,6 +175,8 @@ static __attribute__((noinline)) void take_frame(struct downlink *d, unsigned si
         /* The node may be about to leave, and its wires with it: note now if it has arrived. */
         if (barrier_ports && message.bytes[0] >= MSG_HELLO)
             barrier_waiting();
+        if (barrier_ports && message.bytes[0] == MSG_TALLY)
+            engine_wire_released(&box, barrier_new_releases());
     }
     engine_receive(&box, d->port.number, message.bytes, message.length);
     port_listen(&d->port);
@@ -218,6 +257,8 @@ bool downlinks_poll(void)
         /* A node that is writing again has no use for the barrier yet. */
         FOR_EACH (d, read & ~writing & downlinks_at_rest())
             port_show_barrier(&d->port);
+        if (!writing)
+            downlinks_lift_hold();
     }
     if (writing && !is_express_round(writing))
         receive(writing, false);
@@ -259,6 +300,8 @@ void downlinks_tick(void)
     FOR_EACH (d, ports.served)
         watch(d);
     express_count();
+    /* A node that has arrived may leave an offer unread for as long as it computes. */
+    lift_hold(ports.in_step);
 }
 
 void downlinks_init(uint32_t served)

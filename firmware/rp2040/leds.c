@@ -28,11 +28,6 @@ void leds_init(unsigned pin)
 {
     uint offset;
 
-#ifdef PICO_DEFAULT_LED_PIN
-    gpio_init(PICO_DEFAULT_LED_PIN);
-    gpio_set_dir(PICO_DEFAULT_LED_PIN, GPIO_OUT);
-    gpio_put(PICO_DEFAULT_LED_PIN, true);
-#endif
     hard_assert(pio_claim_free_sm_and_add_program(&leds_program, &pio, &machine, &offset));
 
     pio_sm_config config = leds_program_get_default_config(offset);

@@ -29,6 +29,7 @@ void box_rearm(void)
         barrier_disarm();
         if (is_child)
             uplink_disarmed();
+        engine_wire_released(&box, barrier_new_releases());
         engine_wire_stopped(&box, barrier_waiting());
     }
     reported_waiting = 0;
@@ -37,6 +38,7 @@ void box_rearm(void)
         if (is_child)
             uplink_armed();
     }
+    downlinks_follow_barrier();
 }
 
 /* Returns whether the engine had news. */
@@ -145,6 +147,7 @@ int main(void)
         if (!stays_quiet(QUIET_TURNS))
             continue;
         express_prepare();
+        downlinks_lift_hold();
         /* Whatever moved before this is seen by the turns that follow; the rest ends the sleep. */
         forget_wakings();
         if (report_waiting() || !stays_quiet(2))

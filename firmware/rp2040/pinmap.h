@@ -61,6 +61,12 @@
 #define PINMAP_UPLINK_JUMPER 0
 #define PINMAP_UPLINK_PORT 3
 
+/*
+ * The box's two PIO blocks can signal each other only through a pin. This one
+ * tells that a frame holds the barrier back. It leads only to the Pico's LED.
+ */
+#define PINMAP_HOLD 25
+
 /* One chain of WS2812 LEDs, and each LED's place in it. */
 #define PINMAP_LED_DATA 1
 #define PINMAP_LED_COUNT 5

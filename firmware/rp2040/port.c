@@ -15,6 +15,10 @@ static unsigned out_channel(const struct port *port)
 void port_load_program(void)
 {
     pio_add_program_at_offset(PORT_BLOCK, &link_port_program, 0);
+    pio_gpio_init(PORT_BLOCK, PINMAP_HOLD);
+    /* Inverted both ways, so that the LED on this pin is lit at rest. */
+    gpio_set_outover(PINMAP_HOLD, GPIO_OVERRIDE_INVERT);
+    gpio_set_inover(PINMAP_HOLD, GPIO_OVERRIDE_INVERT);
 }
 
 static void init_machine(unsigned number)
@@ -25,7 +29,7 @@ static void init_machine(unsigned number)
     sm_config_set_in_pins(&config, first_input(number));
     sm_config_set_jmp_pin(&config, first_input(number) + PINMAP_BIT_DATA);
     sm_config_set_out_pins(&config, output, 2);
-    sm_config_set_set_pins(&config, output, 2);
+    sm_config_set_set_pins(&config, PINMAP_HOLD, 0);
     sm_config_set_sideset_pins(&config, output + PINMAP_BIT_ATTN);
     sm_config_set_in_shift(&config, true, true, 8);
     sm_config_set_out_shift(&config, true, false, 32);
@@ -33,6 +37,7 @@ static void init_machine(unsigned number)
     pio_sm_claim(PORT_BLOCK, number);
     pio_sm_init(PORT_BLOCK, number, link_port_offset_rest, &config);
     pio_sm_set_consecutive_pindirs(PORT_BLOCK, number, output, 2, true);
+    pio_sm_set_consecutive_pindirs(PORT_BLOCK, number, PINMAP_HOLD, 1, true);
     pio_sm_set_enabled(PORT_BLOCK, number, true);
 }
 
@@ -81,6 +86,12 @@ void port_revive(struct port *port)
 {
     if (!dma_channel_is_busy(in_channel(port)))
         dma_channel_start(in_channel(port));
+}
+
+void port_may_hold(const struct port *port, bool may)
+{
+    hw_write_masked(&PORT_BLOCK->sm[port->number].pinctrl, may << PIO_SM0_PINCTRL_SET_COUNT_LSB,
+                    PIO_SM0_PINCTRL_SET_COUNT_BITS);
 }
 
 void port_test(struct port *port, bool testing)

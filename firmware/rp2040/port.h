@@ -33,6 +33,9 @@ void port_withdraw(struct port *port);
 /* A DMA channel stops after 2^32 bytes; this starts it again. */
 void port_revive(struct port *port);
 
+/* Whether a write on this port raises PINMAP_HOLD. */
+void port_may_hold(const struct port *port, bool may);
+
 /* Gives the outputs to the processor, or back. */
 void port_test(struct port *port, bool testing);
 
@@ -68,6 +71,12 @@ static inline void unmask_interrupts(void)
 static inline void port_rest(const struct port *port)
 {
     *port->instruction = link_port_offset_rest; /* a jump */
+}
+
+/* Lowers PINMAP_HOLD, if this port may raise it. */
+static inline void port_lift_hold(const struct port *port)
+{
+    *port->instruction = pio_instr_bits_set; /* set pins, 0 */
 }
 
 static inline void port_rewind(const struct port *port)

@@ -50,7 +50,9 @@ static inline void take_wires(unsigned lines)
     driving = true;
     put_wires(lines);
     hand_pin(UP_STROBE, BY_PROCESSOR);
-    if (!barrier_ports)
+    if (barrier_ports)
+        barrier_hold_relay(true);
+    else
         hand_pin(UP_ARRIVE, BY_PROCESSOR);
 }
 
@@ -136,8 +138,10 @@ static void step(unsigned lines)
     node.line.levels = gpio_get(UP_ARRIVE) ? WIRES_MASK : LINK_DATA;
     link_initiator_observe(&node, &pins, lines);
     link_initiator_watch(&node, &pins, time_us_32());
-    if (driving && barrier_ports)
+    if (driving && barrier_ports) {
         hand_pin(UP_STROBE, BY_BARRIER);
+        barrier_hold_relay(false);
+    }
     driving = false;
     if (up)
         engine_counters(&box, PORT)->retries += node.retries - retries;

@@ -58,6 +58,7 @@ static void run_wire(struct cluster *c, struct board *b)
 {
     if (!b->parent && b->armed && arrivals(b) == b->armed) {
         release(b);
+        engine_wire_released(&b->engine, 1);
         c->wire_releases++;
         c->activity++;
     }

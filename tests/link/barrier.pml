@@ -1,15 +1,18 @@
 /*
  * The wire barrier, as in firmware/rp2040/barrier.c. Each wire changes on its own, in any order.
  * Any one wire may lie, at any time and for any time. Instead, one node's wires may come loose
- * one by one. Checked: nobody leaves a barrier that another has not entered.
+ * one by one. Before it arrives a node may write a frame, in which STROBE moves. Checked: nobody
+ * leaves a barrier that another has not entered.
  *
- * BREAK_UP and BREAK_DOWN each leave out the second wire, so that the test can see the check fail.
+ * BREAK_UP and BREAK_DOWN each leave out the second wire, and BREAK_HOLD lets a frame not hold the
+ * barrier back, so that the test can see the check fail.
  */
 #define NODES 2
 #define ROUNDS 3
 
 bit arrive[NODES], strobe[NODES], release[NODES], reply[NODES] = 1;
 byte entered[NODES];
+bool holding[NODES];
 
 mtype = { ARRIVE, STROBE, RELEASE, REPLY, UNPLUGGED };
 mtype liar; /* on node 0's cable */
@@ -30,7 +33,14 @@ active [NODES] proctype node()
 
     do
     :: entered[_pid] == ROUNDS -> break
-    :: else ->
+    :: entered[_pid] < ROUNDS ->
+#ifndef BREAK_HOLD
+        holding[_pid] = true;
+#endif
+        strobe[_pid] = !phase;
+        strobe[_pid] = phase;
+        holding[_pid] = false
+    :: entered[_pid] < ROUNDS ->
         entered[_pid]++;
         phase = !phase;
         if
@@ -53,7 +63,7 @@ active proctype box()
 
 end:
     do
-    :: ARRIVED(0) && ARRIVED(1) ->
+    :: ARRIVED(0) && ARRIVED(1) && !holding[0] && !holding[1] ->
         do
         :: release[0] != phase -> release[0] = phase
         :: release[1] != phase -> release[1] = phase

@@ -7,8 +7,11 @@
  *
  *   survive    every operation must give its right answer
  *   late       the last node comes late to two barriers, and nobody may leave before it
+ *   busy       the same, and it writes frames meanwhile
+ *   posted     all work on cells until a barrier that they have posted ends
  *   bystander  the others work as a group of their own, and print how long that took
  *   fatal      operations run until they fail; then the cable is mended, and a new job must work
+ *   fooled     the same, for two barriers that the last node is late for, and then a signal from it
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +19,7 @@
 
 #include "rig.h"
 
-enum { FATAL_ROUNDS = 1000 };
+enum { FATAL_ROUNDS = 1000, LATE_US = 200 };
 
 static rig_operation *const workload[] = {rig_any,     rig_sum, rig_sum,    rig_fetch_add,
                                           rig_barrier, rig_all, rig_gather, rig_barrier};
@@ -64,15 +67,16 @@ static void survive(struct rig *rig, const char *script, int round)
     printf("right us=%ld: %s\n", (long)(rig_now_ns(rig) - start) / 1000, script);
 }
 
-static void late(struct rig *rig, const char *script, int round)
+static void come_late(struct rig *rig, const char *script, int increments)
 {
-    (void)round;
     for (int phase = 0; phase < 2; phase++) {
         int64_t times[2] = {0, 0}; /* the last arrival; minus the first release */
         rig_must(rig_any(rig, 0), "any");
         if (is_last(rig)) {
             rig_command(rig, "run 10us");
             rig_command(rig, "%s", script);
+            for (int i = 0; i < increments; i++)
+                rig_must(rig_fetch_add(rig, i), "Fetch&Add");
             rig_command(rig, "run 10us");
             mend(rig);
             times[0] = rig_now_ns(rig);
@@ -83,6 +87,33 @@ static void late(struct rig *rig, const char *script, int round)
         if (is_last(rig))
             printf("%s: %s\n", times[0] + times[1] < 0 ? "held" : "early", script);
     }
+}
+
+static void late(struct rig *rig, const char *script, int round)
+{
+    (void)round;
+    come_late(rig, script, 0);
+}
+
+static void busy(struct rig *rig, const char *script, int round)
+{
+    (void)round;
+    come_late(rig, script, 2);
+}
+
+static void posted(struct rig *rig, const char *script, int round)
+{
+    papers_request_t *request;
+    int increments = 0;
+
+    rig_command(rig, "%s", script);
+    /* The last to arrive finds the others' frames overlapping. */
+    rig_command(rig, "run %dus", 1 + 23 * rig->rank);
+    rig_must(papers_barrier_post(rig->job, &request), "post");
+    do
+        rig_must(rig_fetch_add(rig, round), "Fetch&Add");
+    while (++increments < FATAL_ROUNDS && papers_test(&request) == PAPERS_PENDING);
+    printf("increments=%d\n", increments);
 }
 
 static void bystander(struct rig *rig, const char *script, int round)
@@ -103,14 +134,8 @@ static void bystander(struct rig *rig, const char *script, int round)
     rig_must(rig_sum(rig, round), "sum");
 }
 
-static void fatal(struct rig *rig, const char *script, int round)
+static void start_afresh(struct rig *rig, int result, int round)
 {
-    int result = 0;
-
-    if (is_last(rig))
-        rig_command(rig, "%s", script);
-    for (int step = 0; step < FATAL_ROUNDS && result == 0; step++)
-        result = workload[step % STEPS](rig, step);
     printf("rank %d: %s\n", rig->rank, result ? papers_strerror(result) : "no error");
 
     /* Leaving at once would give the others a second cause to report. */
@@ -125,12 +150,46 @@ static void fatal(struct rig *rig, const char *script, int round)
         printf("the next job works\n");
 }
 
+static void fatal(struct rig *rig, const char *script, int round)
+{
+    int result = 0;
+
+    if (is_last(rig))
+        rig_command(rig, "%s", script);
+    for (int step = 0; step < FATAL_ROUNDS && result == 0; step++)
+        result = workload[step % STEPS](rig, step);
+    start_afresh(rig, result, round);
+}
+
+static void fooled(struct rig *rig, const char *script, int round)
+{
+    papers_signal_t signal;
+    int result = rig_any(rig, 0);
+
+    if (is_last(rig)) {
+        rig_command(rig, "run 10us");
+        rig_command(rig, "%s", script);
+        rig_command(rig, "run %dus", LATE_US);
+    }
+    int64_t start = rig_now_ns(rig);
+    for (int i = 0; i < 2 && result == 0; i++) {
+        result = papers_barrier(rig->job);
+        if (result == 0 && !is_last(rig) && rig_now_ns(rig) - start < 1000L * LATE_US)
+            printf("rank %d left early\n", rig->rank);
+    }
+    if (result == 0)
+        result =
+            is_last(rig) ? papers_signal(rig->job, 1, 0) : papers_signal_wait(rig->job, &signal);
+    start_afresh(rig, result, round);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*play)(struct rig *rig, const char *script, int round);
-    } scenes[] = {{"survive", survive}, {"late", late}, {"bystander", bystander}, {"fatal", fatal}};
+    } scenes[] = {{"survive", survive},     {"late", late},   {"busy", busy},    {"posted", posted},
+                  {"bystander", bystander}, {"fatal", fatal}, {"fooled", fooled}};
     size_t scene = 0;
     struct rig rig;
 

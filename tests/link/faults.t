@@ -66,8 +66,38 @@ play 2 late "${pulses[@]}" 'pulse node1 arrive 30ns; pulse node1 strobe 30ns' 'u
 check "no pulse on one wire, and no loose wire, releases a barrier early" printed 36 '^held'
 PAPERS_EMU_LAYOUT='(l)l' play 2 late 'pulse box1 release 5us' 'pulse box1 reply 5us'
 check "nor on the cable between boxes" printed 4 '^held'
-play 2 late 'pulse node1 arrive 60ns; pulse node1 strobe 60ns'
-check "60 ns on two wires does, as docs/link.md says" matches "$output" '^early'
+lies=('pulse node1 arrive 5us' 'open node1 arrive' 'on node1 up 20 pulse node1 arrive 300ns')
+play 2 busy "${lies[@]}"
+check "nor does ARRIVE while its node writes frames" printed 6 '^held'
+PAPERS_EMU_LAYOUT='(l()l)' play 2 busy "${lies[@]}"
+check "nor on a child box" printed 6 '^held'
+PAPERS_EMU_LAYOUT='l(ll)' play 3 busy 'on box1 down 6 pulse box1 release 2us' 'pulse box1 arrive 1ms'
+check "nor does one wire between boxes, while they exchange frames" printed 4 '^held'
+
+PAPERS_EMU_COST=libgpiod play 4 posted 'run 1us'
+check "frames do not starve a posted barrier" printed 4 '^increments=.?.$'
+
+# faked VICTIM: the one error that such noise may end in.
+faked() {
+    matches "$output" "^rank $1: noise on a cable has faked" &&
+        matches "$output" "^rank $((1 - $1)): rank $1 died" && ended_with 0 'the next job works'
+}
+held_or_faked() { faked "$1" || { printed 2 'no error' && ! matches "$output" 'left early'; }; }
+
+twice='pulse node1 arrive 5us; pulse node1 strobe 5us'
+play 2 fooled "$twice"
+check "two wires that fake two arrivals end the job with an error" faked 1
+PAPERS_EMU_LAYOUT='l(l)' play 2 fooled "$twice"
+check "and so they do on a child box" faked 1
+play 2 fooled 'pulse node0 release 5us; pulse node0 reply 5us'
+check "as do two that fake a release" faked 0
+fakes=0
+for seed in 1 2 3 6; do
+    play 2 fooled "garbage node1 up 50us $seed"
+    check "garbage $seed from a late node: the barrier holds, or the job is told" held_or_faked 1
+    faked 1 && fakes=$((fakes + 1))
+done
+check "some of that garbage faked an arrival, and some did not" test $((fakes % 4)) != 0
 
 play 3 bystander 'run 1us' 'garbage node2 up 900us 4'
 unhindered() {

@@ -52,7 +52,7 @@ static unsigned hear(struct link_responder r, const uint8_t *levels, size_t coun
 static struct script speak(const uint8_t *message, unsigned sequence, unsigned ack, bool phase)
 {
     struct script s = script_of(NULL, 0);
-    struct link_line line = {phase ? 7 : LINK_DATA, LINK_GAP_NS};
+    struct link_line line = {.levels = phase ? 7 : LINK_DATA, .gap_ns = LINK_GAP_NS};
     uint8_t frame[LINK_FRAME_MAX];
 
     link_write_frame(&line, &s.wires, frame, link_up_encode(frame, message, sequence, ack));
@@ -83,7 +83,7 @@ static void test_upward(void)
 static void test_break(void)
 {
     struct script s = script_of(NULL, 0);
-    struct link_line line = {LINK_DATA, LINK_GAP_NS};
+    struct link_line line = {.levels = LINK_DATA, .gap_ns = LINK_GAP_NS};
     unsigned starts = 0, ended = 0;
 
     link_write_break(&line, &s.wires);
@@ -198,6 +198,15 @@ static void test_tokens(void)
     check(wrong == 0, "no fault on one wire, and no slip of the clock, makes a false token");
 }
 
+static bool takes_verdict(unsigned lines_at_offer)
+{
+    struct link_initiator n = {.stage = LINK_AWAITING, .loaded = true, .written = true};
+    struct script s = script_of(&(uint8_t){LINK_DOWN_TRUE_ODD}, 1);
+
+    link_initiator_observe(&n, &s.wires, lines_at_offer);
+    return link_initiator_take(&n) != NULL;
+}
+
 static void test_versions(void)
 {
     struct link_responder r = {0};
@@ -253,6 +262,8 @@ int main(void)
     test_break();
     test_votes();
     test_tokens();
+    check(takes_verdict(LINK_OFFER) && !takes_verdict(LINK_OFFER | LINK_RELEASE),
+          "a verdict counts only if RELEASE stood still");
     test_versions();
     test_wire_findings();
     return done_testing();

@@ -27,5 +27,6 @@ run verify barrier
 check "no one lying wire, and no loose ones, release the barrier early" complete_and_clean
 expect "with one wire up they do" 0 'assertion violated' verify barrier BREAK_UP
 expect "with one wire down they do" 0 'assertion violated' verify barrier BREAK_DOWN
+expect "and so they do if a frame does not hold it back" 0 'assertion violated' verify barrier BREAK_HOLD
 
 done_testing

@@ -75,6 +75,17 @@ static void note_delivery(struct link_initiator *n)
     n->loaded = n->written = false;
 }
 
+/* Takes the phase from a long frame that has passed its check. False if it cannot be right. */
+static bool take_phase(struct link_initiator *n, const uint8_t *frame)
+{
+    n->box_phase = frame[1] & LINK_LONG_PHASE;
+    if (n->pledge == (link_initiator_released(n) ? LINK_OTHER_PHASE : LINK_OUR_PHASE))
+        fail(n, LINK_FAILED_BARRIER);
+    else if (n->pledge == LINK_OTHER_PHASE)
+        n->pledge = LINK_ANY_PHASE;
+    return n->stage != LINK_FAILED;
+}
+
 static void take_sync(struct link_initiator *n, const uint8_t *frame, unsigned size)
 {
     const struct link_sync *sync = (const struct link_sync *)(frame + 2);
@@ -91,7 +102,7 @@ static void take_sync(struct link_initiator *n, const uint8_t *frame, unsigned s
         fail(n, LINK_FAILED_VERSION);
     } else if (sync->what != LINK_WELCOME || sync->received != n->sent) {
         fail(n, LINK_FAILED_FORGOTTEN);
-    } else {
+    } else if (take_phase(n, frame)) {
         n->open = true;
         n->written = false;
         /* Its answer shows that ordinary frames pass too, and so ends the run of attempts. */
@@ -111,6 +122,9 @@ static int unpack(struct link_initiator *n, const uint8_t *frame, unsigned size,
     if (size == 1) {
         bool odd = header == LINK_DOWN_FALSE_ODD || header == LINK_DOWN_TRUE_ODD;
         bool verdict = header == LINK_DOWN_TRUE_EVEN || header == LINK_DOWN_TRUE_ODD;
+        /* With no CRC, a steady RELEASE is some evidence that the wires carried no garbage. */
+        if (n->line.release_highs != (n->seen & LINK_RELEASE ? LINK_SYMBOLS_PER_BYTE : 0))
+            return -1;
         message[0] = 1;
         message[1] = verdict ? MSG_TRUE : MSG_FALSE;
         return odd || verdict || header == LINK_DOWN_FALSE_EVEN ? odd : -1;
@@ -125,8 +139,7 @@ static int unpack(struct link_initiator *n, const uint8_t *frame, unsigned size,
     }
     message[0] = (uint8_t)(size - 4);
     link_copy(message + 1, frame + 2, size - 4);
-    n->box_phase = frame[1] & LINK_LONG_PHASE;
-    return !!(frame[1] & LINK_LONG_ODD);
+    return take_phase(n, frame) ? !!(frame[1] & LINK_LONG_ODD) : -1;
 }
 
 static void take_frame(struct link_initiator *n, const uint8_t *frame, unsigned size)
@@ -155,6 +168,8 @@ static void read_offer(struct link_initiator *n, struct link_wires *wires)
     unsigned size = link_read_frame(&n->line, wires, frame);
 
     n->seen = (n->seen & LINK_RELEASE) | LINK_BUSY;
+    if (n->pledge == LINK_JUST_ARRIVED && frame[0] == LINK_DOWN_LOST)
+        n->pledge = LINK_OTHER_PHASE;
     if (n->stage == LINK_CLEARING) {
         link_initiator_announce(n, wires, n->open ? LINK_RESUME : LINK_OPEN);
         enter(n, LINK_SYNCING);
@@ -194,12 +209,14 @@ void link_initiator_observe(struct link_initiator *n, struct link_wires *wires, 
         return;
     if ((lines & LINK_OFFER) == LINK_OFFER) {
         read_offer(n, wires);
-    } else if (lines == LINK_RELEASE || lines == LINK_REPLY) {
+    } else if ((lines == LINK_RELEASE || lines == LINK_REPLY) && n->stage <= LINK_AWAITING) {
         /* The two phases differ in two wires, so noise on one cannot turn either into the other. */
         n->box_phase = lines == LINK_RELEASE;
         if (n->stage == LINK_READY && !n->loaded)
             n->looks = 0;
     }
+    if (n->pledge == LINK_JUST_ARRIVED)
+        n->pledge = LINK_ANY_PHASE;
     link_initiator_speak(n, wires);
 }
 

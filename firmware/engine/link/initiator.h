@@ -22,6 +22,15 @@ enum link_failure {
     LINK_FAILED_NOISE,
     LINK_FAILED_FORGOTTEN, /* the box was reset, or gave this port up */
     LINK_FAILED_VERSION,
+    LINK_FAILED_BARRIER, /* the box's phase is not what it must be: noise has faked a release */
+};
+
+/* What the box's phase must be, by what this end has done in the barrier. */
+enum link_pledge {
+    LINK_ANY_PHASE,
+    LINK_OUR_PHASE,    /* the barrier is armed, and we have not arrived */
+    LINK_JUST_ARRIVED, /* and have not looked since */
+    LINK_OTHER_PHASE,  /* the box had lost us before we arrived, so it cannot have released us */
 };
 
 /* It holds no pointer, so processes may share it. Counts are of messages, modulo 256. */
@@ -37,6 +46,7 @@ struct link_initiator {
     uint8_t attempts; /* recoveries since the last good frame */
     uint8_t seen;     /* the downward wires, as far as we know */
     uint8_t sent, received, taken, reported;
+    uint8_t pledge;
     bool open;
     bool loaded, written; /* the outbox is full; and has gone out since the last SYNC */
     bool poll_due;

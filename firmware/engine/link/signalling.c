@@ -1,7 +1,6 @@
 #include "signalling.h"
 
 enum {
-    SYMBOLS_PER_BYTE = 4,
     BYTES_AT_ONCE = 8,
     ANSWER_NS = 10,  /* what the box needs, beyond one gap, to answer an edge */
     CHOICE_NS = 20,  /* and to tell a write from a read; it takes twice that to begin a read */
@@ -60,7 +59,7 @@ unsigned link_read_frame(struct link_line *line, struct link_wires *wires, uint8
 {
     enum { SYMBOL = LINK_REPLY | LINK_ATTN };
     uint32_t settle_ns = line->gap_ns + ANSWER_NS;
-    uint8_t clock[SYMBOLS_PER_BYTE * BYTES_AT_ONCE], in[sizeof clock];
+    uint8_t clock[LINK_SYMBOLS_PER_BYTE * BYTES_AT_ONCE], in[sizeof clock];
     unsigned have = 0, size = 1;
 
     begin(line, wires);
@@ -71,13 +70,16 @@ unsigned link_read_frame(struct link_line *line, struct link_wires *wires, uint8
     wires->exchange(wires, clock, in, 1, settle_ns + 2 * CHOICE_NS);
     for (unsigned done = 1; have < size; done = 0) {
         unsigned bytes = size - have < BYTES_AT_ONCE ? size - have : BYTES_AT_ONCE;
-        wires->exchange(wires, clock + done, in + done, SYMBOLS_PER_BYTE * bytes - done, settle_ns);
-        for (const uint8_t *s = in; bytes--; s += SYMBOLS_PER_BYTE)
+        wires->exchange(wires, clock + done, in + done, LINK_SYMBOLS_PER_BYTE * bytes - done,
+                        settle_ns);
+        for (const uint8_t *s = in; bytes--; s += LINK_SYMBOLS_PER_BYTE)
             frame[have++] = (uint8_t)((s[0] & SYMBOL) | (s[1] & SYMBOL) << 2 |
                                       (s[2] & SYMBOL) << 4 | s[3] << 6);
         size = link_down_size(frame, have);
     }
     put(line, wires, line->levels | LINK_DATA, settle_ns + ANSWER_NS / 2);
+    line->release_highs =
+        in[0] / LINK_RELEASE + in[1] / LINK_RELEASE + in[2] / LINK_RELEASE + in[3] / LINK_RELEASE;
     return size;
 }
 

@@ -7,6 +7,7 @@
 enum {
     LINK_GAP_NS = 45, /* between two edges, at the fastest pace */
     LINK_GAP_MAX_NS = 20000,
+    LINK_SYMBOLS_PER_BYTE = 4,
 };
 
 /* The pins. Whoever provides them puts this first in its own state, and keeps any error there. */
@@ -23,7 +24,8 @@ struct link_wires {
 };
 
 struct link_line {
-    uint8_t levels; /* as last written; at rest DATA is high and STROBE equals ARRIVE */
+    uint8_t levels;        /* as last written; at rest DATA is high and STROBE equals ARRIVE */
+    uint8_t release_highs; /* in how many symbols of a one-byte frame RELEASE was high */
     uint32_t gap_ns;
 };
 
