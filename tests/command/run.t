@@ -51,6 +51,26 @@ kill -TERM $!
 wait $!
 check "a signal reaches each node once" test "$? $(grep -c got "$scratch/signals")" = "5 2"
 
+# The nodes count each USR1 as it comes. The stop holds back whatever would be passed on, so that it
+# cannot merge with the first, and the USR2 comes after it.
+counter='$| = 1; $SIG{USR1} = sub { print ++$n, "\n" }; $SIG{USR2} = sub { $done = 1 };
+    setpgrp if $ENV{PAPERS_RANK} == 2; print getppid, "\n"; select undef, undef, undef, 0.01 until $done'
+setsid papers run -n 3 perl -e "$counter" >"$scratch/group" &
+eventually has_lines "$scratch/group" 3
+read -r supervisor <"$scratch/group"
+eventually pgrep -P "$supervisor" -x cat >/dev/null
+kill -STOP "$supervisor"
+kill -USR1 -- -$!
+eventually has_lines "$scratch/group" 5
+kill -CONT "$supervisor"
+eventually has_lines "$scratch/group" 6
+kill -USR1 $!
+eventually has_lines "$scratch/group" 9
+kill -USR2 $!
+wait $!
+check "a signal to the whole process group reaches each node once, and so does the next" \
+    test "$(tail -n +4 "$scratch/group" | sort | xargs)" = "1 1 1 2 2 2"
+
 # As when both are signalled by name. The stop keeps the first signal pending until the second.
 papers run -n 1 sh -c 'trap "exit 5" TERM; echo $PPID >>"$0"; sleep 10 & wait' "$scratch/both" &
 eventually has_lines "$scratch/both" 1
@@ -81,5 +101,7 @@ done
 expect "-n is needed" 2 'how many nodes' papers run true
 expect "-n is checked" 2 'whole number from 1 to 4096, not "2x"' papers run -n 2x true
 expect "257 nodes on shm are refused before any starts" 2 'at most 256' papers run -n 257 true
+expect "an empty name is refused" 2 '--job needs a value' papers run --job '' -n 1 true
+expect "so is any other empty value" 2 '--box= needs a value' papers run --box= -n 1 true
 expect "a program is needed" 2 'which program' papers run -n 2
 done_testing

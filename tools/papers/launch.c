@@ -12,6 +12,7 @@
 #include "mpiexec.h"
 #include "orphans.h"
 #include "placement.h"
+#include "witness.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,6 +37,7 @@ struct supervisor {
     const struct launch *job;
     sigset_t watched, original_mask;
     struct placement placement;
+    struct witness witness;
     int roll;
     off_t roll_ranks_at;
     pid_t nodes[PAPERS_MAX_NODES]; /* 0 once it has ended */
@@ -142,15 +144,28 @@ static void reap(struct supervisor *supervisor)
                 note_end(supervisor, rank, wait_status);
 }
 
+/* These reach every process without our help. */
+static bool is_from_keyboard(const siginfo_t *signal)
+{
+    return signal->si_code == SI_KERNEL && signal->si_signo != SIGHUP;
+}
+
 static void pass_on(struct supervisor *supervisor, const siginfo_t *signal)
 {
     supervisor->interrupted = true;
-    /* Any other was sent to the whole process group, so the nodes have it already. */
-    if (signal->si_signo != SIGNAL_TO_PASS_ON)
+    /* The launcher sends on any other that it had too, except the keyboard's. */
+    if (signal->si_signo != SIGNAL_TO_PASS_ON) {
+        if (is_from_keyboard(signal))
+            witness_saw(&supervisor->witness, signal->si_signo);
         return;
-    for (int rank = 0; rank < supervisor->job->nodes; rank++)
-        if (supervisor->nodes[rank])
-            kill(supervisor->nodes[rank], signal->si_value.sival_int);
+    }
+    int number = signal->si_value.sival_int;
+    bool group_has_it = witness_saw(&supervisor->witness, number);
+    for (int rank = 0; rank < supervisor->job->nodes; rank++) {
+        pid_t node = supervisor->nodes[rank];
+        if (node && !(group_has_it && getpgid(node) == getpgrp()))
+            kill(node, number);
+    }
 }
 
 static void watch_nodes(struct supervisor *supervisor)
@@ -186,12 +201,15 @@ static int supervise(struct supervisor *supervisor, pid_t parent)
     int error = 0;
     for (int rank = 0; rank < supervisor->job->nodes && !error; rank++)
         error = start_node(supervisor, rank);
+    /* No sooner, since a node that starts after a signal has not had it. */
+    witness_start(&supervisor->witness);
     if (error) {
         complain("cannot run %s: %s", supervisor->job->argv[0], strerror(error));
         supervisor->exit_status = error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
     } else {
         watch_nodes(supervisor);
     }
+    witness_stop(&supervisor->witness);
     return supervisor->exit_status;
 }
 
@@ -207,8 +225,7 @@ static int relay_signals(const sigset_t *watched, pid_t supervisor)
                 orphans_end();
             return exit_status_of(wait_status);
         }
-        /* The terminal's own signals reach every process without our help. */
-        if (number > 0 && number != SIGCHLD && (signal.si_code != SI_KERNEL || number == SIGHUP))
+        if (number > 0 && number != SIGCHLD && !is_from_keyboard(&signal))
             sigqueue(supervisor, SIGNAL_TO_PASS_ON, (union sigval){.sival_int = number});
     }
 }

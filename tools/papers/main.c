@@ -70,8 +70,9 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
     }
     char specification[64];
     snprintf(specification, sizeof specification, "+:%s", letters);
+    optarg = NULL;
     int option = getopt_long(argc, argv, specification, options, NULL);
-    if (option == ':')
+    if (option == ':' || (optarg && !*optarg))
         usage_error("%s needs a value", word);
     if (option == '?')
         usage_error("unknown option %s", word);
