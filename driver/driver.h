@@ -101,6 +101,16 @@ struct idle {
 
 typedef int driver_start_fn(struct box_group *group, struct operation *operation, bool linger);
 
+/*
+ * Ways past start(), by kind and type, for a blocking barrier or a count of 1 whose operator is
+ * not MINLOC or MAXLOC. Each lingers, and keeps no pointer to the call. After PAPERS_PENDING,
+ * test() carries on with an operation that holds the same call.
+ */
+typedef int short_cut_fn(struct box_group *group, const struct aggregate *call);
+struct short_cuts {
+    short_cut_fn *of[AGGREGATE_KINDS][TYPE_COUNT];
+};
+
 struct driver {
     const char *name;
 
@@ -132,8 +142,7 @@ struct driver {
      */
     driver_start_fn *start, *test;
 
-    /* Optional short cuts past start(), by kind, for blocking barriers and counts of 1. */
-    driver_start_fn *const *scalar_starts;
+    const struct short_cuts *short_cuts; /* it, or any entry, may be NULL */
 
     /* Forgets a pending lone operation. NULL if the driver keeps no pointer to them. */
     void (*cancel)(struct box_group *job, struct operation *operation);

@@ -1,4 +1,5 @@
 /* Fetch&Add cells: handles on them, and the operations. */
+#include "forms.h"
 #include "internal.h"
 
 #include <limits.h>
@@ -140,8 +141,8 @@ struct cell_call {
     int64_t *old;
 };
 
-static inline int prepare(papers_request_t *request, papers_cells_t *cells, size_t index,
-                          struct cell_call call)
+INLINE int submit(papers_cells_t *cells, size_t index, struct cell_call call,
+                  papers_request_t **posted)
 {
     if (!cells)
         return fault_null("cells");
@@ -152,13 +153,28 @@ static inline int prepare(papers_request_t *request, papers_cells_t *cells, size
         return fault_set(PAPERS_EINVAL, "the operation is not a papers_fetch_t");
     if (call.op == CELL_LOAD && !call.old)
         return fault_null("value");
-    request_prepare(request, cells->group, OPERATION_CELL);
-    request->operation.cell.op = call.op;
-    request->operation.cell.index = cells->first + (int)index;
-    request->operation.cell.operand = (uint64_t)call.operand;
-    request->operation.cell.expected = (uint64_t)call.expected;
-    request->old = call.old;
-    return 0;
+    struct job *job = cells->group->job;
+    papers_request_t request;
+    request.operation.kind = OPERATION_CELL;
+    request.operation.cell.op = call.op;
+    request.operation.cell.index = cells->first + (int)index;
+    request.operation.cell.operand = (uint64_t)call.operand;
+    request.operation.cell.expected = (uint64_t)call.expected;
+
+    /* The rest of the request is filled in only if it must wait. */
+    bool direct = posted == &blocking && !job->recorder && !queue_is_busy(&job->cell_queue);
+    int status =
+        direct ? job->driver->start(job->everyone, &request.operation, true) : PAPERS_PENDING;
+    if (status == 0 && call.old)
+        *call.old = (int64_t)request.operation.result;
+    if (LIKELY(status != PAPERS_PENDING))
+        return status;
+    request_prepare(&request, cells->group, OPERATION_CELL);
+    request.old = call.old;
+    if (!direct)
+        return posted == &blocking ? request_run(&request) : request_post(&request, posted);
+    request_take_over(&request, status);
+    return request_see_out(&request);
 }
 
 static int checked(papers_fetch_t op)
@@ -166,26 +182,13 @@ static int checked(papers_fetch_t op)
     return (unsigned)op <= PAPERS_FETCH_SWAP ? (int)op : -1;
 }
 
-/* Each line below defines papers_NAME() and papers_NAME_post(). */
-#define LIST(...) __VA_ARGS__
-#define BOTH_FORMS(name, parameters, ...)                                                          \
-    int papers_##name(papers_cells_t *cells, size_t index, LIST parameters)                        \
-    {                                                                                              \
-        papers_request_t prepared;                                                                 \
-        int status = prepare(&prepared, cells, index, (struct cell_call){__VA_ARGS__});            \
-        return status ? status : request_run(&prepared);                                           \
-    }                                                                                              \
-    int papers_##name##_post(papers_cells_t *cells, size_t index, LIST parameters,                 \
-                             papers_request_t **request)                                           \
-    {                                                                                              \
-        papers_request_t prepared;                                                                 \
-        int status = prepare(&prepared, cells, index, (struct cell_call){__VA_ARGS__});            \
-        return status ? status : request_post(&prepared, request);                                 \
-    }
+#define ON_CELL(name, parameters, ...)                                                             \
+    BOTH_FORMS(name, (papers_cells_t * cells, size_t index, LIST parameters), submit, cells,       \
+               index, (struct cell_call){__VA_ARGS__})
 
-BOTH_FORMS(fetch_add, (int64_t value, int64_t *old), PAPERS_FETCH_ADD, value, 0, old)
-BOTH_FORMS(fetch_op, (papers_fetch_t op, int64_t value, int64_t *old), checked(op), value, 0, old)
-BOTH_FORMS(compare_swap, (int64_t expected, int64_t value, int64_t *old), CELL_COMPARE_SWAP, value,
-           expected, old)
-BOTH_FORMS(load, (int64_t * value), CELL_LOAD, 0, 0, value)
-BOTH_FORMS(store, (int64_t value), PAPERS_FETCH_SWAP, value, 0, NULL)
+ON_CELL(fetch_add, (int64_t value, int64_t *old), PAPERS_FETCH_ADD, value, 0, old)
+ON_CELL(fetch_op, (papers_fetch_t op, int64_t value, int64_t *old), checked(op), value, 0, old)
+ON_CELL(compare_swap, (int64_t expected, int64_t value, int64_t *old), CELL_COMPARE_SWAP, value,
+        expected, old)
+ON_CELL(load, (int64_t * value), CELL_LOAD, 0, 0, value)
+ON_CELL(store, (int64_t value), PAPERS_FETCH_SWAP, value, 0, NULL)

@@ -3,13 +3,15 @@
 
 #include <stdlib.h>
 
+static const struct short_cuts no_short_cuts;
+
 papers_t *group_new(struct job *job, int64_t timeout)
 {
     papers_t *group = calloc(1, sizeof *group);
     if (group) {
         group->job = job;
         group->timeout = timeout;
-        group->off_hot_path = job->recorder != NULL;
+        group->short_cuts = &no_short_cuts;
         group->barrier.operation =
             (struct operation){OPERATION_AGGREGATE, .aggregate.kind = AGGREGATE_BARRIER};
     }
@@ -23,10 +25,8 @@ void group_adopt(papers_t *group, struct box_group *link)
     group->link = link;
     group->rank = link->rank;
     group->size = link->size;
-    driver_start_fn *const *short_cuts = job->driver->scalar_starts;
-    for (int kind = 0; kind < AGGREGATE_KINDS; kind++)
-        group->scalar_starts[kind] =
-            short_cuts && short_cuts[kind] ? short_cuts[kind] : job->driver->start;
+    if (job->driver->short_cuts && !job->recorder)
+        group->short_cuts = job->driver->short_cuts;
     pthread_mutex_lock(&job->lock);
     group->next = job->groups;
     job->groups = group;
@@ -39,7 +39,7 @@ void group_fail(papers_t *group, const struct fault *cause)
 {
     if (!group->failure.code)
         group->failure = *cause;
-    group->off_hot_path = true;
+    group->short_cuts = &no_short_cuts;
 }
 
 /* The caller holds the job's lock. */

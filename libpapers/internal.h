@@ -4,6 +4,7 @@
 
 #include "driver/clock.h"
 #include "driver/driver.h"
+#include "driver/inline.h"
 #include "engine/mask.h"
 
 #include <pthread.h>
@@ -76,6 +77,7 @@ struct job {
 struct papers_group {
     struct job *job;
     struct box_group *link;
+    const struct short_cuts *short_cuts; /* all NULL once it has failed, or if it is traced */
     int rank, size;
     int *members;      /* job ranks; NULL for the job itself */
     uint64_t identity; /* the same on every member, and unlike any other group's */
@@ -84,17 +86,15 @@ struct papers_group {
     papers_cells_t *cells;
     struct queue queue;
     bool left;
-    bool off_hot_path;    /* it has failed, or is traced */
     bool barrier_stands;  /* `barrier` timed out, and is to be resumed */
     struct fault failure; /* why the group is finished; its code is 0 until then */
-    driver_start_fn *scalar_starts[AGGREGATE_KINDS]; /* the driver's, or else its start() */
     papers_request_t barrier;
 };
 
 /* request.c */
 void request_prepare(papers_request_t *request, papers_t *group, operation_kind kind);
-int request_begin_slowly(papers_request_t *request, papers_t *group, bool linger);
-int request_defer(papers_request_t *request, papers_t *group, int status);
+int request_begin(papers_request_t *request, bool linger);
+int request_take_over(papers_request_t *request, int status);
 int request_wait(papers_request_t *request, int64_t timeout);
 int request_see_out(papers_request_t *request);
 int request_run(papers_request_t *request);
@@ -143,25 +143,9 @@ static inline bool queue_is_busy(struct queue *queue)
     return atomic_load_explicit(&queue->busy, memory_order_acquire);
 }
 
-/*
- * The hot path: hands request->operation, which holds `call`, straight to the driver, and fills in
- * the rest of the request only if it must wait. Gives the result, or PAPERS_PENDING with the
- * request queued.
- */
-static inline int request_begin_aggregate(papers_request_t *request, papers_t *group,
-                                          const struct aggregate *call, bool linger)
-{
-    if (queue_is_busy(&group->queue) || group->off_hot_path)
-        return request_begin_slowly(request, group, linger);
-    driver_start_fn *start =
-        aggregate_is_scalar(call) ? group->scalar_starts[call->kind] : group->job->driver->start;
-    int status = start(group->link, &request->operation, linger);
-    return status ? request_defer(request, group, status) : 0;
-}
-
 static inline bool job_has_handlers(struct job *job)
 {
-    return atomic_load_explicit(&job->signals.handling, memory_order_relaxed);
+    return UNLIKELY(atomic_load_explicit(&job->signals.handling, memory_order_relaxed));
 }
 
 static inline int64_t job_clock(const struct job *job)

@@ -197,27 +197,17 @@ static int queue_up(papers_request_t *request)
 }
 
 /* Gives the result, or PAPERS_PENDING with the request queued. */
-static int begin(papers_request_t *request, bool linger)
+int request_begin(papers_request_t *request, bool linger)
 {
     int status = queue_is_busy(request->queue) ? PAPERS_PENDING : advance(request, linger);
     return status == PAPERS_PENDING ? queue_up(request) : status;
 }
 
-/* request_begin_aggregate(), for a group that is off the hot path. */
-int request_begin_slowly(papers_request_t *request, papers_t *group, bool linger)
+/* As request_begin(), once start() has said PAPERS_PENDING, or failed a collective call. */
+int request_take_over(papers_request_t *request, int status)
 {
-    request_prepare(request, group, OPERATION_AGGREGATE);
-    return begin(request, linger);
-}
-
-/* The rest of request_begin_aggregate(), once the driver has given a status other than 0. */
-int request_defer(papers_request_t *request, papers_t *group, int status)
-{
-    if (status != PAPERS_PENDING)
-        return note_failure(group, status);
-    request_prepare(request, group, OPERATION_AGGREGATE);
     request->started = true;
-    return queue_up(request);
+    return status == PAPERS_PENDING ? queue_up(request) : note_failure(request->group, status);
 }
 
 static int status_of(void *context)
@@ -284,7 +274,7 @@ int request_see_out(papers_request_t *request)
 
 int request_run(papers_request_t *request)
 {
-    int status = begin(request, true);
+    int status = request_begin(request, true);
     return status == PAPERS_PENDING ? request_see_out(request) : status;
 }
 

@@ -47,7 +47,11 @@ void exchange_wake_if_last(struct shm_group *group)
 
 static void take_step(struct shm_group *group, const struct aggregate *call)
 {
-    publish(group, step_of(group) + 1, call);
+    uint32_t step = step_of(group) + 1;
+    struct notice *mine = &group->own[step % 2];
+    if (!aggregate_is_scalar(call))
+        mine->count = call->count;
+    publish(group, mine, heading_for(step, call));
     if (bell_is_awaited(group->segment, group->channel))
         exchange_wake_if_last(group);
 }
@@ -88,7 +92,7 @@ static void publish_piece(struct shm_group *group, const struct aggregate *call,
 }
 
 /* A member that has gone fails the step only if it went without reaching it. */
-static __attribute__((noinline)) int check_departures(struct shm_group *group, uint32_t departures)
+OUT_OF_LINE int check_departures(struct shm_group *group, uint32_t departures)
 {
     struct absentees absentees = {0};
     bool any_gone = false;
@@ -223,8 +227,8 @@ int exchange_start(struct shm_group *group, const struct aggregate *call, bool l
 }
 
 /* Carries on with a step that scalar.c has published. */
-int exchange_take_over(struct shm_group *group, const struct aggregate *call, bool linger)
+int exchange_take_over(struct shm_group *group, const struct aggregate *call)
 {
     remember_step(group, 0, call->count, false, PHASE_WHOLE);
-    return exchange_test(group, call, linger);
+    return exchange_test(group, call, true);
 }

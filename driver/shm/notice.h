@@ -2,9 +2,8 @@
 #ifndef DRIVER_SHM_NOTICE_H
 #define DRIVER_SHM_NOTICE_H
 
+#include "driver/inline.h"
 #include "shm.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* How long a call polls before it hands over to the library's wait loop: a few microseconds. */
 enum { LINGER_SPINS = 256, LINGER_YIELDS = 8 };
@@ -29,17 +28,14 @@ INLINE uint32_t step_of(const struct shm_group *group)
     return atomic_load_explicit(&group->step, memory_order_relaxed);
 }
 
-INLINE void publish(struct shm_group *group, uint32_t step, const struct aggregate *call)
+INLINE void publish(struct shm_group *group, struct notice *mine, uint64_t heading)
 {
-    struct notice *mine = &group->own[step % 2];
-    if (!aggregate_is_scalar(call))
-        mine->count = call->count;
     /*
      * Publishes the notice, the part and all that the program wrote before. It also tells the
      * others that this member has finished reading their notices of the last step.
      */
-    atomic_store_explicit(&mine->heading, heading_for(step, call), memory_order_release);
-    atomic_store_explicit(&group->step, step, memory_order_relaxed);
+    atomic_store_explicit(&mine->heading, heading, memory_order_release);
+    atomic_store_explicit(&group->step, (uint32_t)heading, memory_order_relaxed);
 }
 
 #endif

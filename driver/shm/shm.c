@@ -90,9 +90,6 @@ static int shm_test(struct box_group *base, struct operation *operation, bool li
         return exchange_test(group, &operation->aggregate, linger);
     case OPERATION_JOIN:
         return is_whole_job(group) ? test_start(group) : seats_test_join(group);
-    case OPERATION_CELL:
-        operation->result = shm_cell(box->segment, operation);
-        return 0;
     case OPERATION_SIGNAL:
         return shm_signal_send(box, operation);
     case OPERATION_SIGNAL_FLUSH:
@@ -106,7 +103,10 @@ static int shm_start(struct box_group *group, struct operation *operation, bool 
 {
     if (operation->kind == OPERATION_AGGREGATE)
         return exchange_start((struct shm_group *)group, &operation->aggregate, linger);
-    return shm_test(group, operation, linger);
+    if (operation->kind != OPERATION_CELL)
+        return shm_test(group, operation, linger);
+    operation->result = shm_cell(((struct shm_group *)group)->segment, operation);
+    return 0;
 }
 
 static bool has_entered(const struct shm_group *group, operation_kind kind, int member)
@@ -144,7 +144,7 @@ const struct driver shm_driver = {.name = "shm",
                                   .group_free = seats_free,
                                   .start = shm_start,
                                   .test = shm_test,
-                                  .scalar_starts = scalar_starts,
+                                  .short_cuts = &shm_short_cuts,
                                   .blame_missing = shm_blame_missing,
                                   .idle = shm_idle,
                                   .signal_peek = shm_signal_peek,

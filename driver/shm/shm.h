@@ -114,12 +114,12 @@ enum node_state member_state(const struct shm_group *group, int member);
 /* exchange.c */
 int exchange_start(struct shm_group *group, const struct aggregate *call, bool linger);
 int exchange_test(struct shm_group *group, const struct aggregate *call, bool linger);
-int exchange_take_over(struct shm_group *group, const struct aggregate *call, bool linger);
+int exchange_take_over(struct shm_group *group, const struct aggregate *call);
 bool exchange_has_heard(const struct shm_group *group, int member);
 void exchange_wake_if_last(struct shm_group *group);
 
 /* scalar.c */
-extern driver_start_fn *const scalar_starts[AGGREGATE_KINDS];
+extern const struct short_cuts shm_short_cuts;
 
 /* cells.c */
 uint64_t shm_cell(struct segment *segment, const struct operation *operation);

@@ -1,7 +1,9 @@
-/* Two nodes in a corner that only a particular order of events reaches. Prints "passed". */
+/* Two nodes in a corner that only particular values, or an order of events, reach. Prints "passed".
+ */
 #include <papers.h>
 
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,6 +94,36 @@ static void dead_reader(void)
     OK(status);
 }
 
+/* A scalar has a fold of its own, which must give a vector's bits. */
+static void scalars_fold_as_vectors(void)
+{
+    static int (*const folds[])(papers_t *, const void *, void *, size_t, papers_type_t,
+                                papers_op_t) = {papers_reduce, papers_scan, papers_exscan};
+    /* As floats: zero, the least, one, the greatest, infinity and two NaNs; then each negated. */
+    static const uint64_t edges[2][7] = {
+        {0, 1, 0x3F800000, 0x7F7FFFFF, 0x7F800000, 0x7F800001, 0x7FFFFFFF},
+        {0, 1, 0x3FF0000000000000, 0x7FEFFFFFFFFFFFFF, 0x7FF0000000000000, 0x7FF0000000000001,
+         0x7FFFFFFFFFFFFFFF}};
+    enum { EDGES = 2 * 7 };
+    for (papers_type_t type = PAPERS_I32; type <= PAPERS_F64; type++) {
+        bool wide = type == PAPERS_I64 || type == PAPERS_U64 || type == PAPERS_F64;
+        size_t bytes = wide ? 8 : 4;
+        for (int pair = 0; pair < EDGES * EDGES; pair++) {
+            int edge = rank == 0 ? pair / EDGES : pair % EDGES;
+            uint64_t in[2] = {edges[wide][edge / 2] | (uint64_t)(edge % 2) << (8 * bytes - 1)};
+            for (papers_op_t op = PAPERS_SUM; op <= PAPERS_MAX; op++) {
+                for (size_t i = 0; i < sizeof folds / sizeof *folds; i++) {
+                    int64_t vector[2], first = 0, scalar = 0;
+                    OK(folds[i](job, in, vector, 2, type, op));
+                    OK(folds[i](job, in, &scalar, 1, type, op));
+                    memcpy(&first, vector, bytes);
+                    EXPECT(first, scalar);
+                }
+            }
+        }
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -100,7 +132,8 @@ int main(int argc, char **argv)
     } corners[] = {{"late-cells", late_cells},
                    {"absurd-count", absurd_count},
                    {"freed-cells", freed_cells},
-                   {"dead-reader", dead_reader}};
+                   {"dead-reader", dead_reader},
+                   {"scalars", scalars_fold_as_vectors}};
     OK(papers_open(&job, NULL));
     rank = papers_rank(job);
     for (size_t i = 0; argc == 2 && i < sizeof corners / sizeof corners[0]; i++) {
