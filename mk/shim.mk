@@ -20,6 +20,9 @@ $(BUILD)/obj/$(1)/%.o: %.c
 	mkdir -p $$(@D)
 	$$(COMPILE) $(call shim_includes,$(1)) -MMD -MP -c -o $$@ $$<
 
+# A jump less on each call into libpapers or MPI.
+$(BUILD)/obj/$(1)/libpapers/%.o: PART_CFLAGS := -fno-plt
+
 $(SHIM_$(1)): $(call shim_objects,$(1),$(wildcard libpapers/mpi/*.c)) libpapers/mpi/shim.map \
 		$(call objects,$(wildcard libpapers/text/*.c libpapers/trace/*.c)) $(SHARED_LIB)
 	$$(shim_link) -shared -Wl,-soname,$$(@F) -Wl,--version-script=libpapers/mpi/shim.map \

@@ -6,12 +6,6 @@
 #include "communicator.h"
 #include "datatype.h"
 
-/* The count and the type for these bytes. A box is quickest with one whole number. */
-#define AS_VECTOR(bytes)                                                                           \
-    ((bytes) == 8 || (bytes) == 4 ? 1 : (bytes)), ((bytes) == 8   ? PAPERS_U64                     \
-                                                   : (bytes) == 4 ? PAPERS_U32                     \
-                                                                  : PAPERS_BYTE)
-
 static inline bool describe(struct buffer *buffer, const struct side *side)
 {
     return buffer_describe(buffer, side->base, side->count, side->type) == MPI_SUCCESS;
@@ -38,17 +32,6 @@ static outcome dissent(const struct communicator *communicator)
 {
     int result = papers_barrier(communicator->group);
     return communicator_outcome(communicator, result ? result : PAPERS_EMISMATCH);
-}
-
-outcome offload_barrier(MPI_Comm comm)
-{
-    struct communicator *communicator;
-    outcome result = communicator_find(comm, &communicator);
-    if (!result)
-        result =
-            communicator->limits[CALL_BARRIER] ? communicator_attach(communicator) : -WHY_SLOWER;
-    return result ? result
-                  : communicator_outcome(communicator, papers_barrier(communicator->group));
 }
 
 static int bcast_packed(struct communicator *communicator, const struct buffer *data, int root)
@@ -112,12 +95,6 @@ static outcome admit_blocks(struct blocks *blocks, call_kind call, const struct 
         return result;
     blocks->bytes = (size_t)bytes;
     return has_both && blocks->all.bytes != bytes ? dissent(communicator) : MPI_SUCCESS;
-}
-
-static bool overlap(const char *one, size_t one_bytes, const char *other, size_t other_bytes)
-{
-    return (uintptr_t)one < (uintptr_t)other + other_bytes &&
-           (uintptr_t)other < (uintptr_t)one + one_bytes;
 }
 
 static int gather(const struct blocks *blocks)

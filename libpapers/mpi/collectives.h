@@ -18,7 +18,18 @@ enum { ALIASING_IS_REFUSED = false };
 enum { ALIASING_IS_REFUSED = true };
 #endif
 
-outcome offload_barrier(MPI_Comm comm);
+/* The count and the type for these bytes. A box is quickest with one whole number. */
+#define AS_VECTOR(bytes)                                                                           \
+    ((bytes) == 8 || (bytes) == 4 ? 1 : (bytes)), ((bytes) == 8   ? PAPERS_U64                     \
+                                                   : (bytes) == 4 ? PAPERS_U32                     \
+                                                                  : PAPERS_BYTE)
+
+INLINE bool overlap(const void *one, uint64_t one_bytes, const void *other, uint64_t other_bytes)
+{
+    return (uintptr_t)other - (uintptr_t)one < one_bytes ||
+           (uintptr_t)one - (uintptr_t)other < other_bytes;
+}
+
 outcome offload_bcast(const struct side *data, int root, MPI_Comm comm);
 outcome offload_scatter(const struct side *send, const struct side *receive, int root,
                         MPI_Comm comm);

@@ -46,24 +46,29 @@ extern HIDDEN struct communicator world;
 static inline outcome communicator_find(MPI_Comm comm, struct communicator **found)
 {
     *found = &world;
-    if (!shim.job)
+    if (UNLIKELY(!shim.job))
         return -WHY_NO_BOX;
-    return comm == MPI_COMM_WORLD ? MPI_SUCCESS : communicator_look_up(comm, found);
+    if (LIKELY(comm == MPI_COMM_WORLD))
+        return MPI_SUCCESS;
+    struct communicator *other = &world; /* so that the caller's variable can stay in a register */
+    outcome result = communicator_look_up(comm, &other);
+    *found = other;
+    return result;
 }
 
 /* Collective: sees to it that there is a group. */
 static inline outcome communicator_attach(struct communicator *communicator)
 {
-    return communicator->group ? MPI_SUCCESS : communicator_seek_group(communicator);
+    return LIKELY(communicator->group) ? MPI_SUCCESS : communicator_seek_group(communicator);
 }
 
 /* Collective: as communicator_attach(), if a call whose longest buffer is `bytes` suits the box. */
 static inline outcome communicator_admit(struct communicator *communicator, call_kind call,
                                          uint64_t bytes)
 {
-    if (bytes == 0)
+    if (UNLIKELY(bytes == 0))
         return -WHY_EMPTY;
-    if (bytes > communicator->limits[call])
+    if (UNLIKELY(bytes > communicator->limits[call]))
         return -WHY_LONG;
     return communicator_attach(communicator);
 }
@@ -72,7 +77,7 @@ static inline outcome communicator_admit(struct communicator *communicator, call
 static inline outcome communicator_outcome(const struct communicator *communicator, int result)
 {
     progress_tick();
-    return result ? communicator_failure(communicator, result) : MPI_SUCCESS;
+    return UNLIKELY(result) ? communicator_failure(communicator, result) : MPI_SUCCESS;
 }
 
 #endif

@@ -107,19 +107,6 @@ void datatypes_start(void)
 #endif
 }
 
-int operator_find(MPI_Op op)
-{
-    static const MPI_Op operators[] = {
-        [PAPERS_SUM] = MPI_SUM,   [PAPERS_PROD] = MPI_PROD,     [PAPERS_MIN] = MPI_MIN,
-        [PAPERS_MAX] = MPI_MAX,   [PAPERS_AND] = MPI_BAND,      [PAPERS_OR] = MPI_BOR,
-        [PAPERS_XOR] = MPI_BXOR,  [PAPERS_LAND] = MPI_LAND,     [PAPERS_LOR] = MPI_LOR,
-        [PAPERS_LXOR] = MPI_LXOR, [PAPERS_MINLOC] = MPI_MINLOC, [PAPERS_MAXLOC] = MPI_MAXLOC};
-    for (int i = 0; i <= PAPERS_MAXLOC; i++)
-        if (operators[i] == op)
-            return i;
-    return -1;
-}
-
 /* How many integers, addresses, counts and datatypes made `type`. No datatypes: it is predefined.
  */
 struct recipe {

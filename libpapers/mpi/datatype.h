@@ -25,7 +25,7 @@ extern HIDDEN struct basic basics[SLOTS]; /* open addressing; a size of 0 marks 
 static inline struct basic *basic_slot(MPI_Datatype type)
 {
     size_t slot = (uint64_t)(uintptr_t)type * UINT64_C(0x9E3779B97F4A7C15) >> (64 - SLOT_BITS);
-    while (basics[slot].size && basics[slot].handle != type)
+    while (UNLIKELY(basics[slot].handle != type) && basics[slot].size)
         slot = (slot + 1) % SLOTS;
     return &basics[slot];
 }
@@ -48,7 +48,20 @@ void basic_unpack(const struct basic *basic, void *element, const void *packed);
 void basic_pack(const struct basic *basic, void *packed, const void *element);
 
 /* The papers_op_t of a predefined reduction operator, else -1. */
-int operator_find(MPI_Op op);
+INLINE int operator_find(MPI_Op op)
+{
+    static const MPI_Op operators[] = {
+        [PAPERS_SUM] = MPI_SUM,   [PAPERS_PROD] = MPI_PROD,     [PAPERS_MIN] = MPI_MIN,
+        [PAPERS_MAX] = MPI_MAX,   [PAPERS_AND] = MPI_BAND,      [PAPERS_OR] = MPI_BOR,
+        [PAPERS_XOR] = MPI_BXOR,  [PAPERS_LAND] = MPI_LAND,     [PAPERS_LOR] = MPI_LOR,
+        [PAPERS_LXOR] = MPI_LXOR, [PAPERS_MINLOC] = MPI_MINLOC, [PAPERS_MAXLOC] = MPI_MAXLOC};
+    if (LIKELY(op == MPI_SUM))
+        return PAPERS_SUM;
+    for (int i = 0; i <= PAPERS_MAXLOC; i++)
+        if (operators[i] == op)
+            return i;
+    return -1;
+}
 
 /* One or more blocks, each of `count` elements. */
 struct buffer {
@@ -61,6 +74,11 @@ struct buffer {
 
 #define BUFFER_HUGE (UINT64_C(1) << 40)
 
+INLINE bool is_address(const void *base)
+{
+    return LIKELY(base) && LIKELY(base != MPI_IN_PLACE);
+}
+
 int buffer_describe_any(struct buffer *buffer, const void *base, MPI_Count count,
                         MPI_Datatype type);
 
@@ -69,7 +87,7 @@ static inline int buffer_describe(struct buffer *buffer, const void *base, MPI_C
                                   MPI_Datatype type)
 {
     const struct basic *basic = basic_find(type);
-    if (!basic || !base || base == MPI_IN_PLACE || count < 0 || count > INT32_MAX)
+    if (!basic || !is_address(base) || count < 0 || count > INT32_MAX)
         return buffer_describe_any(buffer, base, count, type);
     *buffer = (struct buffer){(char *)base, count, type, (uint64_t)count * basic->size,
                               basic->size == basic->extent};

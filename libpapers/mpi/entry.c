@@ -1,18 +1,17 @@
 /* The MPI functions that the box may serve, and those that make and free communicators. */
-#include "collectives.h"
-#include "communicator.h"
+#include "express.h"
 #include "ibarrier.h"
 #include "tracing.h"
 #include "window.h"
 
 static inline double stats_clock(void)
 {
-    return shim.settings.stats ? PMPI_Wtime() : 0;
+    return UNLIKELY(shim.settings.stats) ? PMPI_Wtime() : 0;
 }
 
 static inline int counted(call_kind call, double began, outcome result, int error)
 {
-    if (shim.settings.stats)
+    if (UNLIKELY(shim.settings.stats))
         stats_record(call, result < 0 ? -result : 0, PMPI_Wtime() - began);
     return error;
 }
@@ -22,11 +21,11 @@ static inline int counted(call_kind call, double began, outcome result, int erro
  * is evaluated only for a trace.
  */
 #define OFFLOAD_SHAPED(call, shape, in_box, plain)                                                 \
-    int64_t traced_from = shim.tracing ? tracing_clock() : 0;                                      \
+    int64_t traced_from = UNLIKELY(shim.tracing) ? tracing_clock() : 0;                            \
     double began = stats_clock();                                                                  \
     outcome result = in_box;                                                                       \
-    int error = counted(call, began, result, result < 0 ? (plain) : result);                       \
-    if (shim.tracing && !error)                                                                    \
+    int error = counted(call, began, result, UNLIKELY(result < 0) ? (plain) : result);             \
+    if (UNLIKELY(shim.tracing) && !error)                                                          \
         tracing_record(call, traced_from, shape);                                                  \
     return error
 
@@ -61,7 +60,7 @@ static inline int counted(call_kind call, double began, outcome result, int erro
 
 static int barrier(MPI_Comm comm)
 {
-    OFFLOAD_SHAPED(CALL_BARRIER, SHAPE(0, MPI_BYTE), offload_barrier(comm), PMPI_Barrier(comm));
+    OFFLOAD_SHAPED(CALL_BARRIER, SHAPE(0, MPI_BYTE), express_barrier(comm), PMPI_Barrier(comm));
 }
 
 int MPI_Barrier(MPI_Comm comm)
@@ -71,7 +70,7 @@ int MPI_Barrier(MPI_Comm comm)
     int error = windows_before_barrier();
     if (!error)
         error = barrier(comm);
-    return error ? error : windows_after_barrier();
+    return error || !shim.settings.all_windows ? error : windows_after_barrier();
 }
 
 int MPI_Ibarrier(MPI_Comm comm, MPI_Request *request)

@@ -22,7 +22,7 @@ int FORM(MPI_Allreduce)(const void *in, void *out, COUNT count, MPI_Datatype typ
                         MPI_Comm comm)
 {
     OFFLOAD_SHAPED(CALL_ALLREDUCE, SHAPE(count, type),
-                   offload_reduction(CALL_ALLREDUCE, SIDE(in, count, type), out, op, 0, comm),
+                   express_allreduce(*SIDE(in, count, type), out, op, comm),
                    FORM(PMPI_Allreduce)(in, out, count, type, op, comm));
 }
 
@@ -65,8 +65,8 @@ int FORM(MPI_Allgather)(const void *in, COUNT in_count, MPI_Datatype in_type, vo
                         COUNT out_count, MPI_Datatype out_type, MPI_Comm comm)
 {
     OFFLOAD_SHAPED(CALL_ALLGATHER, SHAPE(out_count, out_type),
-                   offload_gather(CALL_ALLGATHER, SIDE(in, in_count, in_type),
-                                  SIDE(out, out_count, out_type), 0, comm),
+                   express_exchange(CALL_ALLGATHER, *SIDE(in, in_count, in_type),
+                                    *SIDE(out, out_count, out_type), comm),
                    FORM(PMPI_Allgather)(in, in_count, in_type, out, out_count, out_type, comm));
 }
 
@@ -82,10 +82,10 @@ int FORM(MPI_Scatter)(const void *in, COUNT in_count, MPI_Datatype in_type, void
 int FORM(MPI_Alltoall)(const void *in, COUNT in_count, MPI_Datatype in_type, void *out,
                        COUNT out_count, MPI_Datatype out_type, MPI_Comm comm)
 {
-    OFFLOAD_SHAPED(
-        CALL_ALLTOALL, SHAPE(out_count, out_type),
-        offload_alltoall(SIDE(in, in_count, in_type), SIDE(out, out_count, out_type), comm),
-        FORM(PMPI_Alltoall)(in, in_count, in_type, out, out_count, out_type, comm));
+    OFFLOAD_SHAPED(CALL_ALLTOALL, SHAPE(out_count, out_type),
+                   express_exchange(CALL_ALLTOALL, *SIDE(in, in_count, in_type),
+                                    *SIDE(out, out_count, out_type), comm),
+                   FORM(PMPI_Alltoall)(in, in_count, in_type, out, out_count, out_type, comm));
 }
 
 int FORM(MPI_Win_create)(void *base, MPI_Aint bytes, UNIT unit, MPI_Info info, MPI_Comm comm,

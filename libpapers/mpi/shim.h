@@ -7,6 +7,7 @@
 #ifndef LIBPAPERS_MPI_SHIM_H
 #define LIBPAPERS_MPI_SHIM_H
 
+#include "driver/inline.h"
 #include "profile.h"
 
 #include <mpi.h>
@@ -84,7 +85,7 @@ extern THREAD_LOCAL unsigned progress_ticks;
 /* Each offloaded call ticks, so that a rank that never has to wait still drives MPI. */
 static inline void progress_tick(void)
 {
-    if (++progress_ticks % TICKS_PER_PROBE == 0)
+    if (UNLIKELY(++progress_ticks % TICKS_PER_PROBE == 0))
         progress_probe();
 }
 

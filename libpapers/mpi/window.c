@@ -70,11 +70,8 @@ int window_outcome(const struct window *window, int result)
 }
 
 /* Only bytes that the program has changed go up: the rest may be stale. */
-static int push(struct window *window)
+static int push_changes(struct window *window, size_t bytes)
 {
-    size_t bytes = (size_t)window->targets[window->rank].bytes;
-    if (bytes == 0 || memcmp(window->memory, window->shadow, bytes) == 0)
-        return 0;
     for (size_t first = 0, end; first < bytes; first = end + 1) {
         for (end = first; end < bytes && window->memory[end] != window->shadow[end]; end++)
             window->shadow[end] = window->memory[end];
@@ -83,6 +80,13 @@ static int push(struct window *window)
             return error;
     }
     return 0;
+}
+
+static inline int push(struct window *window)
+{
+    size_t bytes = (size_t)window->targets[window->rank].bytes;
+    bool unchanged = bytes == 0 || memcmp(window->memory, window->shadow, bytes) == 0;
+    return LIKELY(unchanged) ? 0 : push_changes(window, bytes);
 }
 
 /* Only bytes that the box has changed come down: the rest may hold stores not yet pushed. */
@@ -117,15 +121,18 @@ int window_pull(struct window *window)
     return with_lock(pull, window);
 }
 
-static int for_every_window(int (*step)(struct window *))
+/* Every barrier comes this way, and the lock would add half to its time. */
+INLINE int for_every_window(int (*step)(struct window *))
 {
     struct window *window = NULL;
     int error = 0;
-    pthread_mutex_lock(&lock);
+    if (shim.threads)
+        pthread_mutex_lock(&lock);
     for (int i = 0; i < slots_used && !error; i++)
         if ((window = slots[i].window))
             error = step(window);
-    pthread_mutex_unlock(&lock);
+    if (shim.threads)
+        pthread_mutex_unlock(&lock);
     return error ? window_outcome(window, error) : MPI_SUCCESS;
 }
 
@@ -137,7 +144,7 @@ int windows_before_barrier(void)
 
 int windows_after_barrier(void)
 {
-    return shim.settings.all_windows ? for_every_window(pull) : MPI_SUCCESS;
+    return for_every_window(pull);
 }
 
 void windows_stop(void)

@@ -68,8 +68,8 @@ static int apply(const struct update *update, void *element)
 }
 
 /* Works on any element within one cell, and leaves the cell's other bytes alone. */
-static int update_by_retrying(const struct window *window, struct piece piece,
-                              const struct update *update)
+OUT_OF_LINE int update_by_retrying(const struct window *window, struct piece piece,
+                                   const struct update *update)
 {
     int64_t before, seen;
     int error = papers_load(window->cells, piece.cell, &seen);
@@ -132,27 +132,26 @@ static int native_operation(const struct update *update)
     return -1;
 }
 
-static int update_natively(const struct window *window, struct piece piece, int operation,
+INLINE int update_natively(const struct window *window, size_t cell, size_t bytes, int operation,
                            const struct update *update)
 {
     int64_t operand = 0, expected, old;
     int error;
-    memcpy(&operand, update->operand, piece.bytes);
+    memcpy(&operand, update->operand, bytes);
     if (update->expected) {
         memcpy(&expected, update->expected, sizeof expected);
-        error = papers_compare_swap(window->cells, piece.cell, expected, operand, &old);
+        error = papers_compare_swap(window->cells, cell, expected, operand, &old);
     } else {
-        error =
-            papers_fetch_op(window->cells, piece.cell, (papers_fetch_t)operation, operand, &old);
+        error = papers_fetch_op(window->cells, cell, (papers_fetch_t)operation, operand, &old);
     }
     if (!error)
-        memcpy(update->old, &old, piece.bytes);
+        memcpy(update->old, &old, bytes);
     return error;
 }
 
 /* MPI promises atomicity only among like elements, and all of those come this way too. */
-static int update_across_cells(const struct window *window, int rank, size_t offset,
-                               const struct update *update)
+OUT_OF_LINE int update_across_cells(const struct window *window, int rank, size_t offset,
+                                    const struct update *update)
 {
     alignas(max_align_t) char old[ELEMENT_BYTES_MAX] = {0}, element[ELEMENT_BYTES_MAX];
     size_t span = (size_t)update->basic->span;
@@ -177,8 +176,10 @@ int cells_update(const struct window *window, int rank, size_t offset, const str
     if (piece.bytes < span)
         return update_across_cells(window, rank, offset, update);
     int operation = piece.whole && (span == 8 || !update->expected) ? native_operation(update) : -1;
-    return operation < 0 ? update_by_retrying(window, piece, update)
-                         : update_natively(window, piece, operation, update);
+    if (operation < 0)
+        return update_by_retrying(window, piece, update);
+    return span == 8 ? update_natively(window, piece.cell, 8, operation, update)
+                     : update_natively(window, piece.cell, 4, operation, update);
 }
 
 struct awaited {

@@ -1,0 +1,87 @@
+/*
+ * The calls that every rank must wait for, where all of the shim's own work adds to the latency. In
+ * their commonest form, with a predefined datatype and buffers that lie apart, they go to the box
+ * from here. Any other form takes the general way, which would treat these alike.
+ */
+#ifndef LIBPAPERS_MPI_EXPRESS_H
+#define LIBPAPERS_MPI_EXPRESS_H
+
+#include "collectives.h"
+#include "communicator.h"
+#include "datatype.h"
+
+INLINE outcome express_barrier(MPI_Comm comm)
+{
+    struct communicator *communicator;
+    outcome result = communicator_find(comm, &communicator);
+    if (LIKELY(!result))
+        result =
+            communicator->limits[CALL_BARRIER] ? communicator_attach(communicator) : -WHY_SLOWER;
+    return result ? result
+                  : communicator_outcome(communicator, papers_barrier(communicator->group));
+}
+
+/* NULL unless the side is some elements with no padding, and `receive` is a buffer too. */
+INLINE const struct basic *plain_elements(struct side send, const void *receive)
+{
+    const struct basic *basic = basic_find(send.type);
+    return LIKELY(basic) && LIKELY(basic->size == basic->extent) && LIKELY(send.count > 0) &&
+                   LIKELY(send.count <= LIMIT_MAX) && is_address(send.base) && is_address(receive)
+               ? basic
+               : NULL;
+}
+
+INLINE outcome express_allreduce(struct side send, void *receive, MPI_Op op, MPI_Comm comm)
+{
+    struct communicator *communicator;
+    outcome result = communicator_find(comm, &communicator);
+    if (UNLIKELY(result))
+        return result;
+    bool in_place = send.base == MPI_IN_PLACE;
+    struct side in = {in_place ? receive : send.base, send.count, send.type};
+    const struct basic *basic = plain_elements(in, receive);
+    int box_op = operator_find(op);
+    if (UNLIKELY(!basic) || UNLIKELY(send.base == receive) ||
+        UNLIKELY((unsigned)box_op > PAPERS_XOR) || UNLIKELY(!(basic->native_ops >> box_op & 1)))
+        return offload_reduction(CALL_ALLREDUCE, &(struct side){send.base, send.count, send.type},
+                                 receive, op, 0, comm);
+
+    size_t count = (size_t)send.count;
+    result = communicator_admit(communicator, CALL_ALLREDUCE, (uint64_t)count * basic->size);
+    return UNLIKELY(result)
+               ? result
+               : communicator_outcome(communicator,
+                                      papers_reduce(communicator->group, in.base, receive,
+                                                    count * basic->lanes, basic->type, box_op));
+}
+
+/* Allgather or Alltoall. */
+INLINE outcome express_exchange(call_kind call, struct side send, struct side receive,
+                                MPI_Comm comm)
+{
+    struct communicator *communicator;
+    outcome result = communicator_find(comm, &communicator);
+    if (UNLIKELY(result))
+        return result;
+    const struct basic *basic =
+        LIKELY(send.type == receive.type) && LIKELY(send.count == receive.count)
+            ? plain_elements(send, receive.base)
+            : NULL;
+    uint64_t bytes = basic ? (uint64_t)send.count * basic->size : 0;
+    uint64_t total = bytes * communicator->size;
+    if (UNLIKELY(!basic) ||
+        UNLIKELY(overlap(send.base, call == CALL_ALLTOALL ? total : bytes, receive.base, total))) {
+        struct side in = send, out = receive;
+        return call == CALL_ALLTOALL ? offload_alltoall(&in, &out, comm)
+                                     : offload_gather(call, &in, &out, 0, comm);
+    }
+
+    result = communicator_admit(communicator, call, total);
+    if (UNLIKELY(result))
+        return result;
+    return communicator_outcome(
+        communicator, (call == CALL_ALLTOALL ? papers_alltoall : papers_gather)(
+                          communicator->group, send.base, (void *)receive.base, AS_VECTOR(bytes)));
+}
+
+#endif
