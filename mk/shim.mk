@@ -30,8 +30,7 @@ $(SHIM_$(1)): $(call shim_objects,$(1),$(wildcard libpapers/mpi/*.c)) libpapers/
 
 $(BUILD)/examples/cg-$(1): $(call shim_objects,$(1),examples/cg.c)
 $(BUILD)/tests/mpi/cases-$(1): $(call shim_objects,$(1),$(SHIM_CASES))
-$(BUILD)/bench/shim-$(1): $(call shim_objects,$(1),bench/shim/calls.c) \
-	$(call objects,bench/peers/race.c)
+$(BUILD)/bench/shim-$(1): $(call shim_objects,$(1),bench/shim/calls.c) $(RACE)
 $(addprefix $(BUILD)/,examples/cg-$(1) tests/mpi/cases-$(1) bench/shim-$(1)):
 	$$(shim_link) $(call shim_libs,$(1)) -lm
 
@@ -64,5 +63,5 @@ install-shim:
 test-shim-heavy: all emulator $(BUILD)/tests/mpi/yield.so $(foreach mpi,$(SHIM_MPIS),$(BUILD)/tests/mpi/cases-$(mpi))
 	$(call prove,$(addprefix tests/mpi/,mpich-suite.t hpcc.t emu.t))
 
-bench-shim: all $(addprefix $(BUILD)/bench/,peers-local shim-mpich shim-openmpi)
+bench-shim: all $(addprefix $(BUILD)/bench/,shim-mpich shim-openmpi)
 	BUILD=$(BUILD) bench/shim/run $(NODES)

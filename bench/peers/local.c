@@ -1,55 +1,29 @@
 /* libpapers beside the floor, pthread_barrier and Concurrency Kit, in the same processes. */
-#include "driver/clock.h"
-#include "race.h"
+#include "floor.h"
 
 #include <ck_barrier.h>
 #include <papers.h>
 
-#include <fcntl.h>
 #include <pthread.h>
-#include <sched.h>
-#include <stdatomic.h>
-#include <stdbool.h>
+#include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { NODES_MAX = 256 };
 
 static struct shared {
-    struct {
-        alignas(128) atomic_uint round;
-    } lines[NODES_MAX];
     alignas(128) pthread_barrier_t posix;
     alignas(128) ck_barrier_centralized_t kit;
 } * shared;
 
 static papers_t *job;
 static int rank, size;
-static bool crowded;
 
 static void must(int status)
 {
     if (status) {
         fprintf(stderr, "bench: %s\n", papers_strerror(status));
         exit(EXIT_FAILURE);
-    }
-}
-
-/* The barest barrier: one store to a node's own cache line, and a scan of the others'. */
-static void floor_barrier(void)
-{
-    static unsigned round;
-    atomic_store_explicit(&shared->lines[rank].round, ++round, memory_order_release);
-    for (int i = 0; i < size; i++) {
-        while (i != rank &&
-               atomic_load_explicit(&shared->lines[i].round, memory_order_acquire) == round - 1) {
-            if (crowded)
-                sched_yield();
-            else
-                cpu_relax();
-        }
     }
 }
 
@@ -97,18 +71,9 @@ static double largest(double value)
     return value;
 }
 
-static void share_memory(void)
+static void share_memory(const struct track *track)
 {
-    int file = rank == 0 ? memfd_create("peers", 0) : -1;
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), file);
-    must(papers_bcast(job, path, sizeof path, PAPERS_BYTE, 0));
-    file = open(path, O_RDWR);
-    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (shared == MAP_FAILED || ftruncate(file, sizeof *shared) != 0) {
-        perror(path);
-        exit(EXIT_FAILURE);
-    }
+    shared = track_share(track, sizeof *shared);
     if (rank == 0) {
         pthread_barrierattr_t between_processes;
         pthread_barrierattr_init(&between_processes);
@@ -124,10 +89,10 @@ int main(int argc, char **argv)
     must(papers_open(&job, "shm"));
     rank = papers_rank(job);
     size = papers_size(job);
-    crowded = argc > 1 && size > strtol(argv[1], NULL, 10);
-    share_memory();
-
     const struct track track = {rank, size, largest};
+    floor_start(&track, argc > 1 && size > strtol(argv[1], NULL, 10));
+    share_memory(&track);
+
     const struct contender close_race[] = {{"floor", "barrier", floor_barrier},
                                            {"papers", "barrier", our_barrier},
                                            {"papers", "reduce", our_reduce},

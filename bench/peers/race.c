@@ -1,15 +1,35 @@
 #include "race.h"
 
 #include "driver/clock.h"
+#include "tools/papers/bench/samples.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { CONTENDERS_MAX = 16, LAPS_MIN = 3, LAPS_MAX = 201, CALLS_MAX = 1 << 16 };
 static const double batch_seconds = 1e-3;
 static const double seconds_each = 0.2;
 
 double long_in[LONG_VECTOR], long_out[LONG_VECTOR];
+
+void *track_share(const struct track *track, size_t bytes)
+{
+    bool owns = track->rank == 0;
+    int process = (int)track->largest(owns ? getpid() : 0);
+    int number = (int)track->largest(owns ? memfd_create("peers", 0) : -1);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", process, number);
+    int file = open(path, O_RDWR);
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (memory == MAP_FAILED || ftruncate(file, (off_t)bytes) != 0) {
+        perror(path);
+        exit(EXIT_FAILURE);
+    }
+    return memory;
+}
 
 static double time_batch(const struct track *track, const struct contender *contender, int calls)
 {
@@ -22,23 +42,15 @@ static double time_batch(const struct track *track, const struct contender *cont
 
 static int size_batch(const struct track *track, const struct contender *contender)
 {
-    int calls = 4;
-    for (int long_enough = 0; long_enough < 2 && calls < CALLS_MAX;) {
-        long_enough = time_batch(track, contender, calls) >= batch_seconds ? long_enough + 1 : 0;
-        calls *= long_enough ? 1 : 2;
-    }
-    return calls;
-}
-
-static int rising(const void *left, const void *right)
-{
-    return (*(const double *)left > *(const double *)right) -
-           (*(const double *)left < *(const double *)right);
+    struct batch_size size = {.calls = 4, .most = CALLS_MAX};
+    while (!batch_size_settles(&size, time_batch(track, contender, size.calls) >= batch_seconds))
+        continue;
+    return size.calls;
 }
 
 void race(const struct track *track, const struct contender *contenders, int count)
 {
-    static double each_call[CONTENDERS_MAX][LAPS_MAX];
+    struct samples each_call[CONTENDERS_MAX] = {0};
     int calls[CONTENDERS_MAX];
     for (int i = 0; i < LONG_VECTOR; i++)
         long_in[i] = i + track->rank;
@@ -50,13 +62,14 @@ void race(const struct track *track, const struct contender *contenders, int cou
          laps++) {
         for (int i = 0; i < count; i++) {
             double seconds = time_batch(track, &contenders[i], calls[i]);
-            each_call[i][laps] = seconds / calls[i];
+            samples_add(&each_call[i], seconds / calls[i]);
             spent += seconds;
         }
     }
-    for (int i = 0; i < count && track->rank == 0; i++) {
-        qsort(each_call[i], (size_t)laps, sizeof(double), rising);
-        printf("%s,%s,%d,%.4f\n", contenders[i].who, contenders[i].op, track->size,
-               each_call[i][laps / 2] * 1e6);
+    for (int i = 0; i < count; i++) {
+        if (track->rank == 0)
+            printf("%s,%s,%d,%.4f\n", contenders[i].who, contenders[i].op, track->size,
+                   samples_quantile(&each_call[i], 0.5) * 1e6);
+        samples_free(&each_call[i]);
     }
 }

@@ -1,9 +1,9 @@
 /*
  * Times each call through the shim (MPI_X) and past it (PMPI_X), in turns, in the same processes.
- *     calls MPI_NAME targets      the calls that have a target of their own
+ *     calls MPI_NAME targets      the calls that have a target, and a few others
  *     calls MPI_NAME BYTES...     every collective, with that much in its longest buffer
  */
-#include "bench/peers/race.h"
+#include "bench/peers/floor.h"
 
 #include <mpi.h>
 #include <stdbool.h>
@@ -59,6 +59,19 @@ DEFINE(Barrier, WORLD)
         MPI_Request request;                                                                       \
         P##_Ibarrier(WORLD, &request);                                                             \
         P##_Wait(&request, MPI_STATUS_IGNORE);                                                     \
+    }                                                                                              \
+    static void who##_Comm_dup(void)                                                               \
+    {                                                                                              \
+        MPI_Comm twin;                                                                             \
+        P##_Comm_dup(WORLD, &twin);                                                                \
+        P##_Comm_free(&twin);                                                                      \
+    }                                                                                              \
+    static void who##_Comm_dup_used(void)                                                          \
+    {                                                                                              \
+        MPI_Comm twin;                                                                             \
+        P##_Comm_dup(WORLD, &twin);                                                                \
+        P##_Barrier(twin);                                                                         \
+        P##_Comm_free(&twin);                                                                      \
     }
 /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it does not know Ibarrier. */
 DEFINE_PAIRS(shim, MPI)
@@ -78,13 +91,18 @@ static double largest(double value)
     return value;
 }
 
-/* Way 0 is through the shim, and way 1 is past it. */
-static void compare(const char *mpi, const struct call *call, long bytes, int first, int ways)
+enum { FLOOR, SHIM, PLAIN };
+
+static void compare(const char *mpi, const struct call *call, long bytes, int first, int last)
 {
-    char who[32], op[64];
-    snprintf(who, sizeof who, "shim-%s", mpi);
+    char floor[32], shim[32], op[64];
+    snprintf(floor, sizeof floor, "floor-%s", mpi);
+    snprintf(shim, sizeof shim, "shim-%s", mpi);
     snprintf(op, sizeof op, bytes < 0 ? "%s" : "%s/%ld", call->name, bytes);
-    race(&track, (struct contender[]){{who, op, call->shim}, {mpi, op, call->plain}} + first, ways);
+    const struct contender ways[] = {[FLOOR] = {floor, op, floor_barrier},
+                                     [SHIM] = {shim, op, call->shim},
+                                     [PLAIN] = {mpi, op, call->plain}};
+    race(&track, ways + first, last - first + 1);
 }
 
 static void make_room(size_t doubles)
@@ -99,8 +117,8 @@ static void make_room(size_t doubles)
 
 static void time_targets(const char *mpi)
 {
-    static const struct call calls[] = {CALL(Barrier) CALL(Allreduce) CALL(Allgather) CALL(Alltoall)
-                                            CALL(Fetch_and_op) CALL(Ibarrier)};
+    static const struct call calls[] = {CALL(Barrier) CALL(Allreduce) CALL(Allgather) CALL(
+        Alltoall) CALL(Fetch_and_op) CALL(Ibarrier) CALL(Comm_dup) CALL(Comm_dup_used)};
     MPI_Info info;
     int64_t *word;
     MPI_Info_create(&info);
@@ -115,11 +133,13 @@ static void time_targets(const char *mpi)
     /* Ranks that spin in MPI make the box sleep for a while after, so crowded ones time it apart.
      */
     bool crowded = track.size > sysconf(_SC_NPROCESSORS_ONLN);
+    floor_start(&track, crowded);
     if (crowded)
         usleep(SETTLE_MICROSECONDS);
-    for (int pass = 0; pass <= crowded; pass++)
-        for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
-            compare(mpi, &calls[i], -1, pass, crowded ? 1 : 2);
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+        compare(mpi, &calls[i], -1, FLOOR, crowded ? SHIM : PLAIN);
+    for (size_t i = 0; crowded && i < sizeof calls / sizeof *calls; i++)
+        compare(mpi, &calls[i], -1, PLAIN, PLAIN);
     MPI_Win_unlock_all(shim_window);
     PMPI_Win_unlock_all(plain_window);
     MPI_Win_free(&shim_window);
@@ -133,7 +153,7 @@ static void time_size(const char *mpi, long bytes)
     block = (count + track.size - 1) / track.size;
     make_room((size_t)count);
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
-        compare(mpi, &calls[i], bytes, 0, 2);
+        compare(mpi, &calls[i], bytes, SHIM, PLAIN);
     free(in);
     free(out);
 }

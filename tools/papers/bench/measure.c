@@ -105,7 +105,6 @@ static int time_batch(struct trial *trial, struct contender *contender, double *
     return status ? status : trial->medium->combine(seconds, 1, false);
 }
 
-/* Doubles the batch until two in a row are long enough, which also warms everything up. */
 static int size_batch(struct trial *trial, struct contender *contender)
 {
     int capacity = trial->batch.capacity, status = 0;
@@ -116,15 +115,12 @@ static int size_batch(struct trial *trial, struct contender *contender)
         contender->calls = capacity < EMULATED_CALLS ? capacity : EMULATED_CALLS;
         return status;
     }
-    contender->calls = 1;
-    for (int long_enough = 0; status == 0 && long_enough < 2;) {
+    struct batch_size size = {.calls = 1, .most = capacity};
+    for (bool settled = false; status == 0 && !settled;) {
+        contender->calls = size.calls;
         status = time_batch(trial, contender, &seconds);
-        bool full = contender->calls >= FEW_CALLS || seconds >= slow_batch_seconds;
-        long_enough = full && seconds >= enough ? long_enough + 1 : 0;
-        if (contender->calls == capacity)
-            break;
-        if (!long_enough)
-            contender->calls = 2 * contender->calls < capacity ? 2 * contender->calls : capacity;
+        bool full = size.calls >= FEW_CALLS || seconds >= slow_batch_seconds;
+        settled = batch_size_settles(&size, full && seconds >= enough);
     }
     return status;
 }

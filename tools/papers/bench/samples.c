@@ -52,3 +52,13 @@ void samples_free(struct samples *samples)
 {
     free(samples->values);
 }
+
+bool batch_size_settles(struct batch_size *size, bool long_enough)
+{
+    if (size->calls == size->most || (long_enough && size->was_long_enough))
+        return true;
+    size->was_long_enough = long_enough;
+    if (!long_enough)
+        size->calls = 2 * size->calls < size->most ? 2 * size->calls : size->most;
+    return false;
+}

@@ -1,4 +1,4 @@
-/* A growing list of times, and its quantiles. */
+/* What every benchmark needs: a list of times with its quantiles, and the size of a batch. */
 #ifndef TOOLS_PAPERS_BENCH_SAMPLES_H
 #define TOOLS_PAPERS_BENCH_SAMPLES_H
 
@@ -18,5 +18,14 @@ void samples_add(struct samples *samples, double value);
 double samples_quantile(struct samples *samples, double share);
 
 void samples_free(struct samples *samples);
+
+/* The calls in a batch. Start with `calls` and `most`. */
+struct batch_size {
+    int calls, most;
+    bool was_long_enough;
+};
+
+/* Doubles the batch until two in a row are long enough, which also warms everything up. */
+bool batch_size_settles(struct batch_size *size, bool long_enough);
 
 #endif
