@@ -21,7 +21,7 @@
 #define TAIL "\n]}\n"
 
 enum { WRITING_BYTE, RECORDING_BYTE };
-enum { DEFAULT_LIMIT = 200000, LIMIT_MAX = 100000000, POSTED_LANES = 1 << 30 };
+enum { DEFAULT_LIMIT = 200000, LIMIT_MAX = 100000000, LANES = 256, FIRST_LANE = 1 << 30 };
 
 struct recorder {
     char *summary_path;
@@ -161,18 +161,41 @@ static int64_t clock_shift(const struct recorder *recorder)
     return ahead - strtoll(origin + strlen(ORIGIN), NULL, 10);
 }
 
-/* As microseconds, without printf's %f, which follows the locale. */
+/*
+ * As microseconds, without printf's %f, which follows the locale. Perfetto 47 truncates a double to
+ * nanoseconds, so without the last digit a call could begin 1 ns before the previous one ends.
+ */
 static void write_time(FILE *out, const char *key, int64_t nanoseconds)
 {
     int64_t size = nanoseconds < 0 ? -nanoseconds : nanoseconds;
-    fprintf(out, ",\"%s\":%s%" PRId64 ".%03d", key, nanoseconds < 0 ? "-" : "", size / 1000,
+    fprintf(out, ",\"%s\":%s%" PRId64 ".%03d1", key, nanoseconds < 0 ? "-" : "", size / 1000,
             (int)(size % 1000));
 }
 
-static void write_call(FILE *out, int rank, const struct traced_call *call, int64_t shift)
+/* The tracks for posted calls, which overlap as slices on one track may not. */
+struct lanes {
+    int count;
+    int64_t busy_until[LANES];
+};
+
+static int take_lane(FILE *out, int rank, struct lanes *lanes, const struct traced_call *call)
 {
-    /* Posted calls overlap the others, so each group's get a lane of their own. */
-    int lane = call->thread ? call->thread : POSTED_LANES + (int)(call->group % 999983);
+    int lane = 0;
+    while (lane < lanes->count && lane < LANES - 1 && lanes->busy_until[lane] > call->began)
+        lane++;
+    if (lane == lanes->count)
+        fprintf(out,
+                ",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":%d,\"tid\":%d,"
+                "\"args\":{\"name\":\"posted %d\"}}",
+                rank + 1, FIRST_LANE + lane, ++lanes->count);
+    lanes->busy_until[lane] = call->ended;
+    return FIRST_LANE + lane;
+}
+
+static void write_call(FILE *out, int rank, struct lanes *lanes, const struct traced_call *call,
+                       int64_t shift)
+{
+    int lane = call->thread ? call->thread : take_lane(out, rank, lanes, call);
     fprintf(out, ",\n{\"ph\":\"X\",\"name\":\"%s\",\"pid\":%d,\"tid\":%d", call->name, rank + 1,
             lane);
     write_time(out, "ts", call->began + shift);
@@ -202,9 +225,10 @@ static void write_node(FILE *out, struct recorder *recorder, bool is_first)
     fputs("}}", out);
 
     int64_t shift = clock_shift(recorder);
+    struct lanes lanes = {0};
     for (size_t i = 0; i < kept; i++)
         if (recorder->calls[i].name)
-            write_call(out, recorder->rank, &recorder->calls[i], shift);
+            write_call(out, recorder->rank, &lanes, &recorder->calls[i], shift);
     fputs(TAIL, out);
 }
 

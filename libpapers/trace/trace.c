@@ -88,7 +88,7 @@ static bool add_record(struct trace *trace, struct record *record, long line)
 {
     enum { RANKS_MAX = 1 << 20 }; /* an MPI job may be larger than any box */
     struct trace_event *event = &record->event;
-    if (record->phase != 'X' && record->phase != 'M')
+    if (record->phase != 'X' && (record->phase != 'M' || strcmp(record->name, "process_name") != 0))
         return true;
     if (!(record->process >= 1 && record->process <= RANKS_MAX))
         return REFUSE(trace, "line %ld: an event has no valid pid", line);
