@@ -41,7 +41,7 @@ struct gpio_pins {
     bool written;       /* since the last sleep */
     bool edgeless;
     int watch_credit; /* how many more waits may end unslept before edges are switched off */
-    char access[96];
+    char access[112];
 };
 
 static struct gpio_pins *gpio_of(struct papers_pins *pins)
@@ -60,7 +60,7 @@ static int write_wires(struct papers_pins *pins, unsigned wires)
         gpio->paused_ns = SYSTEM_CALL_NS;
         return gpio_lines_write(&gpio->lines[GPIO_OUT], wires);
     }
-    gpio->paused_ns = gpio->registers.store_ns; /* the next access takes that long itself */
+    gpio->paused_ns = gpio->registers.store_ps / 1000; /* the next access takes that long itself */
     gpio_registers_write(&gpio->registers, wires & PAPERS_PINS_ALL);
     return 0;
 }

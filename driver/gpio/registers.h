@@ -11,7 +11,7 @@ struct gpio_registers {
     volatile uint32_t *set, *clear, *levels;
     uint32_t outputs[PAPERS_PINS_ALL + 1]; /* the register's bits for each state of the wires */
     uint8_t inputs[GPIO_WIRES];
-    uint32_t store_ns; /* no store to them takes less */
+    uint32_t store_ps; /* as measured: no store to them takes less */
 };
 
 /* Which kind of Raspberry Pi has a GPIO chip with this label, or -1. */
@@ -50,7 +50,7 @@ static inline unsigned gpio_registers_read(const struct gpio_registers *register
  */
 static inline void gpio_registers_pad(const struct gpio_registers *registers, uint32_t gap_ns)
 {
-    for (uint32_t passed = 0; passed < gap_ns; passed += registers->store_ns)
+    for (uint32_t passed = 0; passed < gap_ns * 1000; passed += registers->store_ps)
         *registers->set = 0;
 }
 

@@ -4,7 +4,8 @@
  * $MODEL_CHIP. The numbers here are written out again on purpose, and anything else is fatal: a
  * register that the driver has no business with, another line's bit, or edges too close together.
  *
- * $MODEL is bcm2835, bcm2711 or rp1.
+ * $MODEL is bcm2835, bcm2711 or rp1, and $MODEL_NS the time of an access. CLOCK_MONOTONIC_RAW shows
+ * the time on the bus, which runs $MODEL_SLOW times slower until the first edge, as on an idle Pi.
  */
 #include "tools/guest/rig_wires.h"
 
@@ -19,10 +20,12 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { GAP_NS = 45, LONG_AGO_NS = 1000000, DATA = 1 << 17 };
+enum { GAP_NS = 45, LONG_AGO_NS = 1000000, TICK_NS = 52, INTERRUPT_EVERY = 700, DATA = 1 << 17 };
 
 static struct {
     uint8_t *window;
@@ -32,6 +35,8 @@ static struct {
     struct rig_wires chip;
     unsigned access_ns;
     unsigned since_data_ns; /* on the bus, since DATA last moved */
+    unsigned least_gap_ns, slowness, accesses;
+    uint64_t bus_ns;
 } model;
 
 static void fail(const char *what, size_t offset)
@@ -58,6 +63,9 @@ static void drive(uint32_t high, uint32_t low)
         return;
     if (model.since_data_ns < GAP_NS)
         fail("an edge comes too soon after one of DATA, in ns", model.since_data_ns);
+    if (model.since_data_ns < model.least_gap_ns)
+        model.least_gap_ns = model.since_data_ns;
+    model.slowness = 1;
     if (changed & DATA)
         model.since_data_ns = 0;
     model.chip.latch ^= changed;
@@ -125,6 +133,8 @@ static void on_fault(int signal_number, siginfo_t *info, void *context)
     if (offset >= model.size || offset % 4 || prefix & 8)
         fail("not an aligned word of the window", offset);
     model.since_data_ns += model.since_data_ns < LONG_AGO_NS ? model.access_ns : 0;
+    model.bus_ns += model.access_ns * model.slowness;
+    model.bus_ns += ++model.accesses % INTERRUPT_EVERY ? 0 : LONG_AGO_NS;
     if (opcode == LOAD) {
         *named = load(offset);
     } else if (opcode == STORE) {
@@ -147,19 +157,42 @@ static bool is_window(int fd, const char *name)
     return fd >= 0 && readlink(link, path, sizeof path - 1) > 0 && strcmp(path, name) == 0;
 }
 
-static void start(const char *kind)
+static unsigned setting(const char *name, unsigned otherwise)
 {
-    const char *chip = getenv("MODEL_CHIP");
+    const char *text = getenv(name);
+
+    return text ? (unsigned)strtoul(text, NULL, 10) : otherwise;
+}
+
+static void start(void)
+{
     sigset_t faults;
 
-    model.access_ns = model.is_rp1 ? 10 : strcmp(kind, "bcm2711") == 0 ? 4 : 5;
-    model.since_data_ns = LONG_AGO_NS;
-    model.chip.chip = chip ? (uint32_t)strtoul(chip, NULL, 10) : 0;
+    model.access_ns = setting("MODEL_NS", 8);
+    model.slowness = setting("MODEL_SLOW", 1);
+    model.since_data_ns = model.least_gap_ns = LONG_AGO_NS;
+    model.chip.chip = setting("MODEL_CHIP", 0);
     model.wires = open("/dev/rig-wires", O_RDWR | O_CLOEXEC);
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, NULL);
     sigemptyset(&faults);
     sigaddset(&faults, SIGSEGV);
     sigprocmask(SIG_UNBLOCK, &faults, NULL);
+}
+
+__attribute__((destructor)) static void report(void)
+{
+    if (model.window)
+        dprintf(STDERR_FILENO, "least gap: %u ns\n", model.least_gap_ns);
+}
+
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    uint64_t ns = model.bus_ns / TICK_NS * TICK_NS;
+
+    if (clock != CLOCK_MONOTONIC_RAW)
+        return (int)syscall(SYS_clock_gettime, clock, now);
+    *now = (struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
+    return 0;
 }
 
 void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
@@ -178,7 +211,7 @@ void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t 
         errno = EINVAL;
         return MAP_FAILED;
     }
-    start(kind);
+    start();
     model.window = real(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return model.window;
 }
