@@ -4,6 +4,7 @@
 
 #include "engine/fragments.h"
 #include "engine/plan.h"
+#include "engine/state.h"
 #include "wire.h"
 
 #include <pthread.h>
@@ -44,6 +45,7 @@ struct inquiry {
     uint8_t tag;
     int unanswered;
     int joined;
+    uint16_t on_port[ENGINE_PORTS]; /* of the root */
     uint64_t missing[PAPERS_MASK_WORDS(PAPERS_MAX_NODES)];
 };
 

@@ -4,6 +4,7 @@
 #include "driver/clock.h"
 #include "engine/mask.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* The answers take microseconds, unless the box is emulated or has failed. */
@@ -13,8 +14,12 @@ bool wire_on_roll(struct wire *w, const void *message, size_t length)
 {
     const struct msg_roll *roll = message;
     const uint8_t *present = (const uint8_t *)(roll + 1);
-    int named = 8 * (int)(length - sizeof *roll);
+    size_t bytes = length - sizeof *roll;
+    size_t bit_bytes = ((size_t)w->job.base.size + 7) / 8;
+    int named = 8 * (int)bytes;
 
+    if (bytes == bit_bytes + sizeof w->inquiry.on_port)
+        memcpy(w->inquiry.on_port, present + bit_bytes, sizeof w->inquiry.on_port);
     memset(w->inquiry.missing, 0, sizeof w->inquiry.missing);
     for (int rank = 0; rank < named && rank < w->job.base.size; rank++)
         if (!(present[rank / 8] >> rank % 8 & 1))
@@ -66,6 +71,35 @@ static void ask_who(struct wire *w, uint8_t handle, uint64_t signals, int answer
     inquire(w, &who, sizeof who, answers);
 }
 
+/* Adds the root's ports that have nodes, or those that have none, to the latest fault. */
+static void name_ports(const struct inquiry *inquiry, bool with_nodes, const char *lead)
+{
+    const struct fault *fault = fault_latest();
+
+    for (int port = 0; port < ENGINE_PORTS; port++) {
+        char name[16] = "USB", count[16] = "";
+        if ((inquiry->on_port[port] != 0) != with_nodes)
+            continue;
+        if (port != ENGINE_USB_PORT)
+            snprintf(name, sizeof name, "port %d", port);
+        if (with_nodes)
+            snprintf(count, sizeof count, "%d on ", inquiry->on_port[port]);
+        fault_record(fault->code, "%s%s%s%s", fault->message, lead, count, name);
+        lead = ", ";
+    }
+}
+
+/* Ranks that follow the cabling exist only once everyone has come, so it names places instead. */
+static void explain_cabling(const struct wire *w)
+{
+    const struct fault *fault = fault_latest();
+
+    fault_record(fault->code, "%s: only %d of %d nodes have joined", fault->message,
+                 w->inquiry.joined, w->job.base.size);
+    name_ports(&w->inquiry, true, "; the root box has ");
+    name_ports(&w->inquiry, false, "; nobody has come on its ");
+}
+
 static void explain_joining(struct wire *w)
 {
     const struct fault *fault = fault_latest();
@@ -79,8 +113,7 @@ static void explain_joining(struct wire *w)
     else if (w->phase == PHASE_GREETING)
         fault_record(fault->code, "%s: the box has not answered", fault->message);
     else if (w->wanted_rank == NO_RANK && w->inquiry.joined > 0)
-        fault_record(fault->code, "%s: only %d of %d nodes have joined", fault->message,
-                     w->inquiry.joined, w->job.base.size);
+        explain_cabling(w);
 }
 
 void wire_blame_missing(struct box_group *group, const struct operation *operation)

@@ -283,14 +283,18 @@ bool engine_on_roll(struct engine *e, unsigned port, const void *message, unsign
 {
     struct msg_roll roll = {MSG_ROLL, e->nodes};
     uint8_t *present = (uint8_t *)e->work;
-    unsigned bytes = e->ranks_given ? (e->size + 7U) / 8 : 0;
+    unsigned bytes = (e->size + 7U) / 8;
 
     if (engine_pass_up(e, message, length))
         return true;
     __builtin_memset(present, 0, bytes);
     for (unsigned rank = 0; rank < e->size; rank++)
-        if (e->route[rank] != ENGINE_NO_PORT)
+        if (e->route[rank] != ENGINE_NO_PORT || !e->ranks_given)
             present[rank / 8] |= (uint8_t)(1U << rank % 8);
+    for (unsigned each = 0; each < ENGINE_PORTS; each++) {
+        present[bytes++] = (uint8_t)e->port[each].nodes;
+        present[bytes++] = (uint8_t)(e->port[each].nodes >> 8);
+    }
     engine_send_parts(e, port_bit(port),
                       (struct outgoing){(const uint8_t *)&roll, present, sizeof roll, bytes, 0});
     return true;

@@ -144,7 +144,7 @@ struct PACKED msg_refuse {
     uint16_t one, other;
 };
 
-/* If the nodes gave their ranks, a bit for each rank follows. */
+/* A bit for each rank follows, all 1 if none were given; then a uint16_t count for each port. */
 struct PACKED msg_roll {
     uint8_t type;
     uint16_t joined;

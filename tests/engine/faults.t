@@ -27,6 +27,15 @@ output=$(cat "$scratch"/[012])
 check "ranks follow from the cabling" \
     test "$(grep -Ec '^cable (.) has rank \1$|ends with 0' <<<"$output")" = 6
 
+# Only one has a timeout, since the first to leave changes the answer. It tries until both are there.
+PAPERS_SIZE=3 PAPERS_EMU_CABLE=1 "$node" >/dev/null &
+names_ports() {
+    PAPERS_SIZE=3 PAPERS_EMU_CABLE=0 PAPERS_TIMEOUT=0.3 run "$node"
+    matches "$output" '2 of 3 .* has 2 on port 0; nobody .* port 1, port 2, port 3, USB$'
+}
+check "with no ranks, a timeout names the ports that are missing" eventually names_ports
+kill $! && wait $! 2>/dev/null
+
 job 'after 20us reset box1'
 check "a child box is reset: its nodes lose the box" ended '0 1' -13
 check "the node on the root learns which ranks were cut off" ended 2 -6 'ranks 0, 1 died'
