@@ -6,7 +6,7 @@ LIB_LIBS += -ldl
 EMU_DIR := $(BUILD)/lib/papers
 EMULATOR := $(addprefix $(EMU_DIR)/,emulator.mjs papers.uf2 rp2040js-LICENSE)
 EMU_MODULES := tools/emu/node_modules/.package-lock.json
-EMU_SOURCES := $(wildcard tools/emu/src/*.ts tools/emu/src/*/*.ts) firmware/rp2040/pinmap.h
+EMU_SOURCES := $(wildcard tools/emu/src/*.ts tools/emu/src/*/*.ts tools/emu/src/*/*/*.ts) firmware/rp2040/pinmap.h
 EMU_TOOLS := tools/emu/node_modules/.bin
 emu_bundle = $(EMU_TOOLS)/esbuild $< --bundle --platform=node --format=esm --target=node18 \
 	--loader:.h=text --log-level=warning --outfile=$@

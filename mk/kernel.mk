@@ -6,6 +6,7 @@ GUEST_CACHE := $(CACHE)/guest
 GUEST_PROGRAMS := bin/papers tests/conformance tests/kernel-node
 GUEST := $(BUILD)/firmware/papers.uf2 \
 	$(addprefix $(GUEST_DIR)/,initramfs bridge.mjs register_model.so old_kernel.so 60-papers.rules \
+	picotool/picotool \
 	$(foreach major,1 2,$(addprefix gpiod$(major)/,$(GUEST_PROGRAMS))))
 KERNEL_TESTS ?= $(wildcard tests/kernel/*.t)
 
@@ -37,6 +38,14 @@ $(GUEST_DIR)/%.so: $(BUILD)/obj/tests/kernel/%.o
 $(GUEST_DIR)/60-papers.rules: driver/usb/60-papers.rules.in
 	mkdir -p $(@D)
 	$(udev_rule) >$@
+
+# Debian 13's picotool, which brings its own C library so that it runs on Debian 12 too.
+$(GUEST_DIR)/picotool/picotool:
+	tools/setup/unpack-debian "$(GUEST_CACHE)/picotool" trixie amd64 picotool \
+		'picotool/lib(c6|gcc-s1|stdc\+\+6|usb-1.0-0|udev1|cap2)'
+	mkdir -p $(@D)/lib
+	cp -P "$(GUEST_CACHE)"/picotool/usr/lib/*/*.so* "$(GUEST_CACHE)/picotool/usr/bin/picotool" $(@D)/lib
+	install tools/guest/picotool $@
 
 # Debian 12 has libgpiod 1 and Debian 13 has 2. Each gets a copy of the programs, in which its back
 # end comes before the library's own.

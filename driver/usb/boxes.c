@@ -69,8 +69,9 @@ static bool describe(const char *port, struct usb_box *box)
         return false;
     read_attribute(port, "serial", box->serial);
     snprintf(box->port, sizeof box->port, "%s", port);
-    snprintf(box->path, sizeof box->path, "/dev/bus/usb/%03d/%03d",
-             (int)read_number(port, "busnum", 10), (int)read_number(port, "devnum", 10));
+    box->bus = (int)read_number(port, "busnum", 10);
+    box->address = (int)read_number(port, "devnum", 10);
+    snprintf(box->path, sizeof box->path, "/dev/bus/usb/%03d/%03d", box->bus, box->address);
     find_hid_path(box);
     return true;
 }

@@ -15,7 +15,8 @@ struct usb_box {
     char port[USB_TEXT_MAX];     /* its name in /sys/bus/usb/devices, such as "1-4.2" */
     char path[USB_TEXT_MAX];     /* "/dev/bus/usb/001/005" */
     char hid_path[USB_TEXT_MAX]; /* "/dev/hidraw2", or "" if the kernel has made none */
-    bool in_bootloader;          /* any RP2040 that is waiting for an image */
+    int bus, address;
+    bool in_bootloader; /* any RP2040 that is waiting for an image */
 };
 
 /* Fills in up to USB_BOXES_MAX, and returns how many. It needs no library, and no permission. */

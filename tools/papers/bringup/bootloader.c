@@ -3,6 +3,7 @@
 #include "driver/clock.h"
 #include "driver/fault.h"
 #include "reach.h"
+#include "text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,6 +12,8 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +22,17 @@
 #define HINT_AFTER (5 * SECOND)
 
 enum { NOT_RUN = -1, PICOTOOL_NO_DEVICE = 249 };
+
+/* A drive that was mounted by hand stays so after its Pico has restarted, and can still be read. */
+static bool has_gone(const char *folder)
+{
+    struct stat info;
+    char device[48];
+    if (stat(folder, &info) != 0)
+        return true;
+    snprintf(device, sizeof device, "/sys/dev/block/%u:%u", major(info.st_dev), minor(info.st_dev));
+    return major(info.st_dev) != 0 && access(device, F_OK) != 0;
+}
 
 static bool is_boot_drive(const char *folder)
 {
@@ -33,7 +47,7 @@ static bool is_boot_drive(const char *folder)
     }
     if (info)
         fclose(info);
-    return found;
+    return found && !has_gone(folder);
 }
 
 /* Counts the drives, and gives the last. Other kinds of mount are left alone: some can hang. */
@@ -56,7 +70,7 @@ static int find_drives(char folder[PATH_MAX])
 int bootloader_count(const char *drive)
 {
     char folder[PATH_MAX];
-    int on_bus = reach_count_boot_roms();
+    int on_bus = reach_count_boot_roms(NULL);
     int mounted = drive ? is_boot_drive(drive) : find_drives(folder);
     return on_bus > mounted ? on_bus : mounted;
 }
@@ -105,12 +119,20 @@ static int run_quietly(const char *const *words, char *output, size_t size)
 /* The helpers that are still worth trying. */
 struct attempt {
     bool picotool, udisks;
-    char picotool_said[256];
+    char picotool_said[512];
 };
 
+/* Left to itself, picotool would take any chip of the family that is in its bootloader. */
 static bool load_by_picotool(const struct image *image, struct attempt *attempt)
 {
-    const char *const words[] = {"picotool", "load", "-v", "-x", image->path, "-t", "uf2", NULL};
+    struct usb_box pico;
+    char bus[16] = "", address[16] = "";
+    if (reach_count_boot_roms(&pico) == 0)
+        return false;
+    APPEND(bus, "%d", pico.bus);
+    APPEND(address, "%d", pico.address);
+    const char *const words[] = {"picotool", "load",  "-v", "-x",        image->path, "-t",
+                                 "uf2",      "--bus", bus,  "--address", address,     NULL};
     int status = run_quietly(words, attempt->picotool_said, sizeof attempt->picotool_said);
     attempt->picotool = status == PICOTOOL_NO_DEVICE;
     if (status == 0)

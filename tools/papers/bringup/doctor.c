@@ -88,7 +88,7 @@ static void report_empty_bus(const struct scope *scope)
     if (*scope->arguments) {
         say(level, "no box with the serial number %s is plugged in", scope->arguments);
         say(CURE, "take the number from `papers list --box usb`, or leave it out");
-    } else if (reach_count_boot_roms() > 0) {
+    } else if (reach_count_boot_roms(NULL) > 0) {
         say(level, "a Pico is in its bootloader, and no box is plugged in");
         say(CURE, "give it the firmware, with `papers flash`");
     } else {

@@ -46,6 +46,8 @@ static int list(int argc, char **argv)
         return complain("%s", papers_strerror(found));
     if (found == 0)
         print_nothing_found(stdout, &scope);
+    if ((scope_has(&scope, KIND_USB) || scope.kind == KIND_HID) && reach_count_boot_roms(NULL) > 0)
+        puts("usb: a Pico is in its bootloader; `papers flash` makes it a box");
     if (troubles)
         fputs("'papers doctor' looks for the cause.\n", stderr);
     bool is_missing = found == 0 && scope.kind != KIND_ANY && scope.kind != KIND_SHM;

@@ -62,12 +62,15 @@ enum kind reach_usual_usb_kind(void)
     return usb_bulk_library_version() || !usb_hid_library_version() ? KIND_USB : KIND_HID;
 }
 
-int reach_count_boot_roms(void)
+int reach_count_boot_roms(struct usb_box *one)
 {
     struct usb_box boxes[USB_BOXES_MAX];
     int found = 0;
-    for (int i = usb_list_boxes(boxes); i-- > 0;)
+    for (int i = usb_list_boxes(boxes); i-- > 0;) {
         found += boxes[i].in_bootloader;
+        if (one && boxes[i].in_bootloader)
+            *one = boxes[i];
+    }
     return found;
 }
 

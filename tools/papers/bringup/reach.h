@@ -69,7 +69,7 @@ const char *port_name(const struct box_status *status, unsigned port);
 /* KIND_USB, unless this build has only hidapi. */
 enum kind reach_usual_usb_kind(void);
 
-/* How many RP2040s are on the USB bus as a boot ROM. */
-int reach_count_boot_roms(void);
+/* How many RP2040s are on the USB bus as a boot ROM. `one`, unless NULL, gets one of them. */
+int reach_count_boot_roms(struct usb_box *one);
 
 #endif

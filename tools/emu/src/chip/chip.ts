@@ -20,7 +20,7 @@ export class Chip implements Clocked, Surroundings {
 
   constructor(
     readonly timeline: Timeline,
-    readonly image: Uint8Array,
+    public image: Uint8Array,
     readonly uniqueId: Uint8Array,
     private readonly log: (message: string) => void,
   ) {

@@ -1,13 +1,13 @@
 // Reads a UF2 file as the boot ROM would.
 
 export const FLASH_BASE = 0x10000000;
-const FLASH_SIZE = 2 << 20;
-const BLOCK_SIZE = 512;
-const PAYLOAD_AT = 32;
-const PAYLOAD_SIZE = 256;
+export const FLASH_SIZE = 2 << 20;
+export const BLOCK_SIZE = 512;
+export const PAYLOAD_AT = 32;
+export const PAYLOAD_SIZE = 256;
 const RP2040_FAMILY = 0xe48bff56;
 
-function isRp2040Block(block: Buffer): boolean {
+export function isRp2040Block(block: Buffer): boolean {
   return (
     block.length === BLOCK_SIZE &&
     block.readUInt32LE(0) === 0x0a324655 &&

@@ -1,11 +1,15 @@
 // The emulated hardware around a guest, and the commands by which the guest's tests change it.
 
+import type { Box } from '../box.js';
 import { Cluster } from '../cluster.js';
 import { log } from '../emulator.js';
 import { parseFaults } from '../faults.js';
 import { planBoxes } from '../layout.js';
 import type { Figures } from '../samples.js';
 import { CABLE_NS, parseChoice, parseNumber } from '../settings.js';
+import { MILLISECOND } from '../timeline.js';
+import { Flash } from './boot/flash.js';
+import { BootRom } from './boot/rom.js';
 import { GuestClock } from './clock.js';
 import { GpioBridge } from './gpio.js';
 import { UsbBridge } from './usb.js';
@@ -14,12 +18,15 @@ const USB_PORTS = 4;
 
 export class Rig {
   private readonly clock = new GuestClock(() => {
+    this.built?.boxes.forEach((box, index) => this.followBootloader(box, index));
     for (const port of this.usb) port.update();
   });
   readonly gpio = new GpioBridge(this.clock);
   /** Box i's USB cable goes to port i. */
   readonly usb = Array.from({ length: USB_PORTS }, () => new UsbBridge(this.clock));
   private built: Cluster | undefined;
+  private readonly inBootloader = new Set<Box>();
+  private readonly entriesSeen = new Map<Box, number>();
 
   constructor(private readonly image: Uint8Array) {}
 
@@ -31,7 +38,8 @@ export class Rig {
     if (verb === 'layout') this.build(argument);
     else if (verb === 'delay') this.clock.delayMs = parseNumber(argument, 'the delay', 0, 1000);
     else if (verb === 'clear') this.clearFigures();
-    else if (verb === 'usb') this.plugUsb(argument);
+    else if (verb === 'usb') this.box(argument).usb.plug();
+    else if (verb === 'blank') this.blank(this.box(argument));
     else parseFaults(this.cluster, text)();
     return '';
   }
@@ -56,9 +64,33 @@ export class Rig {
       .join('\n');
   }
 
-  private plugUsb(name: string): void {
+  private box(name: string): Box {
     const boxes = this.cluster.boxes.map((box, index) => [`box${index}`, box] as const);
-    parseChoice(name, 'the box', Object.fromEntries(boxes)).usb.plug();
+    return parseChoice(name, 'the box', Object.fromEntries(boxes));
+  }
+
+  private blank({ chip }: Box): void {
+    chip.image = new Uint8Array();
+    chip.enteredBootloader();
+  }
+
+  private followBootloader(box: Box, index: number): void {
+    const { chip } = box;
+    const entries = chip.counts.bootloader_entries;
+    if (chip.silicon) {
+      if (this.inBootloader.delete(box)) this.usb[index].cableTo(box.usb);
+    } else if (entries > (this.entriesSeen.get(box) ?? 0)) {
+      const flash: Flash = new Flash((milliseconds) => {
+        chip.timeline.at(chip.timeline.now + milliseconds * MILLISECOND, () => {
+          chip.image = flash.bytes;
+          chip.reset();
+        });
+      });
+      flash.bytes.set(chip.image);
+      this.entriesSeen.set(box, entries);
+      this.inBootloader.add(box);
+      this.usb[index].cableTo(new BootRom(flash));
+    }
   }
 
   private build(layout: string): void {

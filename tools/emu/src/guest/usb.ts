@@ -40,6 +40,7 @@ const OUTCOME = { success: 0, cancelled: 1, ioError: 3, stall: 4 };
 const CAPABILITIES = (1 << 1) | (1 << 4) | (1 << 5) | (1 << 6);
 const HELLO_HEADER_SIZE = 12;
 const HEADER_SIZE = 16;
+const HIGH_LENGTH_AT = 8;
 const FULL_SPEED = 1;
 const REQUEST = { getDescriptor: 6, setConfiguration: 9, setInterface: 11 };
 const DESCRIPTOR = { device: 1, configuration: 2, interface: 4, endpoint: 5 };
@@ -79,11 +80,16 @@ function describe(descriptors: Buffer): { interfaces: Buffer; endpoints: Buffer 
   return { interfaces, endpoints };
 }
 
+export type UsbDevice = Pick<
+  UsbHost,
+  'configured' | 'generation' | 'control' | 'send' | 'receive' | 'cancel'
+>;
+
 export class UsbBridge {
   private socket: Socket | undefined;
   private unread: Buffer = NOTHING;
   private greeted = false;
-  private host: UsbHost | undefined;
+  private host: UsbDevice | undefined;
   /** The life of the device that QEMU is being shown. */
   private generation: number | undefined;
   private configuration = 0;
@@ -102,7 +108,7 @@ export class UsbBridge {
     socket.on('data', (data: Buffer) => this.take(data));
   }
 
-  cableTo(host: UsbHost | undefined): void {
+  cableTo(host: UsbDevice | undefined): void {
     this.disconnect();
     this.host = host;
   }
@@ -121,7 +127,7 @@ export class UsbBridge {
     this.listening.clear();
   }
 
-  private connect(host: UsbHost): void {
+  private connect(host: UsbDevice): void {
     const fetch = (type: number, next: (data: Buffer) => void): void => {
       const setup = setupPacket(DIRECTION_IN, REQUEST.getDescriptor, type << 8, 0, 255);
       host.control(setup, NOTHING, (status, data) => {
@@ -165,7 +171,7 @@ export class UsbBridge {
     }
   }
 
-  private perform(host: UsbHost, type: Packet, id: bigint, body: Buffer): void {
+  private perform(host: UsbDevice, type: Packet, id: bigint, body: Buffer): void {
     const control = (setup: Buffer, answer: Packet, ...fields: number[]): void => {
       host.control(setup, NOTHING, (status) => {
         this.send(answer, id, Uint8Array.of(outcomeOf(status), ...fields));
@@ -195,7 +201,7 @@ export class UsbBridge {
     }
   }
 
-  private listen(host: UsbHost, address: number): void {
+  private listen(host: UsbDevice, address: number): void {
     const transfer = host.receive(address, PACKET_SIZE, (status, data) => {
       if (status !== Status.Done) return;
       this.send(Packet.Interrupt, 0n, Uint8Array.of(address, 0, data.length, 0), data);
@@ -205,15 +211,18 @@ export class UsbBridge {
   }
 
   /** The answer is the request's own header, with the outcome and the length filled in. */
-  private transfer(host: UsbHost, type: Packet, id: bigint, body: Buffer): void {
+  private transfer(host: UsbDevice, type: Packet, id: bigint, body: Buffer): void {
     const headerSize = type === Packet.Interrupt ? 4 : 10;
     const [outcomeAt, lengthAt] = type === Packet.Control ? [3, 8] : [1, 2];
     const header = Buffer.from(body.subarray(0, headerSize));
     const data = body.subarray(headerSize);
+    const high = type === Packet.Bulk ? header.readUInt16LE(HIGH_LENGTH_AT) : 0;
     const answer = (outcome: number, received: Buffer): void => {
       const sent = outcome === OUTCOME.success ? data.length : 0;
       header[outcomeAt] = outcome;
-      header.writeUInt16LE(received.length + sent, lengthAt);
+      const length = received.length + sent;
+      header.writeUInt16LE(length & 0xffff, lengthAt);
+      if (type === Packet.Bulk) header.writeUInt16LE(length >> 16, HIGH_LENGTH_AT);
       this.pending.delete(id);
       this.send(type, id, header, received);
     };
@@ -226,7 +235,7 @@ export class UsbBridge {
         done,
       );
     else if (header[0] & DIRECTION_IN)
-      transfer = host.receive(header[0], header.readUInt16LE(lengthAt), done);
+      transfer = host.receive(header[0], header.readUInt16LE(lengthAt) + (high << 16), done);
     else transfer = host.send(header[0], data, done);
     this.pending.set(id, () => {
       host.cancel(transfer);
