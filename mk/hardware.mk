@@ -50,5 +50,18 @@ $(BUILD)/tests/papers-no-hardware: $(call objects,$(wildcard driver/gpio/*_none.
 		$(COMMAND_SOURCES)) $(INTERNAL_LIB)
 	$(LINK) -lm
 
-TEST_NEEDS += $(BUILD)/tests/papers-no-hardware
+# So do these objects, for tests/bringup/versions.t.
+VERSIONED := driver/cable/cable.c driver/link/link.c driver/usb/usb_transport.c driver/wire/session.c \
+	firmware/engine/job.c firmware/engine/link/initiator.c \
+	$(addprefix tools/papers/bringup/,doctor_box.c reach.c)
+
+$(BUILD)/obj/other-version/%.o: %.c $(BUILD)/obj/%.o tests/bringup/other_version.h
+	mkdir -p $(@D)
+	$(COMPILE) -include tests/bringup/other_version.h -c -o $@ $<
+
+$(BUILD)/tests/papers-other-version: $(VERSIONED:%.c=$(BUILD)/obj/other-version/%.o) \
+		$(call objects,$(filter-out $(VERSIONED),$(COMMAND_SOURCES))) $(INTERNAL_LIB)
+	$(LINK) -lm
+
+TEST_NEEDS += $(BUILD)/tests/papers-no-hardware $(BUILD)/tests/papers-other-version
 TESTS += tests/drivers.t

@@ -134,8 +134,9 @@ bool wire_on_refuse(struct wire *w, const void *message, size_t length)
     switch (refuse->reason) {
     case REASON_VERSION:
         wire_fail(w, PAPERS_EBOX,
-                  "a box speaks protocol version %d and its parent version %d: update the older",
-                  refuse->one, refuse->other);
+                  "the box, or one above it, speaks protocol version %d and this library version "
+                  "%d: update the older",
+                  refuse->other, refuse->one);
         return true;
     case REASON_SIZES:
         wire_fail(w, PAPERS_ECONFIG, "the nodes disagree on the job's size: %d and %d", refuse->one,

@@ -98,18 +98,19 @@ static int play_round(int64_t round, int *enough)
 static int play(void)
 {
     pthread_t bystander;
+    const bool stands_by = rank == size - 2;
     int status = papers_open(&job, NULL);
 
     if (status == 0)
         status = papers_cells_alloc(job, CELLS, &cells);
     insist(status == 0, papers_strerror(status));
-    if (rank == size - 2)
+    if (stands_by)
         pthread_create(&bystander, NULL, stand_by, NULL);
     for (int round = 0, enough = 0; status == 0 && !enough; round++)
         status = play_round(round, &enough);
     printf("rank %d ends with %d: %s\n", rank, status, papers_strerror(status));
     has_ended = true;
-    if (rank == size - 2)
+    if (stands_by)
         pthread_join(bystander, NULL);
     papers_close(job);
     return 0;

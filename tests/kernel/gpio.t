@@ -42,6 +42,13 @@ expect "one line twice" 1 'line 17 of node0 is given for both data and attn' \
 expect "a node with no size never fires alone" 1 'needs its size' papers barrier --box "$(gpio_box 0)"
 expect "a port with no box" 1 'no box is on the cable' alone "$(gpio_box 3)"
 
+load_chips apart=2
+layout ll
+boxes=("$(gpio_box 0),inputs=node2"
+    "gpio:data=N1_17,strobe=N1_27,arrive=N1_22,reply=N3_23,attn=N3_24,release=N3_25")
+check "inputs on a second chip, by its label or by their names" \
+    job_succeeds "$node" sums=2 barriers=1 1:sleep=100 barriers=1 0:sleep=100 barriers=1
+
 load_chips labels=other,pinctrl-rp1 lines=5,4,3,30,0,1
 layout ll
 lines=data=5,strobe=4,arrive=3,reply=30,attn=0,release=1

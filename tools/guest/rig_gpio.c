@@ -48,6 +48,10 @@ static bool keep = true;
 module_param(keep, bool, 0644);
 MODULE_PARM_DESC(keep, "a released line keeps its level, and does not become an input");
 
+static unsigned apart;
+module_param(apart, uint, 0);
+MODULE_PARM_DESC(apart, "cable n's incoming wires are on the chip n ^ apart");
+
 static unsigned calls[CHIPS];
 module_param_array(calls, uint, NULL, 0444);
 MODULE_PARM_DESC(calls, "how often a program has set each chip's lines through gpiolib");
@@ -136,7 +140,8 @@ static void on_timer(struct timer_list *timer)
 static void say(const struct rig_chip *chip, enum verb verb, u32 bits)
 {
     const unsigned *wire = verb <= VERB_DRIVE ? lines : lines + WIRES;
-    unsigned byte = verb << 5 | (chip - chips) << WIRES;
+    unsigned cable = (chip - chips) ^ (verb <= VERB_DRIVE ? 0 : apart % CHIPS);
+    unsigned byte = verb << 5 | cable << WIRES;
     unsigned long flags;
 
     for (int i = 0; i < WIRES; i++)
@@ -163,7 +168,7 @@ static irqreturn_t on_uart(int irq, void *unused)
 {
     while (inb(UART_PORT + UART_LSR) & UART_LSR_DR) {
         u8 byte = inb(UART_PORT + UART_RX);
-        struct rig_chip *chip = &chips[byte >> WIRES & (CHIPS - 1)];
+        struct rig_chip *chip = &chips[(byte >> WIRES ^ apart) % CHIPS];
 
         if (!(byte & EDGE_FLAG)) {
             answer = byte;

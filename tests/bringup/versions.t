@@ -1,0 +1,24 @@
+#!/bin/bash
+# A library and a box of different versions: each layer gives both numbers.
+. tests/tap.sh
+
+export PAPERS_EMU_PACE=100
+
+# other LAYER ARGUMENT...: papers, with that layer at version 99.
+other() { OTHER_VERSION=$1 PAPERS_SIZE=1 "$BUILD/tests/papers-other-version" "${@:2}"; }
+
+protocol='speaks protocol version [0-9] and this library version 99: update the older'
+expect 'the link' 1 'link version [0-9], and this library version 99' other link barrier --box emu
+expect 'USB' 1 'USB protocol [0-9], and this library 99' other usb barrier --box emu:usb
+expect 'the protocol' 1 "$protocol" other protocol barrier --box emu
+PAPERS_EMU_SHARE=1 expect 'the protocol, through a keeper' 1 "$protocol" \
+    other protocol barrier --box emu:usb
+PAPERS_EMU_SHARE=1 expect 'the keeper' 1 'in use by another version' other cable barrier --box emu
+
+run other protocol doctor --box emu:usb
+check "the doctor names the protocol's" ended_with 1 'version [0-9], and this library 99'
+check 'with its cure' matches "$output" 'update the box with .papers flash.'
+run other link doctor --box emu
+check "and the link's" ended_with 1 'link version [0-9], and this library version 99'
+check 'with its cure' matches "$output" 'update the box over USB with .papers flash.'
+done_testing
