@@ -73,6 +73,7 @@ static int finish(struct transport *t, int result)
     } else if (result < 0) {
         memcpy(t->error, turn_error(hold), sizeof t->error);
     }
+    t->recoveries = hold->record.link.node.retries;
     if (!hold->uplink && hold->record.news.mail_for_box)
         call_keeper(hold);
     return result;
