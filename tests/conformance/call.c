@@ -109,6 +109,19 @@ struct call *call_begin(papers_t *group, struct step step, bool posted)
     return call;
 }
 
+/*
+ * A poller that never slept would starve the other nodes, and the emulator. But there it takes
+ * thousands of polls to pass a millisecond.
+ */
+static void rest_after_poll(int polls)
+{
+    int polls_a_rest = papers_is_emulated(suite.job) ? 128 : 1;
+    int rests = polls / polls_a_rest;
+
+    if (polls % polls_a_rest == 0)
+        usleep(rests < 500 ? (useconds_t)rests * 4 : 2000);
+}
+
 static void await(struct call *call)
 {
     if (!call->request)
@@ -116,9 +129,8 @@ static void await(struct call *call)
     if (pick(own_seed(call->step.seed), 6, 4) > 0) {
         call->result = papers_wait(&call->request);
     } else {
-        /* A poller that never slept would starve the other nodes, and the emulator. */
         for (int polls = 0; (call->result = papers_test(&call->request)) == PAPERS_PENDING; polls++)
-            usleep(polls < 500 ? (useconds_t)polls * 4 : 2000);
+            rest_after_poll(polls);
     }
     REQUIRE(call->request == NULL);
 }

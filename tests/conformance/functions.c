@@ -63,6 +63,12 @@ void case_barriers(void)
     require_usable(suite.job);
 }
 
+static void check_unless_thinned(struct step step)
+{
+    if (pick(step.seed, 32, suite.thin) == 0)
+        call_check(suite.job, step);
+}
+
 static void check_variants(enum function function, uint64_t seed)
 {
     for (int type = 0; type < TYPES; type++) {
@@ -72,7 +78,7 @@ static void check_variants(enum function function, uint64_t seed)
             if (pick(step.seed, 30, 3) > 0)
                 step.count = 2 + (size_t)pick(step.seed, 31, 5);
             if (model_allows(step.type, step.op))
-                call_check(suite.job, step);
+                check_unless_thinned(step);
         }
     }
 }
@@ -95,7 +101,7 @@ void case_lengths(void)
                 struct step step = random_step(seed = mix(seed, 0));
                 step.function = (enum function)function;
                 size_t near = bytes ? bytes + 8 - (size_t)pick(seed, 30, 25) : 0;
-                call_check(suite.job, with_length(step, near));
+                check_unless_thinned(with_length(step, near));
             }
         }
     }

@@ -45,7 +45,7 @@ static const struct test_case {
     {"abandon", case_abandon, 2, "dies", "a node exits without closing"},
 };
 
-struct suite suite = {.rank = -1, .scale = 1, .death_seconds = 3};
+struct suite suite = {.rank = -1, .scale = 1, .thin = 1, .death_seconds = 3};
 static const char *running = "open";
 
 void fail_at(const char *file, int line, const char *format, ...)
@@ -67,7 +67,8 @@ void report_passed(void)
 
 static _Noreturn void usage(void)
 {
-    fputs("usage: conformance [--scale N] [--seed N] [--death-seconds S] [--fatal-death] CASE...\n"
+    fputs("usage: conformance [--scale N] [--thin N] [--seed N] [--death-seconds S]\n"
+          "                   [--fatal-death] CASE...\n"
           "       conformance --list\n",
           stderr);
     exit(2);
@@ -102,6 +103,7 @@ static void read_options(int argc, char **argv)
 {
     static const struct option options[] = {
         {"scale", required_argument, NULL, 'n'},
+        {"thin", required_argument, NULL, 't'},
         {"seed", required_argument, NULL, 's'},
         {"death-seconds", required_argument, NULL, 'd'},
         {"fatal-death", no_argument, NULL, 'f'},
@@ -111,6 +113,8 @@ static void read_options(int argc, char **argv)
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 'n')
             suite.scale = (int)number(optarg, 1);
+        else if (option == 't')
+            suite.thin = (int)number(optarg, 1);
         else if (option == 's')
             suite.seed = (uint64_t)number(optarg, 0);
         else if (option == 'd')

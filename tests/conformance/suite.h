@@ -12,6 +12,7 @@ struct suite {
     papers_t *job;
     int rank, size;
     int scale;            /* 1 suits a box that does some hundreds of operations a second */
+    int thin;             /* the two longest cases make one call in this many */
     uint64_t seed;        /* the same on every node, and different for each case */
     double death_seconds; /* the time allowed to report a death */
     bool fatal_death;     /* the launcher ends the whole job when a node dies */
