@@ -3,7 +3,6 @@
 #define DRIVER_WIRE_CLIENT_H
 
 #include "engine/fragments.h"
-#include "engine/plan.h"
 #include "engine/state.h"
 #include "wire.h"
 
@@ -86,6 +85,7 @@ struct wire {
     struct wire_group job; /* the head of the list of groups */
     struct wire_group *by_handle[NO_HANDLE + 1];
     uint16_t last_tag;
+    struct recent_calls recent;
 
     struct lane cells, signals;
     struct msg_signal own_signal; /* the one that was asked last */

@@ -141,15 +141,34 @@ static size_t write_part(const struct wire_group *g, uint8_t *part)
     return g->plan.lead + (g->piece.count * g->plan.vectors << g->plan.shift);
 }
 
-static void send_piece(struct wire_group *g, unsigned type)
+/* The shortest way to name a new call, which it also adds to the job's recent ones. */
+static unsigned introduce(struct wire_group *g, bool *may_pick)
 {
+    struct recent_calls *recent = &wire_of(g)->recent;
+    struct recent_call newest = {{g->call.signature, g->call.count}, g->plan};
+
+    *may_pick = false;
+    if (g->handle != JOB_HANDLE || !g->planned)
+        return MSG_CALL;
+
+    unsigned place = recent_find(recent, newest.call);
+    bool known = place > 0 && place < recent->count;
+    *may_pick = known && place == recent_picker(recent);
+    recent_note(recent, newest);
+    return known ? MSG_RECALL + place - 1 : MSG_CALL;
+}
+
+static void send_piece(struct wire_group *g, bool again)
+{
+    bool may_pick = g->plan.lead;
+    unsigned type = again ? MSG_AGAIN : introduce(g, &may_pick);
     size_t remaining = call_of(g)->count - g->piece.first;
     uint8_t part[PART_MAX];
 
     part[0] = 0;
     g->piece.count = remaining < g->piece_max ? remaining : g->piece_max;
     size_t length = write_part(g, part);
-    if (type == MSG_AGAIN && g->plan.lead && part[0] < PICKS_IN_TYPE)
+    if (may_pick && part[0] < PICKS_IN_TYPE)
         send_entry(g, MSG_PICK + part[0], part + 1, length - 1);
     else
         send_entry(g, type, part, length);
@@ -181,7 +200,7 @@ void wire_start_aggregate(struct wire_group *g)
     }
     g->piece = (struct aggregate_piece){.rank = g->base.rank, .size = g->base.size};
     g->step = 0;
-    send_piece(g, again ? MSG_AGAIN : MSG_CALL);
+    send_piece(g, again);
 }
 
 /* ---- Results ---- */
@@ -232,7 +251,7 @@ static bool take_result(struct wire_group *g, const uint8_t *result, size_t leng
         g->piece.first += g->piece.count;
     }
     if (g->piece.first < call->count)
-        send_piece(g, MSG_AGAIN);
+        send_piece(g, true);
     else
         g->operation = NULL;
     return true;
@@ -259,6 +278,8 @@ bool wire_on_round(struct wire *w, const void *message, size_t length)
     if (type == MSG_SPOILED && length == head + sizeof g->spoilage && bytes[head] != 0) {
         memcpy(&g->spoilage, bytes + head, sizeof g->spoilage);
         g->planned = false;
+        if (g == &w->job)
+            w->recent.count = 0;
         g->call = describe(call);
     } else if ((type != MSG_FALSE && type != MSG_TRUE) || !has_no_parts(call)) {
         return false;

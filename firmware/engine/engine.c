@@ -43,6 +43,9 @@ static const struct rule from_child[MSG_TYPES - MSG_HELLO] = {
     RULE(ACKED) = {engine_on_acked, SIZE(acked), RUNNING, FROM_BOX},
     RULE(WATCH) = {engine_on_watch, 1, RUNNING, FROM_CHILD},
     RULE(TALLY) = {engine_on_tally, SIZE(tally), RUNNING, FROM_CHILD},
+    RULE(RECALL) = {engine_on_recall, 1, RUNNING, FROM_NODE | OR_LONGER},
+    RULE(RECALL + 1) = {engine_on_recall, 1, RUNNING, FROM_NODE | OR_LONGER},
+    RULE(RECALL + 2) = {engine_on_recall, 1, RUNNING, FROM_NODE | OR_LONGER},
 };
 
 static const struct rule from_parent[MSG_TYPES - MSG_HELLO] = {
@@ -214,7 +217,7 @@ static inline bool take_usual(struct engine *e, unsigned port, const uint8_t *me
     unsigned pick = type - MSG_PICK;
 
     length--;
-    if ((type != MSG_AGAIN && pick >= MSG_IN_GROUP - MSG_PICK) ||
+    if ((type != MSG_AGAIN && (pick >= MSG_IN_GROUP - MSG_PICK || !g->plan.lead)) ||
         !(g->settled & g->awaited & e->audience & ~g->doomed & bit) || g->entry & ~MSG_AGAIN ||
         length + (type != MSG_AGAIN) != g->length)
         return false;

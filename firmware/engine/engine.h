@@ -99,6 +99,17 @@ static inline uint32_t engine_express_ports(const struct engine *e)
     return flat && !job->entry && !job->doomed ? job->awaited : 0;
 }
 
+/* Call it when the board has answered a round of an earlier call, at this place in `recent`. */
+static inline void engine_express_recalled(struct engine *e, unsigned place)
+{
+    struct engine_group *job = &e->group[JOB_HANDLE];
+
+    recent_promote(&e->recent, place, e->recent.at[place]);
+    job->call = e->recent.at[0].call;
+    job->plan = e->recent.at[0].plan;
+    job->settled = 0;
+}
+
 /* What a port's LED shows. */
 enum engine_light {
     ENGINE_LIGHT_ABSENT,  /* dark: nothing there */

@@ -124,6 +124,7 @@ void engine_retire(struct engine *e, struct engine_group *g, unsigned ports);
 /* ---- round.c, result.c, table.c and presence.c ---- */
 
 bool engine_on_round(struct engine *e, unsigned port, const uint8_t *message, unsigned length);
+engine_handler engine_on_recall;
 void engine_enter_barrier(struct engine *e, struct engine_group *g, unsigned port);
 
 /* Sends a round's message: its type, the group's handle unless that is the job's, and a body. */

@@ -188,6 +188,7 @@ static void start(struct engine *e, unsigned first)
     e->running = true;
     e->jobs++;
     e->wire_releases = 0;
+    e->recent.count = 0;
     e->audience = (uint8_t)ports_in_role(e, ROLE_JOINED, ROLE_JOINED);
     FOR_EACH_PORT (port, e->audience) {
         start_port(e, port, first);

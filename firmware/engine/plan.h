@@ -13,11 +13,11 @@ enum method {
 };
 
 struct plan {
-    uint8_t method;
-    uint8_t kind, type, op; /* what the boxes compute, which may differ from what was called */
-    uint8_t shift;          /* an element has 1 << shift bytes */
-    uint8_t lead;           /* 1 if a part starts with the member that it picks */
-    uint8_t vectors;        /* in a part */
+    _Alignas(4) uint8_t method; /* so that a plan is copied in words */
+    uint8_t kind, type, op;     /* what the boxes compute, which may differ from what was called */
+    uint8_t shift;              /* an element has 1 << shift bytes */
+    uint8_t lead;               /* 1 if a part starts with the member that it picks */
+    uint8_t vectors;            /* in a part */
 };
 
 /* False if the signature is no valid call. `linear`: every subtree's members are consecutive. */

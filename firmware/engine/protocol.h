@@ -16,6 +16,7 @@ enum {
     PROTOCOL_TABLE_MAX = 2560,
     PROTOCOL_TABLE_MEMBERS = 256,
     PROTOCOL_ALLTOALL_MEMBERS = 16, /* more than these exchange pair by pair */
+    PROTOCOL_RECALLS = 3,
     PROTOCOL_CELLS = 1024,
     PROTOCOL_CELL_TAGS = 4,
     PROTOCOL_SIGNAL_WINDOW = 64,
@@ -86,7 +87,8 @@ enum message_type {
     MSG_ACK_NEXT,
 
     MSG_TALLY,
-    MSG_TYPES
+    MSG_RECALL, /* the job's call before last; the next types go further back */
+    MSG_TYPES = MSG_RECALL + PROTOCOL_RECALLS
 };
 
 /* The one byte of RESET and WAIT, and the first of REFUSE and SPOILED. */

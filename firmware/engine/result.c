@@ -68,6 +68,8 @@ static void send_to_members(struct engine *e, const struct engine_group *g, unsi
 
 static void next_round(struct engine *e, struct engine_group *g)
 {
+    if (g->entry == MSG_CALL && g->handle == JOB_HANDLE && g->planned)
+        recent_note(&e->recent, (struct recent_call){g->call, g->plan});
     engine_table_release(e, g);
     g->state = GROUP_READY;
     g->awaited = g->branches;
@@ -140,6 +142,8 @@ static void deliver_spoilage(struct engine *e, struct engine_group *g, const voi
 {
     g->planned = false;
     g->settled = 0;
+    if (g->handle == JOB_HANDLE)
+        e->recent.count = 0;
     send_to_members(e, g, MSG_SPOILED, spoilage, sizeof(struct spoilage));
 }
 

@@ -89,14 +89,9 @@ static void add_part(struct engine *e, struct engine_group *g, unsigned port, co
         spoil(g, reason, port, g->call);
 }
 
-static bool add_call(struct engine *e, struct engine_group *g, unsigned port, const uint8_t *body,
-                     unsigned length)
+static bool add_call(struct engine *e, struct engine_group *g, unsigned port,
+                     struct engine_call call, const uint8_t *part, unsigned length)
 {
-    if (length < sizeof(struct descriptor))
-        return false;
-
-    const struct descriptor *given = (const struct descriptor *)body;
-    struct engine_call call = {given->signature, given->count};
     if (g->entry == 0) {
         if (!plan_make(&g->plan, call.signature, g->size, g->linear))
             return false;
@@ -106,10 +101,16 @@ static bool add_call(struct engine *e, struct engine_group *g, unsigned port, co
         g->call = call;
     }
     if (agrees(g, MSG_CALL) && call.signature == g->call.signature && call.count == g->call.count)
-        add_part(e, g, port, body + sizeof call, length - (unsigned)sizeof call);
+        add_part(e, g, port, part, length);
     else
         spoil(g, REASON_MISMATCH, port, call);
     return true;
+}
+
+static bool add_recalled(struct engine *e, struct engine_group *g, unsigned port, unsigned place,
+                         const uint8_t *part, unsigned length)
+{
+    return place < e->recent.count && add_call(e, g, port, e->recent.at[place].call, part, length);
 }
 
 static bool add_entry(struct engine *e, struct engine_group *g, unsigned port, unsigned type,
@@ -122,6 +123,8 @@ static bool add_entry(struct engine *e, struct engine_group *g, unsigned port, u
         copy_bytes(picked + 1, body, length++);
         body = picked;
         type = MSG_AGAIN;
+        if (g->handle == JOB_HANDLE && !e->recent.at[0].plan.lead)
+            return add_recalled(e, g, port, recent_picker(&e->recent), body, length);
     }
     if (type == MSG_AGAIN && g->planned) {
         if (agrees(g, MSG_AGAIN))
@@ -133,8 +136,12 @@ static bool add_entry(struct engine *e, struct engine_group *g, unsigned port, u
     } else if (type == MSG_SPOILED && length == sizeof g->spoilage && is_box(e, port)) {
         g->spoilage = *(const struct spoilage *)body;
         g->entry = MSG_SPOILED;
+    } else if (type == MSG_CALL && length >= sizeof(struct descriptor)) {
+        const struct descriptor *given = (const struct descriptor *)body;
+        return add_call(e, g, port, (struct engine_call){given->signature, given->count},
+                        body + sizeof *given, length - (unsigned)sizeof *given);
     } else {
-        return type == MSG_CALL && add_call(e, g, port, body, length);
+        return false;
     }
     return true;
 }
@@ -152,6 +159,24 @@ void engine_enter_barrier(struct engine *e, struct engine_group *g, unsigned por
     count_in(e, g, port);
 }
 
+static inline bool awaits(const struct engine *e, const struct engine_group *g, unsigned port)
+{
+    return g->awaited & e->audience & ~g->doomed & port_bit(port);
+}
+
+bool engine_on_recall(struct engine *e, unsigned port, const void *message, unsigned length)
+{
+    struct engine_group *g = &e->group[JOB_HANDLE];
+    const uint8_t *bytes = message;
+
+    if (!awaits(e, g, port))
+        return g->state == GROUP_BROKEN;
+    if (!add_recalled(e, g, port, 1U + bytes[0] - MSG_RECALL, bytes + 1, length - 1))
+        return false;
+    count_in(e, g, port);
+    return true;
+}
+
 bool engine_on_round(struct engine *e, unsigned port, const uint8_t *message, unsigned length)
 {
     struct engine_group *g = &e->group[JOB_HANDLE];
@@ -164,7 +189,7 @@ bool engine_on_round(struct engine *e, unsigned port, const uint8_t *message, un
         g += *message++;
         type -= MSG_IN_GROUP;
     }
-    if (g->awaited & e->audience & ~g->doomed & port_bit(port)) {
+    if (awaits(e, g, port)) {
         if (!add_entry(e, g, port, type, message, length))
             return false;
         count_in(e, g, port);

@@ -6,7 +6,7 @@
 #define ENGINE_STATE_H
 
 #include "fragments.h"
-#include "plan.h"
+#include "recent.h"
 
 /* The largest job. The queues grow with it, since every node's departure is news to all. */
 #ifndef ENGINE_RANKS
@@ -59,11 +59,6 @@ enum group_state {
     GROUP_READY,
     GROUP_ASKED, /* this box has entered its parent's round */
     GROUP_BROKEN,
-};
-
-/* A descriptor, aligned. */
-struct engine_call {
-    uint32_t signature, count;
 };
 
 /* A branch is a port with members of the group beneath it. */
@@ -151,6 +146,7 @@ struct engine {
     uint32_t cell_requests, cell_requests_passed;
     struct cell_request request[ENGINE_PORTS * PROTOCOL_CELL_TAGS];
 
+    struct recent_calls recent;
     struct engine_group group[ENGINE_GROUPS];
     uint64_t cell[PROTOCOL_CELLS];
     uint64_t cells_taken[PAPERS_MASK_WORDS(PROTOCOL_CELLS)];

@@ -7,16 +7,13 @@
 #include "port.h"
 
 struct downlink {
-    uint8_t low_ticks, knocks, last_inputs;
-    uint8_t code; /* of the frame that the express path has checked; `part` is the rest of it */
+    uint8_t low_ticks, knocks;
+    uint8_t code, size; /* of the frame that the express path has checked; `part` is its body */
     uint32_t part[2];
-    uint32_t expected;       /* the frame of an any of false, if that came next */
-    const uint32_t *answers; /* and what false and true would then be */
-    uint32_t prepared_at;    /* both counts of messages, which only grow, when those were set */
     struct port port;
     struct link_responder link;
     uint32_t received_at_tick;
-    uint8_t split_ticks;
+    uint8_t split_ticks, last_inputs;
 };
 
 extern struct downlink downlinks[PINMAP_PORTS];
@@ -29,6 +26,7 @@ extern struct downlinks {
     uint32_t offering; /* a frame is on offer */
     uint32_t due;      /* may have a frame to offer */
     uint32_t patient;  /* owed an acknowledgement, which can wait for the result */
+    uint32_t prepared; /* for a vote, since their counts of messages last changed */
     unsigned patience; /* turns of the main loop */
     /* The members of each set, then NULL: this processor cannot count zeros. */
     struct downlink *lists[1 << PINMAP_PORTS][2 * PINMAP_PORTS];

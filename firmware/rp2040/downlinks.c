@@ -63,6 +63,7 @@ static inline void offer(struct downlink *d)
         link_responder_queue(&d->link, message[1], message + 2, message[0] - 1U);
         engine_pop(&box, d->port.number);
         ports.patient &= ~bit;
+        ports.prepared = 0;
     }
     if (link_responder_has_frame(&d->link) && !(ports.patient & bit))
         downlink_offer(d);
@@ -145,8 +146,6 @@ static void take_rare(struct downlink *d, enum link_event event)
         return;
     }
     start_over(d);
-    if (event != LINK_GOT_NONSENSE)
-        express_prepare();
     if (event == LINK_GOT_OPEN)
         engine_port_up(&box, d->port.number);
     else if (event == LINK_GOT_CLOSE)
@@ -164,6 +163,7 @@ static __attribute__((noinline)) void take_frame(struct downlink *d, unsigned si
     struct link_received message;
     enum link_event event = link_responder_take(&d->link, d->port.in, size, &message);
 
+    ports.prepared = 0;
     if (event != LINK_GOT_MESSAGE) {
         take_rare(d, event);
         return;
@@ -216,7 +216,8 @@ static inline bool is_express_round(uint32_t writing)
     if (!port_received(first))
         return false;
     unsigned code = link_up_code(first->in[0]);
-    return code == LINK_UP_CELL ? express_cells(set) : code >= LINK_UP_AGAIN && express_words(set);
+    return code == LINK_UP_CELL ? express_cells(set)
+                                : code >= LINK_UP_AGAIN && express_words(set, code);
 }
 
 static __attribute__((noinline)) void receive(uint32_t writing, bool impatient)

@@ -22,32 +22,56 @@ LINK_UNROLLED bool check_word(struct downlink *d)
     return link_shortcut_check(&d->link, d->port.in, 1, d->part);
 }
 
-/* ---- Reductions, putgets and broadcasts that repeat the job's last call ---- */
+/* ---- Reductions, putgets and broadcasts that repeat one of the job's recent calls ---- */
 
 #define JOB (&box.group[JOB_HANDLE])
 
 enum { WORD_SPINS = 128 }; /* about as long as the longest of these frames takes to write */
 
-/* The set of codes in which that call may be repeated. */
-static uint32_t codes_of_plan(void)
-{
-    const struct plan *plan = &JOB->plan;
+/* The codes that name the call at each place in the job's recent ones, by the size of the part. */
+#define RECALL_CODES(none, back)                                                                   \
+    {                                                                                              \
+        none, LINK_UP_RECALL_WORD + (back), LINK_UP_RECALL_PAIR + (back)                           \
+    }
+static const struct {
+    uint8_t none, word, pair;
+} naming[1 + PROTOCOL_RECALLS] = {{LINK_UP_AGAIN, LINK_UP_AGAIN_WORD, LINK_UP_AGAIN_PAIR},
+                                  RECALL_CODES(LINK_UP_RECALL, 0),
+                                  RECALL_CODES(LINK_UP_RECALL + 1, 1),
+                                  RECALL_CODES(LINK_UP_RECALL_LAST, 2)};
 
-    if (!JOB->planned)
+/* The place of the call that a frame of this code names, if it names any. */
+static unsigned place_named_by(unsigned code)
+{
+    unsigned type = link_forms[code].first;
+
+    if (type >= MSG_RECALL)
+        return 1 + type - MSG_RECALL;
+    return type == MSG_AGAIN ? 0 : recent_picker(&box.recent);
+}
+
+/* The set of codes in which the call at `place` can be taken here. */
+static uint32_t codes_of(unsigned place)
+{
+    const struct plan *plan = &box.recent.at[place].plan;
+
+    if (place >= box.recent.count)
         return 0;
     if (plan->lead)
-        return plan->shift <= 2 ? ((1U << JOB->branch_count) - 1) << LINK_UP_PICK : 0;
+        return plan->shift <= 2 && place == recent_picker(&box.recent)
+                   ? ((1U << JOB->branch_count) - 1) << LINK_UP_PICK
+                   : 0;
     if (plan->method == METHOD_SPREAD)
-        return 1U << LINK_UP_AGAIN | 1U << LINK_UP_AGAIN_WORD | 1U << LINK_UP_AGAIN_PAIR;
+        return 1U << naming[place].none | 1U << naming[place].word | 1U << naming[place].pair;
     if (plan->method != METHOD_FOLD || plan->shift > 3)
         return 0;
-    return (plan->shift <= 2) << LINK_UP_AGAIN_WORD | 1U << LINK_UP_AGAIN_PAIR;
+    return (uint32_t)(plan->shift <= 2) << naming[place].word | 1U << naming[place].pair;
 }
 
 bool express_awaits(const struct downlink *d, unsigned code)
 {
     return d->port.bit & engine_express_ports(&box) &&
-           (express_is_vote(code) || codes_of_plan() >> code & 1);
+           (express_is_vote(code) || codes_of(place_named_by(code)) >> code & 1);
 }
 
 static inline bool await_bytes(const struct downlink *d, unsigned count)
@@ -59,15 +83,22 @@ static inline bool await_bytes(const struct downlink *d, unsigned count)
     return true;
 }
 
-static inline bool collect(struct downlink *d, uint32_t codes)
+static inline bool take_header(struct downlink *d, uint32_t codes)
 {
     if (!await_bytes(d, 1))
         return false;
 
     unsigned code = link_up_code(d->port.in[0]);
-    unsigned size = link_forms[code].size;
     d->code = (uint8_t)code;
-    if (!(codes >> code & 1) || !await_bytes(d, size))
+    d->size = link_forms[code].size;
+    return codes >> code & 1;
+}
+
+static inline bool take_body(struct downlink *d)
+{
+    unsigned size = d->size;
+
+    if (!await_bytes(d, size))
         return false;
     if (size == LINK_WORD_SIZE)
         return check_word(d);
@@ -94,11 +125,11 @@ static __attribute__((noinline)) void answer_word(struct downlink *d, uint32_t r
 }
 
 static __attribute__((noinline)) void answer_all(uint32_t set, const uint32_t *result,
-                                                 unsigned code)
+                                                 unsigned size)
 {
     uint32_t word = *result;
 
-    if (code == LINK_UP_AGAIN_WORD) {
+    if (size == LINK_WORD_SIZE) {
         FOR_EACH (d, set)
             answer(d, &word, 1);
     } else {
@@ -112,35 +143,29 @@ static const struct downlink *member(unsigned rank)
     return &downlinks[JOB->order[rank]];
 }
 
-static __attribute__((noinline)) void fold(unsigned bytes, uint32_t *result)
+static __attribute__((noinline)) void fold(const struct plan *plan, unsigned bytes,
+                                           uint32_t *result)
 {
-    const struct aggregate call = {.type = JOB->plan.type, .op = JOB->plan.op};
+    const struct aggregate call = {.type = plan->type, .op = plan->op};
     const void *parts[PINMAP_PORTS];
 
     for (unsigned rank = 0; rank < JOB->branch_count; rank++)
         parts[rank] = member(rank)->part;
-    aggregate_fold(&call, parts, JOB->branch_count, 0, bytes >> JOB->plan.shift, result);
+    aggregate_fold(&call, parts, JOB->branch_count, 0, bytes >> plan->shift, result);
 }
 
-static bool answer_reduction(uint32_t set)
+static void answer_reduction(uint32_t set, const struct plan *plan, uint32_t sum)
 {
-    const struct plan *plan = &JOB->plan;
-    unsigned code = ports.lists[set][0]->code;
-    uint32_t result[2], sum = 0;
+    unsigned size = ports.lists[set][0]->size;
+    uint32_t result[2];
 
-    FOR_EACH (d, set) {
-        if (d->code != code)
-            return false;
-        sum += d->part[0];
-    }
     /* The commonest fold does without the 600 cycles of finding and calling its operator. */
-    if (code == LINK_UP_AGAIN_WORD && plan->op == PAPERS_SUM &&
+    if (size == LINK_WORD_SIZE && plan->op == PAPERS_SUM &&
         (plan->type == PAPERS_I32 || plan->type == PAPERS_U32))
         result[0] = sum;
     else
-        fold(code == LINK_UP_AGAIN_WORD ? 4 : 8, result);
-    answer_all(set, result, code);
-    return true;
+        fold(plan, size == LINK_WORD_SIZE ? 4 : 8, result);
+    answer_all(set, result, size);
 }
 
 static bool answer_broadcast(uint32_t set)
@@ -148,7 +173,7 @@ static bool answer_broadcast(uint32_t set)
     struct downlink *root = NULL;
 
     FOR_EACH (d, set) {
-        if (d->code == LINK_UP_AGAIN)
+        if (d->size == LINK_VOTE_SIZE)
             continue;
         if (root)
             return false;
@@ -156,29 +181,43 @@ static bool answer_broadcast(uint32_t set)
     }
     if (!root)
         return false;
-    answer_all(set & ~root->port.bit, root->part, root->code);
+    answer_all(set & ~root->port.bit, root->part, root->size);
     accept(root);
     link_responder_queue(&root->link, MSG_RESULT, root->port.in, 0);
     downlink_offer(root);
     return true;
 }
 
-bool express_words(uint32_t set)
+bool express_words(uint32_t set, unsigned first_code)
 {
-    uint32_t codes = codes_of_plan();
+    unsigned place = place_named_by(first_code);
+    const struct plan *plan = &box.recent.at[place].plan;
+    uint32_t codes = codes_of(place), sum = 0;
 
-    FOR_EACH (d, set)
+    if (plan->method == METHOD_FOLD)
+        codes &= 1U << first_code; /* parts of one size */
+    /* The headers are dealt with while the rest is still on the wires. */
+    FOR_EACH (d, set) {
         port_show_state(&d->port);
-    FOR_EACH (d, set)
-        if (!collect(d, codes))
+        if (!take_header(d, codes))
             return false;
-    if (JOB->plan.lead) {
+    }
+    FOR_EACH (d, set) {
+        if (!take_body(d))
+            return false;
+        sum += d->part[0];
+    }
+    if (plan->lead) {
         FOR_EACH (d, set)
             answer_word(d, member(d->code - LINK_UP_PICK)->part[0]);
-    } else if (!(JOB->plan.method == METHOD_SPREAD ? answer_broadcast(set)
-                                                   : answer_reduction(set))) {
+    } else if (plan->method == METHOD_FOLD) {
+        answer_reduction(set, plan, sum);
+    } else if (!answer_broadcast(set)) {
         return false;
     }
+    if (place)
+        engine_express_recalled(&box, place);
+    ports.prepared = 0;
     ports.offering |= set;
     ports.patient &= ~set;
     express_uncounted[set]++;
@@ -187,7 +226,17 @@ bool express_words(uint32_t set)
 
 /* ---- Fetch&Add ---- */
 
-LINK_UNROLLED bool answer_cell(struct downlink *d)
+static __attribute__((noinline)) void answer_value(struct downlink *d, unsigned tag,
+                                                   const uint64_t *value)
+{
+    accept(d);
+    port_show_state(&d->port);
+
+    struct link_slot *slot = link_shortcut_value(&d->link, barrier_phase(), tag, value);
+    port_offer(&d->port, &slot->lead, slot->size);
+}
+
+static __attribute__((noinline)) bool answer_cell(struct downlink *d)
 {
     if (!check_word(d))
         return false;
@@ -199,17 +248,12 @@ LINK_UNROLLED bool answer_cell(struct downlink *d)
     if (op > CELL_LOAD || tag >= PROTOCOL_CELL_TAGS || index >= PROTOCOL_CELLS)
         return false;
 
-    struct {
-        uint8_t padding[7], tag;
-        uint64_t old;
-    } value;
-    value.tag = (uint8_t)tag;
-    value.old = box.cell[index];
-    accept(d);
-    link_responder_queue(&d->link, MSG_VALUE, &value.tag, 1 + trimmed_length(value.old));
-    downlink_offer(d);
-    box.cell[index] = op == PAPERS_FETCH_ADD ? value.old + (uint64_t)operand
-                                             : cell_apply((int)op, value.old, (uint64_t)operand, 0);
+    uint64_t *cell = &box.cell[index];
+    answer_value(d, tag, cell);
+    *cell = op == PAPERS_FETCH_ADD ? *cell + (uint64_t)operand
+                                   : cell_apply((int)op, *cell, (uint64_t)operand, 0);
+    ports.offering |= d->port.bit;
+    ports.prepared = 0;
     box.cell_requests++;
     express_uncounted[d->port.bit]++;
     return true;

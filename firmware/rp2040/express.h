@@ -14,15 +14,18 @@ extern uint32_t express_uncounted[1 << PINMAP_PORTS];
 
 void express_count(void);
 
-/* Does ahead of time what a vote needs. It is a must only after a port has begun a session. */
-void express_prepare(void);
+/* The job's ports, if nothing is going on and a vote could be their next frame. Otherwise 0. */
+uint32_t express_idle_ports(void);
+
+/* Watches those ports more closely than the main loop can. False if nothing happened. */
+bool express_watch(uint32_t set, int spins);
 
 /*
  * These are for when every port of engine_express_ports(), which is `set`, is writing and otherwise
  * at rest. They wait a few microseconds for the frames, and return false if they leave any unread.
  */
 bool express_votes(uint32_t set);
-bool express_words(uint32_t set);
+bool express_words(uint32_t set, unsigned first_code);
 
 /* True if a frame of this code should stay in its buffer for one of those. */
 bool express_awaits(const struct downlink *d, unsigned code);

@@ -18,53 +18,68 @@ static const uint8_t verdicts[16] = {
     NO_VERDICT, false,      true,       true,       false, NO_VERDICT, NO_VERDICT, NO_VERDICT,
     true,       NO_VERDICT, NO_VERDICT, NO_VERDICT, false, NO_VERDICT, NO_VERDICT, NO_VERDICT};
 
-static const struct {
-    uint16_t difference, member;
-} votes[4] = {{LINK_VOTE_DIFFERENCE(0), 1},
-              {LINK_VOTE_DIFFERENCE(1), 2},
-              {LINK_VOTE_DIFFERENCE(2), 4},
-              {LINK_VOTE_DIFFERENCE(3), 8}};
-
 /* By the parity of the messages before the vote, and then by verdict. */
 static const uint32_t answers[2][2] = {
     {PORT_BYTE_OFFER(LINK_DOWN_FALSE_ODD), PORT_BYTE_OFFER(LINK_DOWN_TRUE_ODD)},
     {PORT_BYTE_OFFER(LINK_DOWN_FALSE_EVEN), PORT_BYTE_OFFER(LINK_DOWN_TRUE_EVEN)}};
 
+enum { SET_SHIFT = 16 };
+#define VOTE(vote) (LINK_VOTE_DIFFERENCE(vote) | 1 << (SET_SHIFT + (vote)))
+
+/* These lie together, so that one register reaches them all. */
+static struct {
+    uint32_t votes[4]; /* how each differs from an any of false; and above that, its bit in a set */
+    struct expectation {
+        uint32_t frame;          /* of an any of false, if that came next */
+        const uint32_t *answers; /* and what false and true would then be */
+    } port[PINMAP_PORTS];
+} expected = {.votes = {VOTE(0), VOTE(1), VOTE(2), VOTE(3)}};
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `number`. */
+#define UNROLLED_FOR_EACH(number, set)                                                             \
+    _Pragma("GCC unroll 4") for (unsigned number = 0; number < PINMAP_PORTS;                       \
+                                 number++) if ((set) >> number & 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 typedef struct downlink *const *port_list;
 
-LINK_UNROLLED void prepare(struct downlink *d)
+LINK_UNROLLED void prepare(const struct downlink *d)
 {
-    d->expected = link_shortcut_expect(&d->link, LINK_UP_VOTE);
-    d->answers = answers[d->link.received & 1];
-    d->prepared_at = d->link.received + d->link.queued;
+    expected.port[d->port.number] = (struct expectation){
+        link_shortcut_expect(&d->link, LINK_UP_VOTE), answers[d->link.received & 1]};
 }
 
-LINK_UNROLLED unsigned collect(port_list at)
+LINK_UNROLLED unsigned collect(uint32_t set)
 {
-    const struct downlink *d = *at;
-    unsigned seen = 0;
+    uint32_t seen = 0; /* the set of votes; and below that, any bit that fitted none */
 
-    do {
-        for (int spins = VOTE_SPINS; port_received(&d->port) < LINK_VOTE_SIZE;)
-            if (--spins == 0)
-                return NO_VERDICT;
+    UNROLLED_FOR_EACH (number, set) {
+        const struct port port = port_numbered(number);
+        if (port_received(&port) < LINK_VOTE_SIZE)
+            for (int spins = VOTE_SPINS; port_received(&port) < LINK_VOTE_SIZE;)
+                if (--spins == 0)
+                    return NO_VERDICT;
         __compiler_memory_barrier();
-        unsigned difference = *(const link_half *)d->port.in ^ d->expected;
-        if (difference != votes[difference >> 1 & 3].difference)
-            return NO_VERDICT;
-        seen |= votes[difference >> 1 & 3].member;
-    } while ((d = *++at));
-    return verdicts[seen];
+        unsigned difference = *(const link_half *)port.in ^ expected.port[number].frame;
+        seen |= difference ^ expected.votes[difference >> 1 & 3];
+    }
+    return (uint16_t)seen ? NO_VERDICT : verdicts[seen >> SET_SHIFT];
 }
 
-LINK_UNROLLED void answer(port_list at, unsigned verdict)
+LINK_UNROLLED void answer(uint32_t set, unsigned verdict)
 {
-    const struct downlink *d = *at;
-
-    do {
-        port_rest(&d->port);
-        *d->port.fifo = d->answers[verdict];
-    } while ((d = *++at));
+    /* An interrupt would give the nodes time to write before their buffers are rewound. */
+    mask_interrupts();
+    UNROLLED_FOR_EACH (number, set) {
+        const struct port port = port_numbered(number);
+        port_rest(&port);
+        *port.fifo = expected.port[number].answers[verdict];
+    }
+    UNROLLED_FOR_EACH (number, set) {
+        const struct port port = port_numbered(number);
+        port_rewind(&port);
+    }
+    unmask_interrupts();
 }
 
 static __attribute__((noinline)) void account(port_list at, bool verdict)
@@ -72,7 +87,6 @@ static __attribute__((noinline)) void account(port_list at, bool verdict)
     struct downlink *d = *at;
 
     do {
-        port_rewind(&d->port);
         link_shortcut_voted(&d->link, verdict);
         prepare(d);
     } while ((d = *++at));
@@ -98,28 +112,25 @@ LINK_UNROLLED bool another_begins(uint32_t set)
     return true;
 }
 
-void express_prepare(void)
+static __attribute__((noinline)) void prepare_all(void)
 {
-    FOR_EACH (d, ports.served)
+    FOR_EACH (d, ports.served & ~ports.prepared)
         prepare(d);
+    ports.prepared = ports.served;
 }
 
-bool express_votes(uint32_t set)
+LINK_UNROLLED bool serve(uint32_t set)
 {
     port_list list = ports.lists[set];
 
-    FOR_EACH (d, set) {
-        if (d->prepared_at != d->link.received + d->link.queued)
-            prepare(d);
+    if (set & ~ports.prepared)
+        prepare_all();
+    FOR_EACH (d, set)
         port_show_state(&d->port);
-    }
-    for (unsigned verdict; (verdict = collect(list)) != NO_VERDICT;) {
+    for (unsigned verdict; (verdict = collect(set)) != NO_VERDICT;) {
         port_forget_events(set << PORT_WRITING_SHIFT);
-        /* An interrupt would give the nodes time to write before their buffers are rewound. */
-        mask_interrupts();
-        answer(list, verdict);
+        answer(set, verdict);
         account(list, verdict);
-        unmask_interrupts();
         express_uncounted[set]++;
         ports.patient &= ~set;
         if (!another_begins(set)) {
@@ -128,4 +139,31 @@ bool express_votes(uint32_t set)
         }
     }
     return false;
+}
+
+bool express_votes(uint32_t set)
+{
+    /* A full box has the most to do, and gets a copy that tests for no port. */
+    return set == ALL_PORTS ? serve(ALL_PORTS) : serve(set);
+}
+
+uint32_t express_idle_ports(void)
+{
+    uint32_t set = engine_express_ports(&box);
+
+    if (set & ~downlinks_at_rest() || port_events())
+        return 0;
+    if (set & ~ports.prepared)
+        prepare_all();
+    return set;
+}
+
+bool express_watch(uint32_t set, int spins)
+{
+    while (!port_events())
+        if (board_attention || --spins == 0)
+            return board_attention;
+    if (await_events(set << PORT_WRITING_SHIFT, BEGIN_SPINS))
+        express_votes(set);
+    return true;
 }

@@ -13,7 +13,9 @@
 #include "uplink.h"
 
 enum {
-    QUIET_TURNS = 48, /* before sleeping; enough for the last edge to have become a byte */
+    QUIET_TURNS = 48,  /* before sleeping; enough for the last edge to have become a byte */
+    QUIET_SPINS = 320, /* about as long, in express_watch() */
+    WAKE_SPINS = 4,    /* from the first edge of a write to its event */
     WAKE_ALARM = 2,
     JUMPER_TICKS = 200 / BOARD_TICK_MS,
 };
@@ -128,6 +130,28 @@ static bool stays_quiet(unsigned turns)
     return true;
 }
 
+static bool falls_quiet(void)
+{
+    if (turn())
+        return false;
+
+    uint32_t idle = express_idle_ports();
+    return idle ? !express_watch(idle, QUIET_SPINS) : stays_quiet(QUIET_TURNS);
+}
+
+static void doze(void)
+{
+    uint32_t idle = express_idle_ports();
+
+    if (is_child && uplink_needs_watching())
+        timer_hw->alarm[WAKE_ALARM] = timer_hw->timerawl + LINK_WATCH_US;
+    /* An interrupt that was still raised when we cleared it stays pending, and wakes nobody. */
+    if (!(nvic_hw->ispr & 1U << IO_IRQ_BANK0))
+        __wfe();
+    if (idle)
+        express_watch(idle, WAKE_SPINS);
+}
+
 int main(void)
 {
     init_pins();
@@ -144,18 +168,12 @@ int main(void)
     init_waking();
 
     for (;;) {
-        if (!stays_quiet(QUIET_TURNS))
+        if (!falls_quiet())
             continue;
-        express_prepare();
         downlinks_lift_hold();
         /* Whatever moved before this is seen by the turns that follow; the rest ends the sleep. */
         forget_wakings();
-        if (report_waiting() || !stays_quiet(2))
-            continue;
-        if (is_child && uplink_needs_watching())
-            timer_hw->alarm[WAKE_ALARM] = timer_hw->timerawl + LINK_WATCH_US;
-        /* An interrupt that was still raised when we cleared it stays pending, and wakes nobody. */
-        if (!(nvic_hw->ispr & 1U << IO_IRQ_BANK0))
-            __wfe();
+        if (!report_waiting() && stays_quiet(2))
+            doze();
     }
 }

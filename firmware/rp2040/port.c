@@ -1,15 +1,15 @@
 #include "port.h"
 
-static _Alignas(PORT_RING) uint8_t rings[PINMAP_PORTS][PORT_RING];
+_Alignas(PORT_RING) uint8_t port_rings[PINMAP_PORTS][PORT_RING];
 
 static unsigned in_channel(const struct port *port)
 {
-    return port->number;
+    return (unsigned)(port->in_dma - dma_hw->ch);
 }
 
 static unsigned out_channel(const struct port *port)
 {
-    return PINMAP_PORTS + port->number;
+    return (unsigned)(port->out_dma - dma_hw->ch);
 }
 
 void port_load_program(void)
@@ -62,14 +62,7 @@ static void init_channels(const struct port *port)
 
 void port_init(struct port *port, unsigned number)
 {
-    port->number = number;
-    port->bit = 1U << number;
-    port->in = rings[number];
-    port->in_dma = dma_channel_hw_addr(in_channel(port));
-    port->out_dma = dma_channel_hw_addr(out_channel(port));
-    port->instruction = &PORT_BLOCK->sm[number].instr;
-    port->fifo = &PORT_BLOCK->txf[number];
-    port->outputs = &io_bank0_hw->io[first_output(number)];
+    *port = port_numbered(number);
     init_machine(number);
     init_channels(port);
     port_test(port, false);

@@ -24,6 +24,21 @@ struct port {
     io_bank0_status_ctrl_hw_t *outputs;
 };
 
+extern uint8_t port_rings[PINMAP_PORTS][PORT_RING];
+
+/* For a constant number every field is a constant, which saves loading it. */
+LINK_UNROLLED struct port port_numbered(unsigned number)
+{
+    return (struct port){.number = number,
+                         .bit = 1U << number,
+                         .in = __builtin_assume_aligned(port_rings[number], PORT_RING),
+                         .in_dma = &dma_hw->ch[number],
+                         .out_dma = &dma_hw->ch[PINMAP_PORTS + number],
+                         .instruction = &PORT_BLOCK->sm[number].instr,
+                         .fifo = &PORT_BLOCK->txf[number],
+                         .outputs = &io_bank0_hw->io[first_output(number)]};
+}
+
 void port_load_program(void);
 void port_init(struct port *port, unsigned number);
 

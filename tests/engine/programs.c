@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { NODES_MAX = 40, TEAMS = 4, STEPS = 24 };
+enum { NODES_MAX = 40, TEAMS = 4, STEPS = 24, RECALL_STEPS = 6 };
 
 static const struct step barrier = {.function = BARRIER};
 
@@ -47,14 +47,19 @@ static struct team *random_team(struct script *s)
 static void add_program(struct script *s)
 {
     struct team *teams[TEAMS] = {s->job};
-    struct step step = barrier;
+    struct step steps[STEPS], step = barrier;
 
     for (int i = 1; i < TEAMS; i++)
         teams[i] = random_team(s);
     for (int i = 0, which = 0; i < STEPS; i++) {
         if (cluster_random(s->cluster, 3) == 0)
             which = (int)cluster_random(s->cluster, TEAMS);
-        script_step(s, teams[which], step = next_step(s, step));
+        /* The job's calls of a few steps back have short messages too. */
+        if (i >= RECALL_STEPS && cluster_random(s->cluster, 2) == 0)
+            step = steps[i - 1 - (int)cluster_random(s->cluster, RECALL_STEPS)];
+        else
+            step = next_step(s, step);
+        script_step(s, teams[which], steps[i] = step);
         if (which > 0 && cluster_random(s->cluster, 6) == 0) {
             script_all(s, teams[which], DO_CLOSE);
             teams[which] = random_team(s);

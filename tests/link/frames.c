@@ -3,7 +3,7 @@
 
 #include "driver/link/wire_test.h"
 #include "engine/link/initiator.h"
-#include "engine/link/responder.h"
+#include "engine/link/shortcut.h"
 #include "script.h"
 #include "tests/tap.h"
 
@@ -198,6 +198,28 @@ static void test_tokens(void)
     check(wrong == 0, "no fault on one wire, and no slip of the clock, makes a false token");
 }
 
+static void test_value_shortcut(void)
+{
+    unsigned alike = 0;
+
+    for (unsigned i = 0; i < 128; i++) {
+        uint64_t value = (0xfedcba9876543210 >> i % 64) ^ (i < 64 ? 0 : UINT64_MAX);
+        struct link_responder fast = {.in_step = true, .received = i / 2}, slow;
+        fast.acknowledged = fast.sent = fast.queued = 3 * i;
+        slow = fast;
+
+        struct msg_value message = {MSG_VALUE, i % PROTOCOL_CELL_TAGS, value};
+        link_responder_queue(&slow, MSG_VALUE, (const uint8_t *)&message + 1,
+                             1 + trimmed_length(value));
+        link_responder_compose(&slow, i & 4);
+        link_shortcut_value(&fast, i & 4, message.tag, &value);
+        alike += fast.sent == slow.sent && fast.queued == slow.queued &&
+                 !memcmp(fast.window[3 * i % LINK_SLOTS].frame,
+                         slow.window[3 * i % LINK_SLOTS].frame, LINK_FRAME_MAX);
+    }
+    check(alike == 128, "the shortcut frames a value of any length as the responder does");
+}
+
 static bool takes_verdict(unsigned lines_at_offer)
 {
     struct link_initiator n = {.stage = LINK_AWAITING, .loaded = true, .written = true};
@@ -262,6 +284,7 @@ int main(void)
     test_break();
     test_votes();
     test_tokens();
+    test_value_shortcut();
     check(takes_verdict(LINK_OFFER) && !takes_verdict(LINK_OFFER | LINK_RELEASE),
           "a verdict counts only if RELEASE stood still");
     test_versions();

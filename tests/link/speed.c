@@ -17,10 +17,20 @@
 
 enum { WARM_UP = 4, ROUNDS = 16, TRIALS = 2, RELEASES = 100, CYCLE_NS = 5 };
 
-/* A call that differs from the one before must spell itself out. */
 static int mixed(struct rig *rig, int round)
 {
     return round % 2 ? rig_sum(rig, round) : rig_putget(rig, round);
+}
+
+/* With more kinds of call in turn than the box remembers, each must spell itself out. */
+static int novel(struct rig *rig, int round)
+{
+    static const papers_op_t ops[] = {PAPERS_SUM, PAPERS_MIN, PAPERS_MAX, PAPERS_AND, PAPERS_OR};
+    static unsigned calls;
+    uint32_t one = 1;
+
+    (void)round;
+    return papers_reduce_one(rig->group, &one, ops[calls++ % (sizeof ops / sizeof *ops)]);
 }
 
 static const struct row {
@@ -32,7 +42,7 @@ static const struct row {
     {"all", rig_all, 0},         {"sum", rig_sum, 0},
     {"putget", rig_putget, 0},   {"mixed", mixed, 0},
     {"bcast", rig_bcast, 0},     {"fetchadd", rig_fetch_add, 0},
-    {"subset", rig_barrier, 1},
+    {"novel", novel, 0},         {"subset", rig_barrier, 1},
 };
 
 static long port_operations(struct rig *rig)

@@ -17,13 +17,13 @@ check "a barrier is one write and one read" at_most barrier port_operations 2
 for row in any all; do
     check "$row takes at most 3 us" at_most $row ns 3000
 done
-for row in sum putget; do
+for row in sum putget mixed; do
     check "a 32-bit $row takes at most 15 us" at_most $row ns 15000
     check "a 32-bit $row takes at most 120 port operations" at_most $row port_operations 120
 done
 check "a 64-bit broadcast takes at most 20 us" at_most bcast ns 20000
 check "Fetch&Add takes at most 20 us" at_most fetchadd ns 20000
-for limit in barrier:500 sum:15000 putget:15000 bcast:20000; do
+for limit in barrier:500 any:3000 all:3000 sum:15000 putget:15000 mixed:15000 bcast:20000 fetchadd:20000; do
     check "${limit%:*} keeps its limit as a lone call too" at_most "${limit%:*}" alone_ns "${limit#*:}"
 done
 

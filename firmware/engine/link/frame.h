@@ -42,8 +42,12 @@ enum link_code {
     LINK_UP_AGAIN_WORD,
     LINK_UP_AGAIN_PAIR,
     LINK_UP_GROUP_BARRIER,
+    LINK_UP_RECALL,    /* two, and the third is LINK_UP_RECALL_LAST */
     LINK_UP_PICK = 20, /* four */
     LINK_UP_CELL = 24,
+    LINK_UP_RECALL_LAST,
+    LINK_UP_RECALL_WORD, /* three */
+    LINK_UP_RECALL_PAIR = LINK_UP_RECALL_WORD + PROTOCOL_RECALLS,
     LINK_UP_CODES = 32,
 };
 

@@ -105,8 +105,7 @@ void link_responder_queue(struct link_responder *r, unsigned first, const uint8_
 static inline void head_long(const struct link_responder *r, struct link_slot *slot, bool phase)
 {
     slot->frame[0] = LINK_DOWN_LONG;
-    slot->frame[1] =
-        (uint8_t)((slot->size - 4U) | (r->received & 1) * LINK_LONG_ODD | phase * LINK_LONG_PHASE);
+    slot->frame[1] = link_long_info(slot->size - 4U, r->received, phase);
 }
 
 static struct link_slot *spare_long(struct link_responder *r, bool phase, unsigned sequence,

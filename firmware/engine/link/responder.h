@@ -91,6 +91,12 @@ static inline unsigned link_verdict_frame(bool verdict, unsigned received)
     return verdict ? LINK_DOWN_TRUE_EVEN : LINK_DOWN_FALSE_EVEN;
 }
 
+/* The second byte of a long frame. */
+static inline uint8_t link_long_info(unsigned length, unsigned received, bool phase)
+{
+    return (uint8_t)(length | (received & 1) * LINK_LONG_ODD | phase * LINK_LONG_PHASE);
+}
+
 static inline unsigned link_result_header(unsigned words, unsigned received)
 {
     if (received & 1)

@@ -78,4 +78,31 @@ LINK_UNROLLED struct link_slot *link_shortcut_answer(struct link_responder *r,
     return slot;
 }
 
+/* Answers it with MSG_VALUE, in a long frame that tells the level of RELEASE as `phase`. */
+LINK_UNROLLED struct link_slot *link_shortcut_value(struct link_responder *r, bool phase,
+                                                    unsigned tag, const uint64_t *value)
+{
+    uint32_t sequence = r->queued;
+    struct link_slot *slot = &r->window[sequence % LINK_SLOTS];
+    unsigned bytes = trimmed_length(*value);
+    const uint8_t head[] = {LINK_DOWN_LONG, link_long_info(VALUE_HEAD + bytes, r->received, phase),
+                            MSG_VALUE, (uint8_t)tag};
+    const uint8_t *from = (const uint8_t *)value;
+    uint8_t *to = slot->frame;
+    unsigned crc = 0xffff ^ (uint8_t)sequence;
+
+    r->sent = r->queued = sequence + 1;
+    slot->shape = LINK_AS_LONG;
+    slot->size = (uint8_t)(sizeof head + bytes + 2);
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < sizeof head; i++)
+        crc = link_crc_byte(crc, *to++ = head[i]);
+    do
+        crc = link_crc_byte(crc, *to++ = *from++);
+    while (--bytes);
+    to[0] = (uint8_t)~crc;
+    to[1] = (uint8_t)(~crc >> 8);
+    return slot;
+}
+
 #endif
