@@ -14,7 +14,8 @@ is_close() {
 }
 
 check "three small trees give the costs" calibrate
-for layout in '(ll)(ll)' '(lll)(lll)(lll)(lll)' '((l))' '((ll)(ll))' '((lll)ll)(lll)'; do
+for layout in '(ll)(ll)' '(lll)(lll)(lll)(lll)' '((l))' '((ll)(ll))' '((lll)ll)(lll)' \
+    '((lll)(lll))' '((lll)(lll)(lll))'; do
     read -ra modelled < <(predict "$layout" | cut -d' ' -f4-6)
     read -ra emulated < <(emulate "$layout")
     for i in "${!names[@]}"; do

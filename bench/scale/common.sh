@@ -16,14 +16,14 @@ run_layout() {
 
 # Prints the nanoseconds of a barrier, a sum and a Fetch&Add on a layout.
 emulate() {
-    run_layout "$1" "$BUILD/bench/scale/loop"
+    run_layout "$1" "$BUILD/bench/scale/loop" "${@:2}"
 }
 
 # In the last, a slow node keeps the child box waiting until it acknowledges without a result.
 # shellcheck disable=SC2016
 calibrate() {
     PAPERS_EMU_VCD=$scratch/chain.vcd emulate '(l)' &&
-        PAPERS_EMU_VCD=$scratch/fan.vcd emulate '(lll)' &&
+        PAPERS_EMU_VCD=$scratch/fan.vcd emulate '(lll)' in-step &&
         PAPERS_EMU_VCD=$scratch/late.vcd run_layout '(l)l' sh -c \
             '[ "$PAPERS_RANK" = 0 ] || export PAPERS_PACE=3000; exec "$0"' \
             "$BUILD/bench/scale/loop"

@@ -34,6 +34,15 @@ static int ascending(const void *a, const void *b)
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
+/* Frees the samples. */
+static int64_t median(int64_t *samples, size_t count)
+{
+    qsort(samples, count, sizeof *samples, ascending);
+    int64_t middle = samples[count / 2];
+    free(samples);
+    return middle;
+}
+
 /* The median time to each `to` from the latest `from` since the one before. */
 static int64_t between(const struct waveform *w, struct moment from, struct moment to)
 {
@@ -52,10 +61,7 @@ static int64_t between(const struct waveform *w, struct moment from, struct mome
     if (count < FEWEST_SAMPLES)
         FAIL("the waveform has only %zu transfers of kind %d and cargo %d on %s", count,
              to.happening, to.cargo, to.cable);
-    qsort(samples, count, sizeof *samples, ascending);
-    int64_t median = samples[count / 2];
-    free(samples);
-    return median;
+    return median(samples, count);
 }
 
 static int64_t length(const struct waveform *w, const char *cable, enum happening happening,
@@ -95,6 +101,48 @@ static int64_t hop(const struct waveform *w, const char *from, enum happening fi
                    (struct moment){to, second, CARGO_OTHER, END});
 }
 
+/* The next frame with a Fetch&Add on the uplink, or on a node's cable; or else the end. */
+static const struct transfer *next_cell(const struct waveform *w, const struct transfer *t,
+                                        bool on_uplink, enum happening happening)
+{
+    while (t < w->transfers + w->count && (t->cargo != CARGO_CELL || t->happening != happening ||
+                                           on_uplink != !strcmp(t->cable, "box1")))
+        t++;
+    return t;
+}
+
+/*
+ * How many of three simultaneous requests go up as one is a race. So each round after a barrier is
+ * judged by the number of replies that its first answer gives.
+ */
+static void measure_combining(const struct waveform *w, struct costs *c)
+{
+    const struct transfer *end = w->transfers + w->count;
+    int64_t *joins = allocate(w->count * sizeof *joins);
+    int64_t *splits = allocate(w->count * sizeof *splits);
+    size_t count = 0;
+
+    for (const struct transfer *t = w->transfers; (t = next_cell(w, t, false, WROTE)) < end;) {
+        const struct transfer *passed = next_cell(w, t, true, WROTE);
+        const struct transfer *answer = next_cell(w, passed, true, READ);
+        const struct transfer *reply = next_cell(w, answer, false, READ);
+        const struct transfer *next = next_cell(w, reply, true, WROTE);
+        int others = -1;
+
+        for (const struct transfer *r = reply; r < next; r = next_cell(w, r + 1, false, READ))
+            others++;
+        if (others > 0) {
+            joins[count] = (passed->start - t->end - c->climb[CARGO_CELL]) / others;
+            splits[count++] = (reply->offered - answer->end - c->descend[CARGO_CELL]) / others;
+        }
+        t = reply;
+    }
+    if (count < FEWEST_SAMPLES)
+        FAIL("the waveform has only %zu rounds in which Fetch&Adds combine", count);
+    c->join = median(joins, count);
+    c->split = median(splits, count);
+}
+
 struct costs costs_measure(const struct waveform waveforms[WAVEFORMS])
 {
     const struct waveform *chain = &waveforms[CHAIN], *fan = &waveforms[FAN],
@@ -117,8 +165,7 @@ struct costs costs_measure(const struct waveform waveforms[WAVEFORMS])
     c.offer = between(fan, (struct moment){"node0", READ, CARGO_SUM, OFFERED},
                       (struct moment){"node1", READ, CARGO_SUM, OFFERED});
     c.take = (climb(fan, CARGO_SUM) - c.climb[CARGO_SUM]) / 2;
-    c.join = (climb(fan, CARGO_CELL) - c.climb[CARGO_CELL]) / 2;
-    c.split = (descend(fan, CARGO_CELL) - c.descend[CARGO_CELL]) / 2;
+    measure_combining(fan, &c);
     /* The engine has little to do for a sum, so the rest of its climb is the uplink's. */
     c.load = c.climb[CARGO_SUM] - c.take;
     return c;

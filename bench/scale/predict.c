@@ -98,14 +98,17 @@ static struct script *start_job(struct cluster *c)
     return job;
 }
 
-/* The deepest node writes, then reads until one read finds the release at its half-way point. */
-static int64_t barrier(const struct board *root, const struct costs *costs, char **argv)
+/*
+ * A node writes, then reads until one read finds the release at its half-way point. The nodes'
+ * reads are out of step, and the unluckiest of n loses n / (n + 1) of a read, on average.
+ */
+static int64_t barrier(const struct cluster *c, const struct costs *costs, char **argv)
 {
     int64_t read = strtol(argv[READ_NS], NULL, 10);
-    int64_t path = strtol(argv[CABLE_NS], NULL, 10) + wire_path(root, costs);
+    int64_t path = strtol(argv[CABLE_NS], NULL, 10) + wire_path(c->boards[0], costs);
 
-    REQUIRE(read > 0);
-    return strtol(argv[WRITE_NS], NULL, 10) + (path + read / 2 + read - 1) / read * read;
+    return strtol(argv[WRITE_NS], NULL, 10) + path + read / 2 +
+           read * c->node_count / (c->node_count + 1);
 }
 
 static struct costs calibrate(char **paths)
@@ -138,7 +141,7 @@ int main(int argc, char **argv)
     struct cluster *c = make_tree(argv[TREE]);
     struct script *job = start_job(c);
     printf("%d %d %d %lld", c->node_count, c->board_count, levels(c->boards[0]),
-           (long long)barrier(c->boards[0], &costs, argv));
+           (long long)barrier(c, &costs, argv));
     for (enum workload workload = LOOP_SUM; workload <= LOOP_SWAP; workload++)
         printf(" %lld", (long long)timed_loop(job, &costs, workload));
     putchar('\n');

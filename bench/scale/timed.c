@@ -31,6 +31,7 @@ struct station {
 
     struct operation operation;
     uint32_t part, sum;
+    bool has_begun;
     int round;
     int64_t started_at;
 };
@@ -319,6 +320,11 @@ static void end_round(struct station *node)
 
 static bool move_node(struct station *node)
 {
+    if (!node->has_begun) {
+        node->has_begun = true;
+        begin_round(node);
+        return true;
+    }
     if (!node->unread)
         return read_frame(node, &sim.costs->node);
     end_round(node);
@@ -357,7 +363,8 @@ static void run(void)
     }
 }
 
-int64_t timed_loop(struct script *job, const struct costs *costs, enum workload workload)
+static int64_t time_from(struct script *job, const struct costs *costs, enum workload workload,
+                         int start)
 {
     static struct transport_ops timed;
     struct cluster *c = job->cluster;
@@ -375,7 +382,7 @@ int64_t timed_loop(struct script *job, const struct costs *costs, enum workload 
     timed.receive = node_receive;
     for (int rank = 0; rank < job->size; rank++) {
         c->cables[rank].transport.ops = &timed;
-        begin_round(&sim.stations[rank]);
+        wake(&sim.stations[rank], workload == LOOP_SUM ? 0 : start_delay_ns(start, rank));
     }
     run();
     EQUAL(sim.finished, job->size);
@@ -384,4 +391,14 @@ int64_t timed_loop(struct script *job, const struct costs *costs, enum workload 
     free(sim.agenda.heap);
     free(sim.stations);
     return sim.slowest / ROUNDS;
+}
+
+int64_t timed_loop(struct script *job, const struct costs *costs, enum workload workload)
+{
+    int starts = workload == LOOP_FETCH_ADD ? STARTS : 1;
+    int64_t total = 0;
+
+    for (int start = 0; start < starts; start++)
+        total += time_from(job, costs, workload, start);
+    return total / starts;
 }

@@ -10,7 +10,8 @@ enum workload { LOOP_SUM, LOOP_FETCH_ADD, LOOP_SWAP };
 
 /*
  * Every node of a running job repeats one operation, as in loop.c. Gives the slowest
- * node's mean in nanoseconds. Cell 0 must be allocated. A wrong result ends the program.
+ * node's mean in nanoseconds, averaged over the starts. Cell 0 must be allocated. A wrong result
+ * ends the program.
  */
 int64_t timed_loop(struct script *job, const struct costs *costs, enum workload workload);
 
