@@ -11,8 +11,7 @@
 
 #define PATIENCE (60 * SECOND)
 
-/* One more than a round has, so that each operation gets its share of the stops. */
-enum { OPERATIONS_BETWEEN_STOPS = 6, BYSTANDER_STEPS = 3 };
+enum { BYSTANDER_STEPS = 3 };
 
 /* Every so often it is stopped again while it comes back from the last stop. */
 enum { AGAIN_EVERY = 7 };
@@ -56,7 +55,8 @@ static bool step_into_turns(const struct torment *torment, int depth)
     while (depth > 0) {
         if (!resume(torment->by_system_call ? PTRACE_SYSCALL : PTRACE_SINGLESTEP))
             return false;
-        depth -= peek(board->turn) == board->holder;
+        depth -= peek(board->turn) == board->holder &&
+                 (!torment->in_hand || peek(board->taken) != peek(board->delivered));
     }
     return true;
 }
@@ -68,7 +68,7 @@ static void keep_stopped(const struct torment *torment)
     for (; peek(board->turn) == board->holder || !peek(board->barred); clock_sleep(MILLISECOND))
         if (clock_now() - began > PATIENCE)
             fail("the keeper has not taken the turn");
-    long steps = board->bystander_steps + BYSTANDER_STEPS;
+    long steps = board->bystander_steps + (torment->has_bystander ? BYSTANDER_STEPS : 0);
     while (board->bystander_steps < steps ||
            clock_now() - began < torment->least_ms * MILLISECOND) {
         if (clock_now() - began > PATIENCE)
@@ -85,14 +85,11 @@ int debug(pid_t child, struct board *shared, const struct torment *torment)
     board = shared;
     if (waitpid(victim, &status, 0) != victim || !WIFSTOPPED(status))
         return 1;
-    for (bool alive = true; alive && stops < torment->stops; stops++) {
-        int free_operations = stops % AGAIN_EVERY == AGAIN_EVERY - 1 ? 0 : OPERATIONS_BETWEEN_STOPS;
-        if (stops == 0)
-            free_operations += torment->first_depth % OPERATIONS_BETWEEN_STOPS;
-        while (alive && free_operations--)
-            alive = resume(PTRACE_CONT);
-        if (!alive || !step_into_turns(torment, torment->first_depth + stops * torment->stride))
+    for (; stops < torment->stops; stops++) {
+        if ((stops % AGAIN_EVERY != AGAIN_EVERY - 1 && !resume(PTRACE_CONT)) ||
+            !step_into_turns(torment, torment->first_depth + stops * torment->stride))
             return 1;
+        board->stops++;
         if (torment->kills)
             return kill(victim, SIGKILL) != 0 || waitpid(victim, NULL, 0) != victim;
         keep_stopped(torment);

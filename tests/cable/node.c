@@ -1,5 +1,7 @@
 /*
- * node BOARD stop|kill instruction|call STOPS FIRST-DEPTH STRIDE MILLISECONDS: see debugger.h.
+ * node BOARD stop|kill instruction|call|hand STOPS FIRST-DEPTH STRIDE MILLISECONDS [OPERATION]
+ *
+ * debugger.h explains those. With no operation named, the stops go to each in turn.
  *
  * The ranks play rounds whose results show anything lost, repeated or released early. The last is
  * the victim. The one before it has a bystander too: a thread that must go on meanwhile.
@@ -20,12 +22,13 @@
 #include <sys/ptrace.h>
 #include <unistd.h>
 
-enum { TICKETS, BYSTANDER, CELLS, STEPS_AFTER_THE_END = 3 };
+enum { TICKETS, BYSTANDER, CELLS, STEPS_AFTER_THE_END = 3, WORDS = 6, RANKS_MAX = 4 };
+enum { ENTER, DRAW, MEET, SUM, GATHER, OPERATIONS };
 
 static papers_t *job;
 static papers_cells_t *cells;
 static struct board *board;
-static int rank, size;
+static int rank, size, target = -1;
 static bool is_victim;
 static atomic_bool has_ended;
 
@@ -40,6 +43,8 @@ int __wrap_turn_map(struct hold *hold, int segment_fd, unsigned number)
     if (status == 0 && is_victim && number != KEEPER) {
         board->turn = &hold->segment->turn;
         board->barred = &hold->desk->barred;
+        board->taken = &hold->record.link.node.taken;
+        board->delivered = &hold->record.delivered;
         board->holder = number + 1;
     }
     return status;
@@ -52,6 +57,12 @@ static void insist(bool holds, const char *what)
         return;
     printf("rank %d is wrong: %s\n", rank, what);
     exit(1);
+}
+
+/* Its requests would have the wire barrier disarmed, which is what a stop in DRAW is to test. */
+static bool has_bystander(void)
+{
+    return target != DRAW;
 }
 
 static void *stand_by(void *unused)
@@ -68,37 +79,59 @@ static void *stand_by(void *unused)
 }
 
 /* Gives true if the round goes on. */
-static bool next(int status)
+static bool next(int status, int64_t round, int operation)
 {
-    if (status == 0 && is_victim)
+    if (status == 0 && is_victim && operation == (target < 0 ? round % OPERATIONS : target))
         raise(SIGTRAP);
     return status == 0;
 }
 
-static int play_round(int64_t round, int *enough)
+/* The victim writes a frame while it is in a barrier, which its neighbour enters only then. */
+static int draw_ticket(int64_t round, int64_t *ticket)
 {
-    int64_t tickets, arrivals;
+    papers_request_t *entered = NULL;
+    long stops = board->stops;
     int status = 0;
 
-    if (next(status))
-        status = papers_fetch_add(cells, TICKETS, 1, &tickets);
-    if (next(status))
+    while (rank == size - 2 && board->victim_tickets <= round && board->stops == stops &&
+           papers_node_status(job, size - 1) == 0)
+        clock_sleep(MILLISECOND);
+    if (next(status, round, ENTER))
+        status = is_victim ? papers_barrier_post(job, &entered) : papers_barrier(job);
+    if (next(status, round, DRAW))
+        status = papers_fetch_add(cells, TICKETS, 1, ticket);
+    board->victim_tickets += is_victim;
+    return status || !entered ? status : papers_wait(&entered);
+}
+
+static int play_round(int64_t round, int *enough)
+{
+    int64_t tickets, arrivals, mine[WORDS], all[RANKS_MAX * WORDS];
+    int status = draw_ticket(round, &tickets);
+
+    if (next(status, round, MEET))
         status = papers_barrier(job);
-    if (next(status))
+    if (status == 0)
         status = papers_fetch_add(cells, TICKETS, 0, &arrivals);
     insist(status || arrivals == (round + 1) * size, "a barrier let it out early");
-    if (next(status))
+    if (next(status, round, SUM))
         status = papers_reduce_one(job, &tickets, PAPERS_SUM);
     insist(status || tickets == round * size * size + size * (size - 1) / 2, "the tickets");
-    if (next(status))
-        status = papers_any(job, board->enough, enough);
-    return status;
+
+    /* Its answer is in so many parts that the node has to acknowledge some. */
+    for (int i = 0; i < WORDS; i++)
+        mine[i] = (round * size + rank) * WORDS + i;
+    if (next(status, round, GATHER))
+        status = papers_gather(job, mine, all, WORDS, PAPERS_I64);
+    for (int i = 0; i < size * WORDS; i++)
+        insist(status || all[i] == round * size * WORDS + i, "a gather");
+    return status ? status : papers_any(job, board->enough, enough);
 }
 
 static int play(void)
 {
     pthread_t bystander;
-    const bool stands_by = rank == size - 2;
+    const bool stands_by = rank == size - 2 && has_bystander();
     int status = papers_open(&job, NULL);
 
     if (status == 0)
@@ -123,12 +156,17 @@ static int number(const char *text)
 
 int main(int argc, char **argv)
 {
-    insist(argc == 8, "its arguments");
+    static const char *const names[OPERATIONS] = {"enter", "draw", "meet", "sum", "gather"};
+
+    for (int i = 0; i < OPERATIONS && argc == 9; i++)
+        target = strcmp(argv[8], names[i]) == 0 ? i : target;
+    insist(argc == 8 || target >= 0, "its arguments");
     int file = open(argv[1], O_RDWR | O_CREAT, 0600);
     insist(file >= 0 && ftruncate(file, sizeof *board) == 0, "its board");
     board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     rank = number(getenv("PAPERS_RANK"));
     size = number(getenv("PAPERS_SIZE"));
+    insist(size <= RANKS_MAX, "its size");
     is_victim = rank == size - 1;
     setvbuf(stdout, NULL, _IOLBF, 0);
 
@@ -136,7 +174,9 @@ int main(int argc, char **argv)
     if (victim)
         return debug(victim, board,
                      &(struct torment){.kills = strcmp(argv[2], "kill") == 0,
-                                       .by_system_call = strcmp(argv[3], "call") == 0,
+                                       .by_system_call = strcmp(argv[3], "instruction") != 0,
+                                       .has_bystander = has_bystander(),
+                                       .in_hand = strcmp(argv[3], "hand") == 0,
                                        .stops = number(argv[4]),
                                        .first_depth = number(argv[5]),
                                        .stride = number(argv[6]),

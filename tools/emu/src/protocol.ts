@@ -43,10 +43,13 @@ export enum Step {
 
 export const STEP_SIZE = 16;
 
-/** A barred node makes one stray write at most, as on hardware. The others become empty pauses. */
-export function keepFirstWrite(steps: Buffer): void {
+/**
+ * A barred node makes one stray write at most, as on hardware, and the others become empty pauses.
+ * The last is the most dangerous, since it looks like a node at rest.
+ */
+export function keepLastWrite(steps: Buffer): void {
   let written = false;
-  for (let at = 0; at < steps.length; at += STEP_SIZE) {
+  for (let at = steps.length - STEP_SIZE; at >= 0; at -= STEP_SIZE) {
     const step: Step = steps[at];
     if (step !== Step.Write) continue;
     if (written) steps[at] = Step.Pause;

@@ -6,7 +6,7 @@ import { dirname } from 'node:path';
 import { Emulator, log } from './emulator.js';
 import {
   HEADER_SIZE,
-  keepFirstWrite,
+  keepLastWrite,
   MAX_PAYLOAD,
   PROTOCOL_VERSION,
   type Reply,
@@ -57,7 +57,7 @@ class Connection {
       this.unread = NOTHING;
       this.thread = message.readUInt32LE(8);
       this.goesIdle = message.readUInt16LE(12) !== 0;
-      if (message[15] !== 0) keepFirstWrite(message.subarray(HEADER_SIZE));
+      if (message[15] !== 0) keepLastWrite(message.subarray(HEADER_SIZE));
       this.refusing(() => {
         this.begin(message.readUInt32LE(4), message.subarray(HEADER_SIZE));
       });
