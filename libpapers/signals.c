@@ -91,8 +91,13 @@ bool signals_serve(struct job *job)
 /* True if the window is full from this node's oldest signal on, and no handler will take that. */
 bool signals_fill_window(struct job *job)
 {
+    /* A thread that is taking a signal moves `offered` first, which would look like a refusal. */
+    if (pthread_mutex_trylock(&job->signals.lock) != 0)
+        return false;
     uint64_t offered = atomic_load(&job->signals.offered);
     uint64_t oldest = atomic_load(&job->signals.acknowledged);
+    pthread_mutex_unlock(&job->signals.lock);
+
     papers_signal_t newest;
     return offered > oldest &&
            peek(job, oldest + (uint64_t)job->box->signal_window - 1, &newest) == 0;
