@@ -123,7 +123,7 @@ static void test_versions(void)
     drop_messages(&child->engine, 0);
     engine_receive(&child->engine, 0, (const uint8_t *)&welcome, sizeof welcome);
     script_run(script);
-    check(failed(connecting(0), PAPERS_EBOX, "version 1 and its parent version 9"),
+    check(failed(connecting(0), PAPERS_EBOX, "version 9 and this library version 1"),
           "so does a box whose parent differs");
 }
 
