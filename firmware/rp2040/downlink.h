@@ -4,16 +4,15 @@
 
 #include "box.h"
 #include "engine/link/responder.h"
+#include "health.h"
 #include "port.h"
 
 struct downlink {
-    uint8_t low_ticks, knocks;
     uint8_t code, size; /* of the frame that the express path has checked; `part` is its body */
     uint32_t part[2];
     struct port port;
     struct link_responder link;
-    uint32_t received_at_tick;
-    uint8_t split_ticks, last_inputs;
+    struct health health;
 };
 
 extern struct downlink downlinks[PINMAP_PORTS];

@@ -1,56 +1,15 @@
 #include "downlinks.h"
 
-#include "board.h"
 #include "express.h"
+#include "hold.h"
 
 enum {
-    UNPLUGGED_TICKS = 100 / BOARD_TICK_MS,
-    /* A node that was stopped in mid-frame can look unplugged, so it gets longer. */
-    STALLED_TICKS = PROTOCOL_SILENCE_MS / BOARD_TICK_MS,
-    KNOCKS = 6,
     TEST_ENDS_AT_BYTES = 32, /* more than the test makes, and fewer than a break */
 };
 
 struct downlinks ports;
 
 struct downlink downlinks[PINMAP_PORTS];
-
-/* ---- The hold ---- */
-
-static uint32_t armed_data_pins;
-
-void downlinks_follow_barrier(void)
-{
-    armed_data_pins = 0;
-    FOR_EACH (d, ports.served | ports.testing) {
-        port_lift_hold(&d->port);
-        bool armed = barrier_ports & d->port.bit;
-        port_may_hold(&d->port, armed);
-        armed_data_pins |= (uint32_t)armed << (first_input(d->port.number) + PINMAP_BIT_DATA);
-    }
-}
-
-/* Lets the barrier go on, if all of its ports are among `finished` and none has begun again. */
-static inline void lift_hold(uint32_t finished)
-{
-    uint32_t armed = barrier_ports;
-
-    if (!armed || armed & ~finished)
-        return;
-
-    const struct port *any = &ports.lists[armed][0]->port;
-    /* A write that these two miss is still too far off to raise the hold before we lower it. */
-    mask_interrupts();
-    if (!(armed_data_pins & ~gpio_get_all()) && !(port_events() >> PORT_WRITING_SHIFT & armed))
-        port_lift_hold(any);
-    unmask_interrupts();
-}
-
-/* Only a node that has read its answer is sure to have put its wires back to rest. */
-void downlinks_lift_hold(void)
-{
-    lift_hold(downlinks_at_rest());
-}
 
 /* ---- Frames down ---- */
 
@@ -114,7 +73,7 @@ static void begin_test(struct downlink *d)
     port_test(&d->port, true);
     ports.testing |= d->port.bit;
     ports.served &= ~d->port.bit;
-    d->knocks = 0;
+    d->health.knocks = 0;
 }
 
 static void run_test(struct downlink *d)
@@ -136,8 +95,10 @@ static void take_rare(struct downlink *d, enum link_event event)
     bool was_in_step = ports.in_step & d->port.bit;
     struct engine_counters *counters = engine_counters(&box, d->port.number);
 
-    if (event != LINK_GOT_NONSENSE)
-        d->knocks = 0;
+    if (event == LINK_GOT_NONSENSE)
+        d->health.babbled = true;
+    else
+        d->health.heard = true;
     if (event <= LINK_GOT_POLL) {
         if (event == LINK_GOT_PARKED)
             barrier_parked(d->port.number);
@@ -259,7 +220,7 @@ bool downlinks_poll(void)
         FOR_EACH (d, read & ~writing & downlinks_at_rest())
             port_show_barrier(&d->port);
         if (!writing)
-            downlinks_lift_hold();
+            hold_lift_if_at_rest();
     }
     if (writing && !is_express_round(writing))
         receive(writing, false);
@@ -268,41 +229,18 @@ bool downlinks_poll(void)
     return read | ports.patient;
 }
 
-static void watch(struct downlink *d)
-{
-    unsigned inputs = port_inputs(gpio_get_all(), d->port.number);
-    /* A keeper needs time to notice a rank that has stopped with the wires like that. */
-    bool loose =
-        inputs == LINK_STROBE && !port_received(&d->port) && !box.port[d->port.number].beats;
-
-    port_revive(&d->port);
-    /* A busy node has DATA low much of the time, so a run of samples alone proves nothing. */
-    bool alive = inputs & LINK_DATA || d->link.received != d->received_at_tick;
-    d->received_at_tick = d->link.received;
-    d->low_ticks = alive || !d->link.open ? 0 : d->low_ticks + 1;
-
-    /* At rest ARRIVE and STROBE agree. If one has failed, the node can never be seen to arrive. */
-    bool split = (inputs == (LINK_DATA | LINK_STROBE) || inputs == (LINK_DATA | LINK_ARRIVE)) &&
-                 barrier_ports & d->port.bit && d->link.open && !port_received(&d->port);
-    d->split_ticks = split ? d->split_ticks + 1 : 0;
-    if (d->low_ticks >= (loose ? UNPLUGGED_TICKS : STALLED_TICKS) ||
-        d->split_ticks >= STALLED_TICKS)
-        end_session(d);
-
-    /* Nothing else moves ARRIVE on a port that is not armed. */
-    if ((inputs ^ d->last_inputs) & LINK_ARRIVE && !(barrier_ports & d->port.bit) &&
-        ++d->knocks == KNOCKS)
-        begin_test(d);
-    d->last_inputs = (uint8_t)inputs;
-}
-
 void downlinks_tick(void)
 {
-    FOR_EACH (d, ports.served)
-        watch(d);
+    FOR_EACH (d, ports.served) {
+        enum health_verdict verdict = health_check(d);
+        port_revive(&d->port);
+        if (verdict == HEALTH_LOST)
+            end_session(d);
+        else if (verdict == HEALTH_KNOCKED)
+            begin_test(d);
+    }
     express_count();
-    /* A node that has arrived may leave an offer unread for as long as it computes. */
-    lift_hold(ports.in_step);
+    hold_tick();
 }
 
 void downlinks_init(uint32_t served)

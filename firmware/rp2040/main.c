@@ -10,6 +10,7 @@
 #include "downlinks.h"
 #include "engine/link/initiator.h"
 #include "express.h"
+#include "hold.h"
 #include "uplink.h"
 
 enum {
@@ -40,7 +41,7 @@ void box_rearm(void)
         if (is_child)
             uplink_armed();
     }
-    downlinks_follow_barrier();
+    hold_follow_barrier();
 }
 
 /* Returns whether the engine had news. */
@@ -170,7 +171,7 @@ int main(void)
     for (;;) {
         if (!falls_quiet())
             continue;
-        downlinks_lift_hold();
+        hold_lift_if_at_rest();
         /* Whatever moved before this is seen by the turns that follow; the rest ends the sleep. */
         forget_wakings();
         if (!report_waiting() && stays_quiet(2))

@@ -19,7 +19,7 @@
 
 #include "rig.h"
 
-enum { FATAL_ROUNDS = 1000, LATE_US = 200 };
+enum { FATAL_ROUNDS = 1000, LATE_US = 200, TOLD_MS_MAX = 3000 };
 
 static rig_operation *const workload[] = {rig_any,     rig_sum, rig_sum,    rig_fetch_add,
                                           rig_barrier, rig_all, rig_gather, rig_barrier};
@@ -134,12 +134,16 @@ static void bystander(struct rig *rig, const char *script, int round)
     rig_must(rig_sum(rig, round), "sum");
 }
 
-static void start_afresh(struct rig *rig, int result, int round)
+static void start_afresh(struct rig *rig, int result, int64_t start, int round)
 {
+    int64_t told_ms = (rig_now_ns(rig) - start) / 1000000;
+
     printf("rank %d: %s\n", rig->rank, result ? papers_strerror(result) : "no error");
 
-    /* Leaving at once would give the others a second cause to report. */
-    rig_command(rig, "run 1s");
+    rig_must(told_ms < TOLD_MS_MAX ? 0 : PAPERS_ETIMEDOUT, "being told within 3 s");
+
+    /* Leaving, or mending the cable, would give the others a second way to hear. */
+    rig_command(rig, "run %dms", TOLD_MS_MAX + 100 - (int)told_ms);
     papers_close(rig->job);
     mend(rig);
     rig_command(rig, "run 1s");
@@ -152,13 +156,14 @@ static void start_afresh(struct rig *rig, int result, int round)
 
 static void fatal(struct rig *rig, const char *script, int round)
 {
+    int64_t start = rig_now_ns(rig);
     int result = 0;
 
     if (is_last(rig))
         rig_command(rig, "%s", script);
     for (int step = 0; step < FATAL_ROUNDS && result == 0; step++)
         result = workload[step % STEPS](rig, step);
-    start_afresh(rig, result, round);
+    start_afresh(rig, result, start, round);
 }
 
 static void fooled(struct rig *rig, const char *script, int round)
@@ -180,7 +185,7 @@ static void fooled(struct rig *rig, const char *script, int round)
     if (result == 0)
         result =
             is_last(rig) ? papers_signal(rig->job, 1, 0) : papers_signal_wait(rig->job, &signal);
-    start_afresh(rig, result, round);
+    start_afresh(rig, result, start, round);
 }
 
 int main(int argc, char **argv)

@@ -57,6 +57,10 @@ play 2 survive 'run 1us' 'on node1 up 50 unplug node1; after 2ms plug node1' \
     'garbage node1 up 100us 1' 'noise node1 up 3000 2' 'noise node1 down 500 3'
 check "a loose plug, garbage and steady noise give right answers" printed 5 '^right'
 
+# The box finds DATA low at a dozen looks in a row, with frames in between.
+play 2 busy 'on node1 up 2 freeze node1 41ms'{,,}
+check "a busy node is not taken for unplugged" printed 6 '^held'
+
 pulses=()
 for wire in data strobe arrive reply attn release; do
     pulses+=("pulse node1 $wire 30ns" "pulse node1 $wire 5us")
@@ -116,10 +120,13 @@ fails() {
 
 fails "a cable is pulled" 'on node1 up 200 unplug node1' 'rank 1' 'no box is on the cable'
 fails "ARRIVE loses an edge" 'on node1 up 200 drop node1 arrive' 'rank 1' 'lost touch'
+bursts=$(printf 'after %dms garbage node1 up 30us 3;' {20..2160..20})
+fails "garbage keeps coming" "freeze node1 2500ms;$bursts" 'rank 1' 'lost touch'
 fails "the box is reset" 'on node1 up 200 reset box0' 'was reset' 'was reset'
 export PAPERS_EMU_LAYOUT='l(l)'
 fails "a child box is reset" 'on node1 up 200 reset box1' 'rank 1' 'was reset'
 fails "the root box is reset" 'on node1 up 200 reset box0' 'was reset' 'parent'
+fails "DATA sticks between boxes" 'on node1 up 200 stuck box1 data 1' 'rank 1' 'parent'
 fails "the cable between boxes is pulled" 'on node1 up 200 unplug box1' 'rank 1' 'parent'
 
 done_testing

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { TEXT = 512, VECTOR = 6, NODES_MAX = 16 };
+enum { TEXT = 8192, VECTOR = 6, NODES_MAX = 16 };
 
 static void die(const char *what, const char *why)
 {
