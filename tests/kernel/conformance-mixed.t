@@ -6,5 +6,6 @@
 
 layout luu
 boxes=("$(gpio_box 0)" "$(gpio_box 0)" "usb:$(serial 1)" "hid:$(serial 0)")
-conformance --cases queries,scalars,groups,cells,signal-handlers,death
+# The cases that take minutes here are left to the jobs of two nodes.
+conformance --skip functions,lengths,programs,threads,group-limit,cell-limit,signal-window,float-rerun
 done_testing
