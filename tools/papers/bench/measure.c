@@ -214,21 +214,21 @@ static int take_turn(struct trial *trial, struct contender *contender, int turn)
     return status;
 }
 
-static int race(struct trial *trial)
+static int race(struct trial *trial, struct contender *contenders, int count)
 {
     int status = 0;
-    double deadline = (double)clock_now() + trial->method->seconds * trial->count * SECOND;
-    for (int i = 0; i < trial->count && status == 0; i++)
-        status = size_batch(trial, &trial->contenders[i]);
+    double deadline = (double)clock_now() + trial->method->seconds * count * SECOND;
+    for (int i = 0; i < count && status == 0; i++)
+        status = size_batch(trial, &contenders[i]);
     double over = 0;
     for (int turn = 0; status == 0 && over == 0; turn++) {
-        for (int i = 0; i < trial->count && status == 0; i++)
-            status = take_turn(trial, &trial->contenders[i], turn);
+        for (int i = 0; i < count && status == 0; i++)
+            status = take_turn(trial, &contenders[i], turn);
         if (trial->medium->emulated && turn + 1 == EMULATED_TURNS)
             break;
         if (status || turn + 1 < TURNS_MIN)
             continue;
-        over = (double)clock_now() > deadline || trial->contenders[0].round > CALLS_MAX;
+        over = (double)clock_now() > deadline || contenders[0].round > CALLS_MAX;
         status = trial->medium->combine(&over, 1, false);
     }
     return status;
@@ -262,8 +262,10 @@ static int run_trial(struct trial *trial, enum op op, size_t bytes, struct measu
             trial->medium->prepare(trial->batch.calls, trial->method->paths, routes, &trial->count);
     for (int i = 0; i < trial->count; i++)
         trial->contenders[i].route = routes[i];
-    if (status == 0 && trial->count > 0)
-        status = race(trial);
+    /* On a shared core, the scheduler makes the next route pay for one that spins. */
+    int together = trial->method->crowded ? 1 : trial->count;
+    for (int i = 0; status == 0 && i < trial->count; i += together)
+        status = race(trial, &trial->contenders[i], together);
     for (; status == 0 && result->count < trial->count; result->count++) {
         struct result *row = &result->rows[result->count];
         *row = result_blank();

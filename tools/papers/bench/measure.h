@@ -10,6 +10,7 @@ struct method {
     double seconds;    /* to spend on each route */
     double clock_cost; /* seconds for one reading */
     bool shared_clock; /* the nodes' readings can be compared */
+    bool crowded;      /* they are on one host, and outnumber their processors */
 };
 
 struct measurement {

@@ -173,7 +173,19 @@ static void note_pinning(struct results *set, const double *places, int nodes)
     results_note(set, "pinning", key, "%s", text + 1);
 }
 
-int setup_survey_job(const struct medium *medium, struct results *set, bool *shared_clock)
+static int count_processors(const double *places, int nodes)
+{
+    cpu_set_t used;
+    CPU_ZERO(&used);
+    for (int rank = 0; rank < nodes; rank++)
+        for (int each = (int)places[rank] / CPU_SETSIZE; each <= (int)places[rank] % CPU_SETSIZE;
+             each++)
+            CPU_SET(each, &used);
+    return CPU_COUNT(&used);
+}
+
+int setup_survey_job(const struct medium *medium, struct results *set, bool *shared_clock,
+                     bool *crowded)
 {
     double *values = calloc((size_t)medium->size + 2, sizeof *values);
     if (!values)
@@ -183,6 +195,7 @@ int setup_survey_job(const struct medium *medium, struct results *set, bool *sha
     values[2 + medium->rank] = name_place();
     int status = medium->combine(values, (size_t)medium->size + 2, false);
     *shared_clock = values[0] == -values[1];
+    *crowded = *shared_clock && medium->size > count_processors(values + 2, medium->size);
     if (status == 0) {
         note_pinning(set, values + 2, medium->size);
         results_note(set, "setup", "hosts", *shared_clock ? "one" : "several");

@@ -10,7 +10,9 @@ void setup_note_host(struct results *set);
 /* Asks the box that $PAPERS_BOX names, which this node must have open. */
 void setup_note_firmware(struct results *set);
 
-/* Collective. Notes where each node runs, and finds whether all read one clock. */
-int setup_survey_job(const struct medium *medium, struct results *set, bool *shared_clock);
+/* Collective. Notes where each node runs, whether all read one clock, and whether they share cores.
+ */
+int setup_survey_job(const struct medium *medium, struct results *set, bool *shared_clock,
+                     bool *crowded);
 
 #endif

@@ -135,7 +135,8 @@ static int sweep_job(struct sweep *sweep, struct medium *medium, const char *tit
                                     .clock_cost = measure_clock_cost(medium)};
     if (!medium->emulated)
         results_note(sweep->set, "setup", "clock_cost_ns", "%.0f", sweep->method.clock_cost * 1e9);
-    int error = setup_survey_job(medium, sweep->set, &sweep->method.shared_clock);
+    int error =
+        setup_survey_job(medium, sweep->set, &sweep->method.shared_clock, &sweep->method.crowded);
     if (error)
         return complain("%s", explain(sweep, error));
     warn_if_unpinned(sweep);

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <mpi.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -96,15 +97,32 @@ static int run_shimmed(const struct call *call)
     return issue(call, true);
 }
 
+/* MPICH's own wait spins, and on a shared core that would count against a rank still being timed.
+ */
+static int await(int error, MPI_Request *request)
+{
+    enum { POLLS_BEFORE_YIELDING = 16 };
+    int done = 0;
+    for (int polls = 0; !error && !(error = PMPI_Test(request, &done, MPI_STATUS_IGNORE)) && !done;)
+        if (polls < POLLS_BEFORE_YIELDING)
+            polls++;
+        else
+            sched_yield();
+    return error;
+}
+
 static int meet(void)
 {
-    return PMPI_Barrier(group);
+    MPI_Request request;
+    return await(PMPI_Ibarrier(group, &request), &request);
 }
 
 static int combine(double *values, size_t count, bool sum)
 {
-    return PMPI_Allreduce(MPI_IN_PLACE, values, (int)count, MPI_DOUBLE, sum ? MPI_SUM : MPI_MAX,
-                          group);
+    MPI_Request request;
+    return await(PMPI_Iallreduce(MPI_IN_PLACE, values, (int)count, MPI_DOUBLE,
+                                 sum ? MPI_SUM : MPI_MAX, group, &request),
+                 &request);
 }
 
 static int open_window(bool shimmed, MPI_Win *window)
