@@ -197,6 +197,15 @@ static uint64_t reclaim_seats(struct shm_box *box)
     return taken;
 }
 
+static bool reserve_bulk(struct shm_box *box, int seat)
+{
+    if (!mask_has(&box->reserved, seat) &&
+        !segment_reserve(&box->file, bulk_offset(box->size, box->rank, seat), 2 * bulk_bytes(seat)))
+        return false;
+    mask_add(&box->reserved, seat);
+    return true;
+}
+
 static void take_seat(struct shm_group *group, uint64_t taken)
 {
     struct shm_box *box = group->box;
@@ -204,8 +213,7 @@ static void take_seat(struct shm_group *group, uint64_t taken)
     int seat = __builtin_ctzll(~taken);
     if (mask_count(&taken, SHM_SEATS) >= SHM_SEATS - SPARE_SEATS)
         group->base.refusal = PAPERS_ELIMIT;
-    else if (!segment_reserve(&box->file, bulk_offset(box->size, box->rank, seat),
-                              2 * bulk_bytes(seat)))
+    else if (!reserve_bulk(box, seat))
         group->base.refusal = PAPERS_ENOMEM;
 
     uint64_t serial = atomic_load(&me->seatings) + 1;

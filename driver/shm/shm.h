@@ -20,6 +20,7 @@ struct shm_box {
     pthread_mutex_t lock;     /* orders this node's threads when they seat, signal or allocate */
     struct shm_group *seated; /* subgroups that hold a seat, oldest first */
     uint64_t *paired;         /* by rank and seat: the seating there that is paired with ours */
+    uint64_t reserved;        /* the seats whose bulk buffers have their memory, as bits */
     uint64_t next_signal;     /* no earlier place in the ring is free */
     uint64_t signal_room;     /* the places before this are known to be acknowledged by all */
 };
