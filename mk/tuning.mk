@@ -35,3 +35,7 @@ bench-tuning: all
 	. tests/mpi-driver/launchers.sh && \
 	$(COMMAND) bench -n 2 --paths box,shim,mpi,algorithms --ops barrier,bcast,reduce --bytes 8,1024 && \
 	for mpi in $(SHIM_MPIS); do $(COMMAND) tune -n 2 --mpi $$mpi || exit; done
+
+.PHONY: shim-defaults
+shim-defaults: all emulator ## measure the shim's built-in limits again (PROFILES=... picks some)
+	BUILD=$(BUILD) bench/defaults/run $(PROFILES)

@@ -250,6 +250,8 @@ outcome communicator_seek_group(struct communicator *communicator)
     papers_t *group = NULL;
     int error = make_group(communicator, &group);
     atomic_flag_clear(&turn);
+    if (!error && (error = lengths_mark(communicator, group)))
+        papers_close(group);
     if (error == PAPERS_ELIMIT) {
         communicator->calls_to_skip = RETRY_AFTER_CALLS;
         return -WHY_NO_GROUP;
@@ -302,7 +304,7 @@ outcome communicator_failure(const struct communicator *communicator, int result
     /* All ranks learn of a mismatch, so all can leave it to MPI to bear or to report. */
     if (result == PAPERS_EMISMATCH)
         return -WHY_MISMATCH;
-    int error = report_box_error(result);
+    int error = result == PAPERS_ECANCELED ? lengths_report() : report_box_error(result);
     PMPI_Comm_call_errhandler(communicator->handle, error);
     return error;
 }

@@ -2,7 +2,7 @@
 #ifndef LIBPAPERS_MPI_COMMUNICATOR_H
 #define LIBPAPERS_MPI_COMMUNICATOR_H
 
-#include "shim.h"
+#include "lengths.h"
 
 #include <stdatomic.h>
 
@@ -11,6 +11,8 @@ struct communicator {
     papers_t *group; /* NULL until it is needed */
     int rank, size;
     uint32_t limits[PROFILE_CALLS];
+    uint32_t mark;     /* the same on all its ranks, for lengths.c; 0 if it has none */
+    uint64_t calls;    /* with data, whichever way they went */
     int refusal;       /* a fallback_reason that holds for good, or 0 */
     int calls_to_skip; /* before the next try for a group */
     void *scratch;
@@ -66,16 +68,22 @@ static inline outcome communicator_attach(struct communicator *communicator)
 static inline outcome communicator_admit(struct communicator *communicator, call_kind call,
                                          uint64_t bytes)
 {
-    if (UNLIKELY(bytes == 0))
-        return -WHY_EMPTY;
-    if (UNLIKELY(bytes > communicator->limits[call]))
-        return -WHY_LONG;
-    return communicator_attach(communicator);
+    communicator->calls++;
+    if (UNLIKELY(bytes == 0) || UNLIKELY(bytes > communicator->limits[call])) {
+        if (communicator->limits[call])
+            lengths_note_fallback(communicator);
+        return bytes ? -WHY_LONG : -WHY_EMPTY;
+    }
+    outcome result = communicator_attach(communicator);
+    if (LIKELY(!result))
+        lengths_watched = communicator;
+    return result;
 }
 
 /* The outcome of a call that ended with libpapers' `result`. A failure goes to the handler. */
 static inline outcome communicator_outcome(const struct communicator *communicator, int result)
 {
+    lengths_watched = NULL;
     progress_tick();
     return UNLIKELY(result) ? communicator_failure(communicator, result) : MPI_SUCCESS;
 }

@@ -56,8 +56,8 @@ int FORM(MPI_Gather)(const void *in, COUNT in_count, MPI_Datatype in_type, void 
 {
     OFFLOAD_SHAPED(CALL_GATHER,
                    in == MPI_IN_PLACE ? SHAPE(out_count, out_type) : SHAPE(in_count, in_type),
-                   offload_gather(CALL_GATHER, SIDE(in, in_count, in_type),
-                                  SIDE(out, out_count, out_type), root, comm),
+                   express_blocks(CALL_GATHER, *SIDE(in, in_count, in_type),
+                                  *SIDE(out, out_count, out_type), root, comm),
                    FORM(PMPI_Gather)(in, in_count, in_type, out, out_count, out_type, root, comm));
 }
 
@@ -73,10 +73,11 @@ int FORM(MPI_Allgather)(const void *in, COUNT in_count, MPI_Datatype in_type, vo
 int FORM(MPI_Scatter)(const void *in, COUNT in_count, MPI_Datatype in_type, void *out,
                       COUNT out_count, MPI_Datatype out_type, int root, MPI_Comm comm)
 {
-    OFFLOAD_SHAPED(
-        CALL_SCATTER, out == MPI_IN_PLACE ? SHAPE(in_count, in_type) : SHAPE(out_count, out_type),
-        offload_scatter(SIDE(in, in_count, in_type), SIDE(out, out_count, out_type), root, comm),
-        FORM(PMPI_Scatter)(in, in_count, in_type, out, out_count, out_type, root, comm));
+    OFFLOAD_SHAPED(CALL_SCATTER,
+                   out == MPI_IN_PLACE ? SHAPE(in_count, in_type) : SHAPE(out_count, out_type),
+                   express_blocks(CALL_SCATTER, *SIDE(in, in_count, in_type),
+                                  *SIDE(out, out_count, out_type), root, comm),
+                   FORM(PMPI_Scatter)(in, in_count, in_type, out, out_count, out_type, root, comm));
 }
 
 int FORM(MPI_Alltoall)(const void *in, COUNT in_count, MPI_Datatype in_type, void *out,

@@ -1,7 +1,7 @@
 /*
- * The calls that every rank must wait for, where all of the shim's own work adds to the latency. In
- * their commonest form, with a predefined datatype and buffers that lie apart, they go to the box
- * from here. Any other form takes the general way, which would treat these alike.
+ * The calls in whose latency the shim's own work shows most. Their commonest form, with a
+ * predefined datatype and buffers that lie apart, is settled here. Any other takes the general way,
+ * which would treat these alike.
  */
 #ifndef LIBPAPERS_MPI_EXPRESS_H
 #define LIBPAPERS_MPI_EXPRESS_H
@@ -21,11 +21,11 @@ INLINE outcome express_barrier(MPI_Comm comm)
                   : communicator_outcome(communicator, papers_barrier(communicator->group));
 }
 
-/* NULL unless the side is some elements with no padding, and `receive` is a buffer too. */
+/* NULL unless the side has elements with no padding, and `receive` is a buffer too. */
 INLINE const struct basic *plain_elements(struct side send, const void *receive)
 {
     const struct basic *basic = basic_find(send.type);
-    return LIKELY(basic) && LIKELY(basic->size == basic->extent) && LIKELY(send.count > 0) &&
+    return LIKELY(basic) && LIKELY(basic->size == basic->extent) && LIKELY(send.count >= 0) &&
                    LIKELY(send.count <= LIMIT_MAX) && is_address(send.base) && is_address(receive)
                ? basic
                : NULL;
@@ -82,6 +82,24 @@ INLINE outcome express_exchange(call_kind call, struct side send, struct side re
     return communicator_outcome(
         communicator, (call == CALL_ALLTOALL ? papers_alltoall : papers_gather)(
                           communicator->group, send.base, (void *)receive.base, AS_VECTOR(bytes)));
+}
+
+/* Gather or Scatter. MPI has most of them, and is quick, so the shim must stand aside quickly. */
+INLINE outcome express_blocks(call_kind call, struct side send, struct side receive, int root,
+                              MPI_Comm comm)
+{
+    struct communicator *communicator;
+    outcome result = communicator_find(comm, &communicator);
+    if (UNLIKELY(result))
+        return result;
+    struct side own = call == CALL_GATHER ? send : receive;
+    const struct basic *basic = is_address(own.base) ? plain_elements(own, own.base) : NULL;
+    uint64_t total = basic ? (uint64_t)own.count * basic->size * communicator->size : 0;
+    if (total > communicator->limits[call] && root >= 0 && root < communicator->size)
+        return communicator_admit(communicator, call, total);
+    struct side in = send, out = receive;
+    return call == CALL_GATHER ? offload_gather(call, &in, &out, root, comm)
+                               : offload_scatter(&in, &out, root, comm);
 }
 
 #endif

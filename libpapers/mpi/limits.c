@@ -9,16 +9,21 @@
     extern HIDDEN const char name[] /* NOLINT(bugprone-macro-parentheses) */
 
 #ifdef OPEN_MPI
-EMBED(shm_defaults, "libpapers/mpi/defaults/shm-openmpi.profile");
+#define FOR_THIS_MPI(name) "libpapers/mpi/defaults/" name "-openmpi.profile"
 #else
-EMBED(shm_defaults, "libpapers/mpi/defaults/shm-mpich.profile");
+#define FOR_THIS_MPI(name) "libpapers/mpi/defaults/" name "-mpich.profile"
 #endif
+EMBED(shm_defaults, FOR_THIS_MPI("shm"));
+EMBED(crowded_defaults, FOR_THIS_MPI("shm-crowded"));
+EMBED(shm_estimates, "libpapers/mpi/defaults/shm-estimates.profile");
 EMBED(cable_defaults, "libpapers/mpi/defaults/cable.profile");
 
-bool limits_default(struct settings *settings, bool virtual_box, char problem[PROFILE_PROBLEM_MAX])
+bool limits_default(struct settings *settings, bool virtual_box, bool crowded,
+                    char problem[PROFILE_PROBLEM_MAX])
 {
-    const char *text = virtual_box ? shm_defaults : cable_defaults;
-    return profile_parse(&settings->defaults, text, strlen(text), problem);
+    const char *text = !virtual_box ? cable_defaults : crowded ? crowded_defaults : shm_defaults;
+    return profile_parse(&settings->defaults, text, strlen(text), problem) &&
+           profile_parse(&settings->estimates, shm_estimates, strlen(shm_estimates), problem);
 }
 
 void limits_set_all(struct settings *settings, uint32_t bytes)
@@ -30,12 +35,24 @@ void limits_set_all(struct settings *settings, uint32_t bytes)
     profile->count = PROFILE_CALLS;
 }
 
+static const struct rule *find_default(call_kind call, int ranks)
+{
+    const struct rule *rule = profile_find(&shim.settings.defaults, call, ranks);
+    if (rule)
+        return rule;
+    const struct rule *largest = NULL;
+    while ((rule = profile_find(&shim.settings.defaults, call, largest ? largest->ranks + 1 : 1)))
+        largest = rule;
+    return largest && largest->bytes == 0 ? largest
+                                          : profile_find(&shim.settings.estimates, call, ranks);
+}
+
 void limits_for_group(int ranks, uint32_t limits[PROFILE_CALLS])
 {
     for (int call = 0; call < PROFILE_CALLS; call++) {
         const struct rule *rule = profile_find(&shim.settings.profile, call, ranks);
         if (!rule)
-            rule = profile_find(&shim.settings.defaults, call, ranks);
+            rule = find_default(call, ranks);
         limits[call] = rule ? rule->bytes : 0;
     }
 }

@@ -1,5 +1,5 @@
 /* Keeps MPI's own traffic moving while the program's collectives pass it by. */
-#include "shim.h"
+#include "lengths.h"
 
 #define LIVELY_SECONDS 1e-3
 
@@ -26,5 +26,5 @@ int progress_while_waiting(void *context)
     if (now - last_sign < LIVELY_SECONDS || papers_is_emulated(shim.job))
         return 0;
     last_sign = now;
-    return 1;
+    return lengths_differ() ? -1 : 1;
 }

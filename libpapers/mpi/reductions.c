@@ -122,10 +122,8 @@ outcome offload_reduction(call_kind call, const struct side *send, void *receive
     }
     if (root < 0 || root >= size)
         return -WHY_ARGUMENTS;
-    if (send->count == 0)
-        return -WHY_EMPTY;
-    if (send->count > LIMIT_MAX)
-        return -WHY_LONG;
+    if (send->count == 0 || send->count > LIMIT_MAX) /* which it refuses, whatever the datatype */
+        return communicator_admit(job.communicator, call, (uint64_t)send->count);
     if (box_op < 0)
         return -WHY_OPERATOR;
     job.op = (papers_op_t)box_op;

@@ -44,8 +44,9 @@ typedef enum {
 struct settings {
     bool stats;
     bool all_windows;
-    struct profile profile;  /* the user's */
-    struct profile defaults; /* for what that leaves open */
+    struct profile profile;   /* the user's */
+    struct profile defaults;  /* for what that leaves open */
+    struct profile estimates; /* for larger groups than the defaults name */
 };
 
 struct shim {
@@ -64,7 +65,8 @@ extern HIDDEN struct shim shim;
 
 /* ---- limits.c ---- */
 
-bool limits_default(struct settings *settings, bool virtual_box, char problem[PROFILE_PROBLEM_MAX]);
+bool limits_default(struct settings *settings, bool virtual_box, bool crowded,
+                    char problem[PROFILE_PROBLEM_MAX]);
 
 /* Replaces the user's profile with one limit for every call that has a size. */
 void limits_set_all(struct settings *settings, uint32_t bytes);

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +29,7 @@ struct plan {
 
 struct attempt {
     int rank, size;
-    bool strict;
+    bool strict, crowded;
     char problem[512];     /* why this rank cannot use the box; empty if it can */
     MPI_Request neighbour; /* brings `neighbour_failed` from the rank before this one */
     int neighbour_failed;
@@ -79,7 +80,7 @@ static void read_profile(struct attempt *attempt, struct settings *settings)
 {
     const char *file = variable("PAPERS_MPI_PROFILE");
     char problem[PROFILE_PROBLEM_MAX];
-    if (!limits_default(settings, shim.virtual_box, problem))
+    if (!limits_default(settings, shim.virtual_box, attempt->crowded, problem))
         COMPLAIN(attempt, "the built-in profile, %s", problem);
     if (!file || attempt->rank != 0)
         return;
@@ -134,9 +135,20 @@ static bool on_one_host(int ranks)
     return neighbours == ranks;
 }
 
+/* A pinned rank sees only its own core, so this counts everyone's together. */
+static bool outnumber_cores(int ranks)
+{
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0)
+        memset(&cores, 0xFF, sizeof cores);
+    PMPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, shim.quiet);
+    return ranks > CPU_COUNT(&cores);
+}
+
 static void agree_on_plan(struct attempt *attempt, struct plan *plan)
 {
     struct plan own;
+    attempt->crowded = outnumber_cores(attempt->size);
     draft_plan(attempt, &own);
     *plan = own;
     PMPI_Bcast(plan, sizeof *plan, MPI_BYTE, 0, shim.quiet);
@@ -274,6 +286,7 @@ static int start(void)
     papers_set_progress(job, progress_while_waiting, NULL);
     datatypes_start();
     communicators_start();
+    lengths_start(plan.job);
     return MPI_SUCCESS;
 }
 

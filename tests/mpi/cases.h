@@ -54,6 +54,9 @@ bool quick(void);
     X(bad_arguments)                                                                               \
     X(spawn)                                                                                       \
     X(early_exit)                                                                                  \
+    X(straddled_bcast)                                                                             \
+    X(straddled_allreduce)                                                                         \
+    X(late_before_fallback)                                                                        \
     X(window_counter)                                                                              \
     X(window_operators)                                                                            \
     X(window_datatypes)                                                                            \

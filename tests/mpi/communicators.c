@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum { MANY = 40, THREADS = 3 };
 
@@ -207,6 +208,35 @@ void case_spawn(void)
 }
 
 /* Rank 1 ends without the barrier that the others wait in. */
+/* These two are erroneous: the lengths take some ranks to the box, and leave the others to MPI. */
+void case_straddled_bcast(void)
+{
+    static char data[1 << 20];
+    MPI_Bcast(data, world_rank == 1 ? 8 : sizeof data, MPI_BYTE, 0, MPI_COMM_WORLD);
+}
+
+void case_straddled_allreduce(void)
+{
+    MPI_Comm comm;
+    int value = 0;
+    MPI_Comm_split(MPI_COMM_WORLD, 0, -world_rank, &comm);
+    MPI_Allreduce(MPI_IN_PLACE, &value, world_rank != 1, MPI_INT, MPI_SUM, comm);
+    MPI_Barrier(comm);
+}
+
+/* Valid, and like those: one rank is late, while the others go on to a call that is too long. */
+void case_late_before_fallback(void)
+{
+    int data[2] = {0};
+    for (int round = 0; round < 20; round++) {
+        if (world_rank == round % 3)
+            nanosleep(&(struct timespec){.tv_nsec = 4000000}, NULL);
+        MPI_Bcast(data, 1, MPI_INT, 0, MPI_COMM_WORLD);
+        MPI_Bcast(data, 2, MPI_INT, 0, MPI_COMM_WORLD);
+        MPI_Bcast(data, 0, MPI_INT, 0, MPI_COMM_WORLD);
+    }
+}
+
 void case_early_exit(void)
 {
     if (world_rank != 1)

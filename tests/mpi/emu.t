@@ -3,7 +3,7 @@
 # The shim on the firmware, in the emulator.
 . tests/mpi/mpi.sh
 time_limit=200
-export QUICK=1 PAPERS_BOX=emu PAPERS_MPI_STRICT=1
+export QUICK=1 PAPERS_BOX=emu PAPERS_MPI_STRICT=1 PAPERS_MPI_LIMIT=64
 
 answers 3
 windows 2

@@ -39,6 +39,12 @@ check "--strict makes it an error" failed_with 'error: rank 0 .*abacus'
 check "  and the program does not run" lines 0 '^passed'
 run launch 2 papers mpi "$program" early_exit
 check "a rank that finalizes early is an error, not a hang" failed_with 'papers-mpi: rank 0: .*rank 1'
+run launch 2 papers mpi "$program" straddled_bcast
+check "so are lengths on both sides of a limit" failed_with 'rank 1: rank 0 passed another length'
+run launch 2 papers mpi "$program" straddled_allreduce
+check "  or on both sides of 0, in a group" failed_with 'rank 0: rank 1 passed another length'
+PAPERS_MPI_LIMIT=4 cases 3 late_before_fallback
+counts MPI_Bcast 60 120
 
 expect "MPICH's shim in an Open MPI program" 1 'is for MPICH.*--mpi openmpi' \
     papers mpi --mpi mpich "$BUILD/tests/mpi/cases-openmpi" basic

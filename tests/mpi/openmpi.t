@@ -2,6 +2,8 @@
 # The shim under Open MPI, on the virtual box. Debian's mpi4py is built for it.
 . tests/mpi/mpi.sh
 mpi=openmpi
+# The built-in limits leave the rooted calls and the scans to Open MPI.
+export PAPERS_MPI_LIMIT=4096
 
 answers 5
 windows 2

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # What the tests of papers bench and papers tune share. CSV under test goes in $scratch/out.
 
 # cells FIELDS [PATTERN]: those columns of the matching rows, on one line, less repeats.
@@ -15,3 +15,4 @@ to_csv() { "$@" --csv >"$scratch/out" 2>"$scratch/progress" || sed 's/^/# /' "$s
 
 every_op=barrier,any,bcast,putget,reduce,scan,gather,alltoall,fetchadd,signal
 every_op=$every_op,exscan,rootreduce,rootgather,scatter,reducescatter
+one_core=$(sed -nE 's/^Cpus_allowed_list:\s*([0-9]+).*/\1/p' /proc/self/status)

@@ -19,6 +19,10 @@ check "an algorithm that suits three ranks is timed" matches "$(cells 15 ^gather
 is "those that MPICH refuses are left out" "" \
     "$(cells 15 '^(gather,.*:recursive_doubling|alltoall,.*:pairwise_sendrecv_replace),')"
 
+mpi=openmpi run launch 17 taskset -c "$one_core" "${quick[@]}" --paths shim --ops bcast,reduce
+counts MPI_Bcast 0 "$some" # beyond the groups that were timed, what always lost stays with MPI
+counts MPI_Allreduce "$some" 0
+
 to_csv launch 2 "${quick[@]}" --box mpi --ops scan --paths box,mpi
 is "the mpi box beside plain MPI" "box,mpi mpi,mpi" "$(cells 15,16)"
 

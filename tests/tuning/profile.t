@@ -4,7 +4,7 @@
 . tests/tuning/common.sh
 
 for file in libpapers/mpi/defaults/*; do
-    is "$file rules every call on any group" 11 "$(papers tune --check "$file" | grep -c ' any ')"
+    is "$file rules every call" 11 "$(papers tune --check "$file" | grep -o '^MPI_[A-Za-z_]*' | uniq | wc -l)"
 done
 cd "$scratch" || exit
 rules() { papers tune --check "$1" | xargs; }

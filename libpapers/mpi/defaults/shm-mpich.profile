@@ -1,49 +1,26 @@
 papers-profile 1
 box shm
 
-# Measured: the least limit from three runs of `papers tune -n 2 --mpi mpich`, on two cores of an
-# AMD EPYC with MPICH 4.0.2. The comments give microseconds: the box / plain MPI.
-MPI_Bcast                    2    65536  # at 65536: 2.92 / 8.99
-MPI_Reduce                   2    65536  # at 65536: 6.72 / 19.95
-MPI_Allreduce                2    65536  # at 65536: 6.94 / 19.14
-MPI_Scan                     2    65536  # at 65536: 7.31 / 60.12
-MPI_Exscan                   2      512  # at 512: 0.55 / 5.77; loses at 1024: 1.07 / 0.84
-MPI_Gather                   2       64  # at 64: 0.30 / 0.32; loses at 128: 0.41 / 0.32
-MPI_Allgather                2   131072  # at 131072: 10.45 / 17.51
-MPI_Scatter                  2     2048  # at 2048: 0.96 / 0.92; loses at 4096: 0.93 / 0.82
-MPI_Alltoall                 2   131072  # at 131072: 10.33 / 13.40
-MPI_Reduce_scatter_block     2     4096  # at 4096: 0.56 / 1.22; loses at 8192: 2.23 / 1.98
-MPI_Barrier                  2   always  # 0.06 / 0.56
-
-# Estimated: larger groups have not been timed with a core for each rank.
-MPI_Bcast                    8     1024
-MPI_Bcast                   64     1024
-MPI_Bcast                  any     1024
-MPI_Reduce                   8      512
-MPI_Reduce                  64      256
-MPI_Reduce                 any       64
-MPI_Allreduce                8     4096
-MPI_Allreduce               64     1024
-MPI_Allreduce              any      256
-MPI_Scan                     8     4096
-MPI_Scan                    64     1024
-MPI_Scan                   any      256
-MPI_Exscan                   8      512
-MPI_Exscan                  64      512
-MPI_Exscan                 any      256
-MPI_Gather                   8     1024
-MPI_Gather                  64     2048
-MPI_Gather                 any     2048
-MPI_Allgather                8     4096
-MPI_Allgather               64     4096
-MPI_Allgather              any     4096
-MPI_Scatter                  8     1024
-MPI_Scatter                 64     2048
-MPI_Scatter                any     2048
-MPI_Alltoall                 8     4096
-MPI_Alltoall                64     4096
-MPI_Alltoall               any     4096
-MPI_Reduce_scatter_block     8     1024
-MPI_Reduce_scatter_block    64     1024
-MPI_Reduce_scatter_block   any     1024
-MPI_Barrier                any   always
+# Measured by papers tune --mpi mpich -n 2; the least of 5 runs.
+# date: 2026-12-25T09:45:19Z
+# cpu: AMD EPYC
+# kernel: Linux 7.3.0-fc-v793 x86_64
+# library: 0.1.0
+# firmware: none
+# mpi: MPICH Version: 4.0.2
+#
+# A call goes to the box if its longest buffer holds no more than `bytes`. A rule is for
+# groups of up to `ranks`; larger ones than any rule's keep the built-in limits.
+#
+# call                   ranks    bytes  # microseconds: the box / plain MPI
+MPI_Bcast                    2    16384  # capped: see bench/defaults/run
+MPI_Reduce                   2    65536  # at 65536: 19.96 / 68.15
+MPI_Allreduce                2    65536  # at 65536: 19.92 / 95.26
+MPI_Scan                     2    65536  # at 65536: 20.47 / 120.49
+MPI_Exscan                   2     1024  # at 1024: 1.32 / 1.60; loses at 2048: 3.05 / 2.89
+MPI_Gather                   2       64  # at 64: 0.35 / 0.35; loses at 128: 0.48 / 0.37
+MPI_Allgather                2   131072  # at 131072: 26.91 / 63.70
+MPI_Scatter                  2     1024  # at 1024: 0.63 / 0.77; loses at 2048: 1.01 / 0.95
+MPI_Alltoall                 2   131072  # at 131072: 29.56 / 56.52
+MPI_Reduce_scatter_block     2     4096  # at 4096: 2.21 / 3.67; loses at 8192: 5.75 / 4.78
+MPI_Barrier                  2   always  # 0.21 / 1.47
