@@ -55,9 +55,8 @@ static bool has_failed(const struct link *l)
 /* Ends a call, with nothing left unwritten. */
 static int finish(struct link *l, int result)
 {
-    /* The box then takes this node for unplugged, whether or not its program goes on. */
     if (l->node->stage == LINK_FAILED && l->node->line.levels & LINK_DATA)
-        link_seize(&l->node->line, &l->io.wires);
+        link_abandon(&l->node->line, &l->io.wires);
     pin_wires_flush(&l->io);
     l->transport.recoveries = l->node->retries;
     return has_failed(l) ? explain(l) : result;

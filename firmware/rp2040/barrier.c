@@ -16,7 +16,7 @@
  */
 #define BLOCK pio1
 enum { GATHER, RELAY, COUNTER = RELAY }; /* a child has the relay, and the root the counter */
-enum { RELAY_ORIGIN = 18, COUNTER_ORIGIN = 24, PROGRAM_SPACE = 28, FILTER_CYCLES = 6 };
+enum { RELAY_ORIGIN = 18, COUNTER_ORIGIN = 24, PROGRAM_SPACE = 29, FILTER_CYCLES = 6 };
 enum { UP_WIRES = 2 };
 
 /* One port's wires, inverted, in phase 0. In phase 1 they are all 0. */
@@ -60,19 +60,39 @@ static unsigned drive(bool phase)
     return phase ? pio_encode_mov_not(pio_pins, pio_null) : pio_encode_mov(pio_pins, pio_null);
 }
 
+static unsigned emit_gather_wait(unsigned top, uint32_t ports, bool phase)
+{
+    unsigned at = top;
+
+    for (uint32_t left = ports; left; left &= left - 1) {
+        unsigned pin = first_input((unsigned)__builtin_ctz(left)) + PINMAP_BIT_ARRIVE;
+        unsigned linger = left & (left - 1) ? 0 : FILTER_CYCLES - 1;
+        at = emit(at, pio_encode_wait_gpio(phase, pin) | pio_encode_delay(linger));
+    }
+    return emit(at, pio_encode_jmp_pin(top));
+}
+
+/*
+ * Between phase 0 and an offer, the parent's REPLY and ATTN are both low for a moment, as in phase
+ * 1. So that must last, or RELEASE alone could fake a release. Both inputs are inverted.
+ */
+static unsigned emit_relay_wait(unsigned at, bool phase)
+{
+    unsigned first = first_input(PINMAP_UPLINK_PORT), linger = pio_encode_delay(FILTER_CYCLES);
+
+    if (!phase)
+        return emit(at, pio_encode_wait_gpio(false, first + PINMAP_BIT_RELEASE) | linger);
+    at = emit(at, pio_encode_wait_gpio(true, first + PINMAP_BIT_ATTN));
+    return emit(at, pio_encode_wait_gpio(true, first + PINMAP_BIT_REPLY) | linger);
+}
+
 static unsigned emit_phase(unsigned machine, unsigned top, uint32_t ports, bool phase)
 {
     bool gathers = machine == GATHER, by_side_set = gathers && is_child;
     unsigned at = top;
 
     side_set = by_side_set && !phase ? pio_encode_sideset(UP_WIRES, (1U << UP_WIRES) - 1) : 0;
-    for (uint32_t left = ports; left; left &= left - 1) {
-        unsigned pin = first_input((unsigned)__builtin_ctz(left)) + PINMAP_BIT_ARRIVE;
-        unsigned linger = left & (left - 1) ? 0 : FILTER_CYCLES - gathers;
-        at = emit(at, pio_encode_wait_gpio(phase, pin) | pio_encode_delay(linger));
-    }
-    if (gathers)
-        at = emit(at, pio_encode_jmp_pin(top));
+    at = gathers ? emit_gather_wait(at, ports, phase) : emit_relay_wait(at, phase);
     at = emit_sample(at, ports >> __builtin_ctz(ports));
     at = emit(at, phase ? pio_encode_jmp_x_dec(top) : pio_encode_jmp_x_ne_y(top));
     return by_side_set ? at : emit(at, drive(phase));

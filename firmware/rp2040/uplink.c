@@ -13,6 +13,7 @@ enum {
     INVERTED = LINK_REPLY | LINK_ATTN, /* for the barrier's relay, which tests for all zeros */
     INPUT_CYCLES = 3,                  /* from a pad to the processor */
     POLL_TICKS = 100 / BOARD_TICK_MS,
+    MISSED_TICKS = PROTOCOL_SILENCE_MS / BOARD_TICK_MS,
 };
 
 static struct link_initiator node;
@@ -190,10 +191,21 @@ bool uplink_poll(void)
     return node.stage != stage || (lines & LINK_OFFER) == LINK_OFFER;
 }
 
+/* Frames tell the parent's phase too. If only they do, RELEASE has failed and the relay is stuck.
+ */
+static bool misses_release(void)
+{
+    return barrier_ports && node.box_phase == gpio_get(UP_ARRIVE) &&
+           node.box_phase != barrier_phase();
+}
+
 void uplink_tick(void)
 {
-    static unsigned ticks;
+    static unsigned ticks, missed_ticks;
 
+    missed_ticks = misses_release() ? missed_ticks + 1 : 0;
+    if (missed_ticks == MISSED_TICKS)
+        give_up();
     /* Its answer shows up a frame that noise has clocked away. */
     if (++ticks % POLL_TICKS == 0 && up)
         node.poll_due = true;

@@ -75,7 +75,7 @@ play 2 busy "${lies[@]}"
 check "nor does ARRIVE while its node writes frames" printed 6 '^held'
 PAPERS_EMU_LAYOUT='(l()l)' play 2 busy "${lies[@]}"
 check "nor on a child box" printed 6 '^held'
-PAPERS_EMU_LAYOUT='l(ll)' play 3 busy 'on box1 down 6 pulse box1 release 2us' 'pulse box1 arrive 1ms'
+PAPERS_EMU_LAYOUT='l(ll)' play 3 busy 'pulse box1 release 1ms' 'pulse box1 arrive 1ms'
 check "nor does one wire between boxes, while they exchange frames" printed 4 '^held'
 
 PAPERS_EMU_COST=libgpiod play 4 posted 'run 1us'
@@ -122,11 +122,13 @@ fails "a cable is pulled" 'on node1 up 200 unplug node1' 'rank 1' 'no box is on 
 fails "ARRIVE loses an edge" 'on node1 up 200 drop node1 arrive' 'rank 1' 'lost touch'
 bursts=$(printf 'after %dms garbage node1 up 30us 3;' {20..2160..20})
 fails "garbage keeps coming" "freeze node1 2500ms;$bursts" 'rank 1' 'lost touch'
+fails "DATA sticks" 'on node1 up 200 stuck node1 data 1' 'rank 1' 'cannot be reached'
 fails "the box is reset" 'on node1 up 200 reset box0' 'was reset' 'was reset'
 export PAPERS_EMU_LAYOUT='l(l)'
 fails "a child box is reset" 'on node1 up 200 reset box1' 'rank 1' 'was reset'
 fails "the root box is reset" 'on node1 up 200 reset box0' 'was reset' 'parent'
 fails "DATA sticks between boxes" 'on node1 up 200 stuck box1 data 1' 'rank 1' 'parent'
+fails "RELEASE breaks between boxes" 'on node1 up 200 stuck box1 release 1' 'rank 1' 'parent'
 fails "the cable between boxes is pulled" 'on node1 up 200 unplug box1' 'rank 1' 'parent'
 
 done_testing

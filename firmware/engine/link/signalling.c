@@ -106,6 +106,12 @@ unsigned link_seize(struct link_line *line, struct link_wires *wires)
     return seen;
 }
 
+void link_abandon(struct link_line *line, struct link_wires *wires)
+{
+    begin(line, wires);
+    put(line, wires, LINK_STROBE, line->gap_ns);
+}
+
 void link_write_phase(struct link_line *line, struct link_wires *wires, bool phase)
 {
     put(line, wires, (line->levels & LINK_DATA) | (phase ? LINK_STROBE | LINK_ARRIVE : 0), 0);

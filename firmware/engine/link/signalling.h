@@ -41,6 +41,9 @@ void link_write_break(struct link_line *line, struct link_wires *wires);
 /* Lowers DATA, which holds back any release, and gives the downward wires. */
 unsigned link_seize(struct link_line *line, struct link_wires *wires);
 
+/* Sets the wires as an unplugged cable leaves them, so that the box gives this end up. */
+void link_abandon(struct link_line *line, struct link_wires *wires);
+
 /* Moves ARRIVE and STROBE to one level, in one write. */
 void link_write_phase(struct link_line *line, struct link_wires *wires, bool phase);
 
