@@ -39,7 +39,10 @@ list(TRANSFORM cold PREPEND ${top}/firmware/engine/)
 set_property(SOURCE ${cold} APPEND PROPERTY COMPILE_OPTIONS -Os)
 # TinyUSB copies every packet with a loop over its bytes.
 set_property(SOURCE ${PICO_TINYUSB_PATH}/src/portable/raspberrypi/rp2040/rp2040_usb.c
-    APPEND PROPERTY COMPILE_OPTIONS -funroll-loops)
+    APPEND PROPERTY COMPILE_OPTIONS -O3 -funroll-loops)
+# Or a loop over a few structures becomes newlib's memmove, which takes a byte at a time.
+set_property(SOURCE ${top}/firmware/engine/result.c
+    APPEND PROPERTY COMPILE_OPTIONS -fno-tree-loop-distribute-patterns)
 target_include_directories(papers PRIVATE . ${top} ${top}/include ${top}/firmware)
 target_link_libraries(papers pico_runtime pico_bootrom pico_unique_id hardware_dma hardware_pio
     hardware_timer hardware_watchdog tinyusb_device)

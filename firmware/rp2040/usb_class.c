@@ -24,8 +24,9 @@ struct pipe {
     volatile bool can_send;
     volatile bool has_arrived;
     volatile uint8_t out_length;
-    uint8_t out[PAPERS_USB_TRANSFER_MAX];
-    uint8_t in[PAPERS_USB_TRANSFER_MAX];
+    /* TinyUSB's loop over the bytes is compiled to move words, if they are aligned. */
+    _Alignas(4) uint8_t out[PAPERS_USB_TRANSFER_MAX];
+    _Alignas(4) uint8_t in[PAPERS_USB_TRANSFER_MAX];
 };
 
 static struct pipe pipes[USB_PIPES];
