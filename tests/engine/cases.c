@@ -280,6 +280,26 @@ static void test_group_room(void)
     check(script_succeeds(script), "and that room can then be used");
 }
 
+/* These are a little too large for a group's own table. */
+static void test_large_tables(void)
+{
+    enum { TEAMS = ENGINE_LARGE_TABLES, SIZE = 9 };
+
+    begin(TEAMS * SIZE);
+    for (int first = 0; first < TEAMS; first++) {
+        int members[SIZE];
+        for (int member = 0; member < SIZE; member++)
+            members[member] = first + TEAMS * member;
+
+        struct team *team = script_team(script, members, SIZE, (uint64_t)first + 1);
+        script_all(script, team, DO_OPEN);
+        for (int round = 0; round < 8; round++)
+            script_step(script, team,
+                        (struct step){ALLTOALL, PAPERS_U32, PAPERS_SUM, 1, mix(team->key, round)});
+    }
+    check(script_succeeds(script), "groups that exchange at once keep their large tables apart");
+}
+
 static void test_evictions(void)
 {
     begin(4);
@@ -344,6 +364,7 @@ int main(void)
     test_signals();
     test_wire();
     test_group_room();
+    test_large_tables();
     test_evictions();
     test_cells();
     end();
