@@ -58,19 +58,17 @@ static inline int counted(call_kind call, double began, outcome result, int erro
 #include "entry_counted.h"
 #endif
 
-static int barrier(MPI_Comm comm)
+INLINE int barrier(MPI_Comm comm)
 {
     OFFLOAD_SHAPED(CALL_BARRIER, SHAPE(0, MPI_BYTE), express_barrier(comm), PMPI_Barrier(comm));
 }
 
 int MPI_Barrier(MPI_Comm comm)
 {
-    if (window_count == 0)
-        return barrier(comm);
-    int error = windows_before_barrier();
-    if (!error)
+    int error = window_count ? windows_before_barrier() : MPI_SUCCESS;
+    if (LIKELY(!error))
         error = barrier(comm);
-    return error || !shim.settings.all_windows ? error : windows_after_barrier();
+    return UNLIKELY(shim.settings.all_windows) && !error ? windows_after_barrier() : error;
 }
 
 int MPI_Ibarrier(MPI_Comm comm, MPI_Request *request)

@@ -69,9 +69,20 @@ int window_outcome(const struct window *window, int result)
     return error;
 }
 
-/* Only bytes that the program has changed go up: the rest may be stale. */
-static int push_changes(struct window *window, size_t bytes)
+INLINE bool is_unchanged(const struct window *window)
 {
+    size_t bytes = (size_t)window->targets[window->rank].bytes;
+    if (LIKELY(bytes == 8)) /* the usual counter, which needs no call */
+        return memcmp(window->memory, window->shadow, 8) == 0;
+    return bytes == 0 || memcmp(window->memory, window->shadow, bytes) == 0;
+}
+
+/* Only bytes that the program has changed go up: the rest may be stale. */
+static int push(struct window *window)
+{
+    size_t bytes = (size_t)window->targets[window->rank].bytes;
+    if (is_unchanged(window))
+        return 0;
     for (size_t first = 0, end; first < bytes; first = end + 1) {
         for (end = first; end < bytes && window->memory[end] != window->shadow[end]; end++)
             window->shadow[end] = window->memory[end];
@@ -80,13 +91,6 @@ static int push_changes(struct window *window, size_t bytes)
             return error;
     }
     return 0;
-}
-
-static inline int push(struct window *window)
-{
-    size_t bytes = (size_t)window->targets[window->rank].bytes;
-    bool unchanged = bytes == 0 || memcmp(window->memory, window->shadow, bytes) == 0;
-    return LIKELY(unchanged) ? 0 : push_changes(window, bytes);
 }
 
 /* Only bytes that the box has changed come down: the rest may hold stores not yet pushed. */
@@ -121,25 +125,26 @@ int window_pull(struct window *window)
     return with_lock(pull, window);
 }
 
-/* Every barrier comes this way, and the lock would add half to its time. */
-INLINE int for_every_window(int (*step)(struct window *))
+OUT_OF_LINE int for_every_window(int (*step)(struct window *))
 {
     struct window *window = NULL;
     int error = 0;
-    if (shim.threads)
-        pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&lock);
     for (int i = 0; i < slots_used && !error; i++)
         if ((window = slots[i].window))
             error = step(window);
-    if (shim.threads)
-        pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&lock);
     return error ? window_outcome(window, error) : MPI_SUCCESS;
 }
 
 /* Many programs set a new window with a store and a barrier. Pushing early is always allowed. */
 int windows_before_barrier(void)
 {
-    return for_every_window(push);
+    /* The lock would add half to a barrier's time, and without threads a look needs none. */
+    bool idle = !shim.threads;
+    for (int i = 0, used = slots_used; idle && i < used; i++)
+        idle = !slots[i].window || is_unchanged(slots[i].window);
+    return LIKELY(idle) ? MPI_SUCCESS : for_every_window(push);
 }
 
 int windows_after_barrier(void)
