@@ -150,8 +150,10 @@ static inline bool is_express(struct downlink *d)
 {
     unsigned code = link_up_code(d->port.in[0]);
 
-    if (code < LINK_UP_SHORT || !(d->port.bit & downlinks_at_rest()))
+    if (!(d->port.bit & downlinks_at_rest()))
         return false;
+    if (code < LINK_UP_SHORT)
+        return code == LINK_UP_LONG && express_long_cell(d);
     if (code == LINK_UP_CELL)
         return express_cells(d->port.bit);
     if (!express_awaits(d, code))

@@ -236,15 +236,12 @@ static __attribute__((noinline)) void answer_value(struct downlink *d, unsigned 
     port_offer(&d->port, &slot->lead, slot->size);
 }
 
-static __attribute__((noinline)) bool answer_cell(struct downlink *d)
+/* `head` is the three bytes of a struct msg_cell that follow its type. */
+static __attribute__((noinline)) bool answer_cell(struct downlink *d, uint32_t head,
+                                                  int64_t operand)
 {
-    if (!check_word(d))
-        return false;
+    unsigned op = head & 15, tag = head >> 4 & 15, index = head >> 8 & 0xffff;
 
-    /* The part is the rest of a struct msg_cell, with one byte of its operand. */
-    unsigned op = d->part[0] & 15, tag = d->part[0] >> 4 & 15;
-    unsigned index = d->part[0] >> 8 & 0xffff;
-    int64_t operand = (int32_t)d->part[0] >> 24;
     if (op > CELL_LOAD || tag >= PROTOCOL_CELL_TAGS || index >= PROTOCOL_CELLS)
         return false;
 
@@ -259,13 +256,31 @@ static __attribute__((noinline)) bool answer_cell(struct downlink *d)
     return true;
 }
 
+static inline bool has_cells_for(uint32_t set)
+{
+    return box.uplink == ENGINE_NO_PORT && !(set & ~box.audience);
+}
+
+bool express_long_cell(struct downlink *d)
+{
+    const uint8_t *frame = d->port.in;
+    const struct msg_cell *message = (const struct msg_cell *)(frame + 2);
+    unsigned operand_bytes = frame[1] - (unsigned)CELL_HEAD;
+
+    return message->type == MSG_CELL && operand_bytes <= sizeof message->operand &&
+           has_cells_for(d->port.bit) && link_shortcut_check_long(&d->link, frame) &&
+           answer_cell(d, message->tag_and_op | message->cell << 8,
+                       (int64_t)trimmed_value(frame + 2 + CELL_HEAD, operand_bytes));
+}
+
 bool express_cells(uint32_t set)
 {
-    if (box.uplink != ENGINE_NO_PORT || set & ~box.audience)
+    if (!has_cells_for(set))
         return false;
     FOR_EACH (d, set)
         if (!await_bytes(d, 1) || link_up_code(d->port.in[0]) != LINK_UP_CELL ||
-            !await_bytes(d, LINK_WORD_SIZE) || !answer_cell(d))
+            !await_bytes(d, LINK_WORD_SIZE) || !check_word(d) ||
+            !answer_cell(d, d->part[0], (int32_t)d->part[0] >> 24))
             return false;
     return true;
 }

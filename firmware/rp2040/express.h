@@ -33,6 +33,9 @@ bool express_awaits(const struct downlink *d, unsigned code);
 /* The same for Fetch&Add and its like with a one-byte operand, on any ports of the root. */
 bool express_cells(uint32_t set);
 
+/* And for a long frame that has come whole, if it holds one with a wider operand. */
+bool express_long_cell(struct downlink *d);
+
 static inline bool express_is_vote(unsigned code)
 {
     return code - LINK_UP_VOTE < LINK_UP_BARRIER - LINK_UP_VOTE;

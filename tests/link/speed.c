@@ -33,16 +33,28 @@ static int novel(struct rig *rig, int round)
     return papers_reduce_one(rig->group, &one, ops[calls++ % (sizeof ops / sizeof *ops)]);
 }
 
+static int fetch_add_wide(struct rig *rig, int round)
+{
+    (void)round;
+    return papers_fetch_add(rig->cell, 0, 1000, NULL);
+}
+
 static const struct row {
     const char *name;
     rig_operation *run;
     int on_subset;
 } rows[] = {
-    {"barrier", rig_barrier, 0}, {"any", rig_any, 0},
-    {"all", rig_all, 0},         {"sum", rig_sum, 0},
-    {"putget", rig_putget, 0},   {"mixed", mixed, 0},
-    {"bcast", rig_bcast, 0},     {"fetchadd", rig_fetch_add, 0},
-    {"novel", novel, 0},         {"subset", rig_barrier, 1},
+    {"barrier", rig_barrier, 0},
+    {"any", rig_any, 0},
+    {"all", rig_all, 0},
+    {"sum", rig_sum, 0},
+    {"putget", rig_putget, 0},
+    {"mixed", mixed, 0},
+    {"bcast", rig_bcast, 0},
+    {"fetchadd", rig_fetch_add, 0},
+    {"fetchadd1000", fetch_add_wide, 0},
+    {"novel", novel, 0},
+    {"subset", rig_barrier, 1},
 };
 
 static long port_operations(struct rig *rig)

@@ -23,6 +23,7 @@ for row in sum putget mixed; do
 done
 check "a 64-bit broadcast takes at most 20 us" at_most bcast ns 20000
 check "Fetch&Add takes at most 20 us" at_most fetchadd ns 20000
+check "and so it does with a wider operand" at_most fetchadd1000 ns 20000
 for limit in barrier:500 any:3000 all:3000 sum:15000 putget:15000 mixed:15000 bcast:20000 fetchadd:20000; do
     check "${limit%:*} keeps its limit as a lone call too" at_most "${limit%:*}" alone_ns "${limit#*:}"
 done

@@ -33,6 +33,18 @@ LINK_UNROLLED void link_shortcut_voted(struct link_responder *r, bool verdict)
     r->received++;
 }
 
+LINK_UNROLLED bool link_shortcut_suits(const struct link_responder *r, unsigned header)
+{
+    return !((header ^ r->queued << 6) & 0xc1);
+}
+
+/* True if a long frame, whose length is valid, is good. */
+LINK_UNROLLED bool link_shortcut_check_long(const struct link_responder *r, const uint8_t *frame)
+{
+    return link_shortcut_suits(r, frame[0]) &&
+           link_intact((uint8_t)r->received, frame, frame[1] + 4U);
+}
+
 /* True if a word-aligned short frame of `count` (0 to 2) words is good. Copies them out. */
 LINK_UNROLLED bool link_shortcut_check(const struct link_responder *r, const uint8_t *frame,
                                        unsigned count, uint32_t *words)
@@ -40,7 +52,7 @@ LINK_UNROLLED bool link_shortcut_check(const struct link_responder *r, const uin
     const link_word *from = (const link_word *)frame;
     unsigned header = frame[0];
 
-    if ((header ^ r->queued << 6) & 0xc1)
+    if (!link_shortcut_suits(r, header))
         return false;
     if (count == 0)
         return frame[1] == link_vote_check(r->received, header);
