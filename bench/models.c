@@ -49,6 +49,12 @@ static void write_shared(void)
     must(papers_shared_write(shared, 0, data, sizeof *data));
 }
 
+/* A signal leaves out its value's leading zeros, and this one has none. */
+static void write_wide(void)
+{
+    must(papers_shared_write(shared, 0, &(int64_t){INT64_MAX}, sizeof(int64_t)));
+}
+
 static void write_long(void)
 {
     must(papers_shared_write(shared, 0, data, sizeof data));
@@ -93,7 +99,8 @@ static const struct row {
 } rows[] = {{"poll", poll_signals, true, 0, 0},
             {"shared read, 8 bytes", read_shared, false, 0.02, 0.2},
             {"signal", send_signal, true, 0, 0},
-            {"shared write, 8 bytes", write_shared, false, 0, 30},
+            {"shared write, 8 bytes of 0", write_shared, false, 0, 30},
+            {"shared write, 8 bytes, all used", write_wide, false, 0, 30},
             {"shared write, 64 bytes", write_long, false, 0, 0},
             {"active message and reply", ask, false, 0, 0},
             {"Fetch&Add", fetch_add, true, 0, 0},

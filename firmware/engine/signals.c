@@ -43,10 +43,15 @@ static struct msg_acked slowest(const struct engine *e)
                               (uint16_t)(e->signals - second)};
 }
 
+/* The root looks only when somebody wants to know, or the window seems full. */
+static inline bool is_report_wanted(const struct engine *e)
+{
+    return e->watched || !is_root(e);
+}
+
 void engine_report_acknowledged(struct engine *e)
 {
-    /* The root looks only when somebody wants to know, or the window seems full. */
-    if (is_root(e) && !e->watched)
+    if (!is_report_wanted(e))
         return;
 
     struct msg_acked now = slowest(e);
@@ -68,31 +73,49 @@ static bool is_window_full(struct engine *e)
     return lag(e, e->acked.least) >= PROTOCOL_SIGNAL_WINDOW;
 }
 
+/* `sender` is the port of the node that raised it, if that is on this box. */
+static inline void spread(struct engine *e, unsigned sender, const void *signal, unsigned length)
+{
+    e->signals++;
+    FOR_EACH_PORT (port, e->audience) {
+        if (port == sender)
+            *engine_reserve(e, port, 1) = MSG_SENT;
+        else
+            __builtin_memcpy(engine_reserve(e, port, length), signal, length);
+    }
+}
+
+static void take_from_below(struct engine *e, unsigned port, const struct msg_signal *signal,
+                            unsigned length)
+{
+    if (!is_root(e)) {
+        engine_send_up(e, signal, length);
+    } else if (is_window_full(e)) {
+        struct msg_number busy = {MSG_BUSY, signal->rank};
+        engine_send(e, port_bit(port), &busy, sizeof busy);
+    } else {
+        /* A release on the wire could overtake the signal. */
+        if (e->wire_ports)
+            engine_disarm(e);
+        e->signalled = true;
+        spread(e, is_box(e, port) ? ENGINE_NO_PORT : port, signal, length);
+    }
+}
+
 bool engine_on_signal(struct engine *e, unsigned port, const void *message, unsigned length)
 {
     const struct msg_signal *signal = message;
-
-    if (length > sizeof *signal || (port != e->uplink && engine_route(e, signal->rank) != port))
-        return false;
-    if (port != e->uplink && engine_pass_up(e, signal, length))
-        return true;
-    if (is_root(e)) {
-        if (is_window_full(e)) {
-            struct msg_number busy = {MSG_BUSY, signal->rank};
-            engine_send(e, port_bit(port), &busy, sizeof busy);
-            return true;
-        }
-        /* A release on the wire could overtake the signal. */
-        engine_disarm(e);
-        e->signalled = true;
-    }
-    e->signals++;
     unsigned home = engine_route(e, signal->rank);
-    unsigned sender = home < ENGINE_PORTS && !is_box(e, home) ? port_bit(home) & e->audience : 0;
-    engine_send(e, sender, &(uint8_t){MSG_SENT}, 1);
-    engine_send(e, e->audience & ~sender, signal, length);
+
+    if (length > sizeof *signal || (port != e->uplink && home != port))
+        return false;
+    if (port != e->uplink) {
+        take_from_below(e, port, signal, length);
+        return true;
+    }
+    spread(e, home < ENGINE_PORTS && !is_box(e, home) ? home : ENGINE_NO_PORT, signal, length);
     /* A subtree of one node names it now, so that the root can leave it out of its own flush. */
-    if (!is_root(e) && e->nodes == 1)
+    if (e->nodes == 1)
         engine_report_acknowledged(e);
     return true;
 }
@@ -105,13 +128,14 @@ bool engine_on_raise(struct engine *e, unsigned port, const void *message, unsig
         return false;
     signal.type = MSG_SIGNAL;
     signal.rank = e->port[port].first_rank;
-    copy_bytes((uint8_t *)&signal + offsetof(struct msg_signal, code), (const uint8_t *)message + 1,
-               length - 1);
-    return engine_on_signal(e, port, &signal, length + SIGNAL_HEAD - RAISE_HEAD);
+    __builtin_memcpy((uint8_t *)&signal + offsetof(struct msg_signal, code),
+                     (const uint8_t *)message + 1, length - 1);
+    take_from_below(e, port, &signal, length + SIGNAL_HEAD - RAISE_HEAD);
+    return true;
 }
 
-static bool take_count(struct engine *e, unsigned port, uint16_t least, uint16_t holder,
-                       uint16_t second)
+static inline bool take_count(struct engine *e, unsigned port, uint16_t least, uint16_t holder,
+                              uint16_t second)
 {
     struct msg_acked *acked = &e->port[port].acked;
 
@@ -120,7 +144,8 @@ static bool take_count(struct engine *e, unsigned port, uint16_t least, uint16_t
     acked->least = least;
     acked->holder = holder;
     acked->second = second;
-    engine_report_acknowledged(e);
+    if (is_report_wanted(e))
+        engine_report_acknowledged(e);
     return true;
 }
 
