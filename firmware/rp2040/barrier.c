@@ -32,6 +32,7 @@ uint32_t barrier_ports;
 
 static bool is_child;
 static uint32_t members, parked, waiting;
+static unsigned relay_after_phase_1;
 static unsigned side_set; /* for each instruction that is emitted */
 
 static unsigned emit(unsigned at, unsigned instruction)
@@ -98,10 +99,11 @@ static unsigned emit_phase(unsigned machine, unsigned top, uint32_t ports, bool 
     return by_side_set ? at : emit(at, drive(phase));
 }
 
-/* Leaves the machine stopped, with its outputs at phase 0. */
-static void load(unsigned machine, unsigned origin, uint32_t ports, uint32_t at_phase_0)
+/* Leaves the machine stopped, with its outputs at phase 0. Gives where it goes after phase 1. */
+static unsigned load(unsigned machine, unsigned origin, uint32_t ports, uint32_t at_phase_0)
 {
-    unsigned end = emit_phase(machine, emit_phase(machine, origin, ports, true), ports, false);
+    unsigned middle = emit_phase(machine, origin, ports, true);
+    unsigned end = emit_phase(machine, middle, ports, false);
     uint32_t pattern = 0;
 
     for (uint32_t left = ports; left; left &= left - 1)
@@ -114,6 +116,7 @@ static void load(unsigned machine, unsigned origin, uint32_t ports, uint32_t at_
     pio_sm_exec(BLOCK, machine, pio_encode_mov(pio_y, pio_osr));
     pio_sm_exec(BLOCK, machine, drive(false));
     pio_sm_exec(BLOCK, machine, pio_encode_jmp(origin));
+    return middle;
 }
 
 static void claim(unsigned machine, unsigned first_pin, unsigned pins, bool by_side_set)
@@ -184,7 +187,7 @@ void barrier_arm(uint32_t ports)
     load(GATHER, 0, ports, ARRIVED_AT_0);
     barrier_new_releases(); /* going back to phase 0 is none */
     if (is_child) {
-        load(RELAY, RELAY_ORIGIN, 1U << PINMAP_UPLINK_PORT, RELEASED_TO_0);
+        relay_after_phase_1 = load(RELAY, RELAY_ORIGIN, 1U << PINMAP_UPLINK_PORT, RELEASED_TO_0);
         pio_sm_set_enabled(BLOCK, RELAY, true);
     }
 }
@@ -213,6 +216,7 @@ void barrier_catch_up(bool parent_phase)
         return;
     pio_sm_restart(BLOCK, RELAY);
     pio_sm_exec(BLOCK, RELAY, drive(parent_phase));
+    pio_sm_exec(BLOCK, RELAY, pio_encode_jmp(parent_phase ? relay_after_phase_1 : RELAY_ORIGIN));
 }
 
 /* The phase alone would hide an even number of releases, but the pin latches its edges. */

@@ -22,7 +22,7 @@ void barrier_disarm(void);
 /* On an armed child. In a frame REPLY is no witness, so RELEASE alone could fake a release. */
 void barrier_hold_relay(bool held);
 
-/* On a disarmed child: gives the release that the parent's last frame told of, if it is due. */
+/* While the relay is held: gives the release that a frame has just told of, if it is due. */
 void barrier_catch_up(bool parent_phase);
 
 /* How many releases the root has given since the last call. */

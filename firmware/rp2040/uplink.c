@@ -13,14 +13,12 @@ enum {
     INVERTED = LINK_REPLY | LINK_ATTN, /* for the barrier's relay, which tests for all zeros */
     INPUT_CYCLES = 3,                  /* from a pad to the processor */
     POLL_TICKS = 100 / BOARD_TICK_MS,
-    MISSED_TICKS = PROTOCOL_SILENCE_MS / BOARD_TICK_MS,
 };
 
 static struct link_initiator node;
 static bool driving;  /* the processor has taken STROBE from the barrier */
 static bool up;       /* as the engine knows it */
 static bool park_due; /* the parent has yet to hear that our wires are parked */
-static bool parent_speaks;
 
 static unsigned read_wires(void)
 {
@@ -112,8 +110,6 @@ void uplink_armed(void)
 void uplink_disarmed(void)
 {
     park_due = false;
-    if (parent_speaks)
-        barrier_catch_up(node.box_phase);
 }
 
 static void load_next(void)
@@ -137,10 +133,13 @@ static void step(unsigned lines)
 
     /* The barrier may have moved the wires since we last did. */
     node.line.levels = gpio_get(UP_ARRIVE) ? WIRES_MASK : LINK_DATA;
+    node.phase_told = false;
     link_initiator_observe(&node, &pins, lines);
     link_initiator_watch(&node, &pins, time_us_32());
     if (driving && barrier_ports) {
         hand_pin(UP_STROBE, BY_BARRIER);
+        if (node.phase_told)
+            barrier_catch_up(node.box_phase);
         barrier_hold_relay(false);
     }
     driving = false;
@@ -156,12 +155,10 @@ static void deliver(void)
         up = true;
         engine_port_up(&box, PORT);
     }
-    parent_speaks = true;
     while ((message = link_initiator_take(&node))) {
         engine_receive(&box, PORT, message + 1, message[0]);
         box_follow_arming();
     }
-    parent_speaks = false;
 }
 
 static void give_up(void)
@@ -191,21 +188,10 @@ bool uplink_poll(void)
     return node.stage != stage || (lines & LINK_OFFER) == LINK_OFFER;
 }
 
-/* Frames tell the parent's phase too. If only they do, RELEASE has failed and the relay is stuck.
- */
-static bool misses_release(void)
-{
-    return barrier_ports && node.box_phase == gpio_get(UP_ARRIVE) &&
-           node.box_phase != barrier_phase();
-}
-
 void uplink_tick(void)
 {
-    static unsigned ticks, missed_ticks;
+    static unsigned ticks;
 
-    missed_ticks = misses_release() ? missed_ticks + 1 : 0;
-    if (missed_ticks == MISSED_TICKS)
-        give_up();
     /* Its answer shows up a frame that noise has clocked away. */
     if (++ticks % POLL_TICKS == 0 && up)
         node.poll_due = true;

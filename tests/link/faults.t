@@ -61,6 +61,9 @@ check "a loose plug, garbage and steady noise give right answers" printed 5 '^ri
 play 2 busy 'on node1 up 2 freeze node1 41ms'{,,}
 check "a busy node is not taken for unplugged" printed 6 '^held'
 
+PAPERS_EMU_LAYOUT='l(l)' play 2 survive 'drop box1 release' 'stuck box1 release '{0,1}
+check "frames bring a child box the releases that its wire does not" printed 3 '^right'
+
 pulses=()
 for wire in data strobe arrive reply attn release; do
     pulses+=("pulse node1 $wire 30ns" "pulse node1 $wire 5us")
@@ -128,7 +131,6 @@ export PAPERS_EMU_LAYOUT='l(l)'
 fails "a child box is reset" 'on node1 up 200 reset box1' 'rank 1' 'was reset'
 fails "the root box is reset" 'on node1 up 200 reset box0' 'was reset' 'parent'
 fails "DATA sticks between boxes" 'on node1 up 200 stuck box1 data 1' 'rank 1' 'parent'
-fails "RELEASE breaks between boxes" 'on node1 up 200 stuck box1 release 1' 'rank 1' 'parent'
 fails "the cable between boxes is pulled" 'on node1 up 200 unplug box1' 'rank 1' 'parent'
 
 done_testing

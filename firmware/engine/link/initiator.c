@@ -79,6 +79,7 @@ static void note_delivery(struct link_initiator *n)
 static bool take_phase(struct link_initiator *n, const uint8_t *frame)
 {
     n->box_phase = frame[1] & LINK_LONG_PHASE;
+    n->phase_told = true;
     if (n->pledge == (link_initiator_released(n) ? LINK_OTHER_PHASE : LINK_OUR_PHASE))
         fail(n, LINK_FAILED_BARRIER);
     else if (n->pledge == LINK_OTHER_PHASE)

@@ -50,7 +50,8 @@ struct link_initiator {
     bool open;
     bool loaded, written; /* the outbox is full; and has gone out since the last SYNC */
     bool poll_due;
-    bool box_phase; /* RELEASE, when last it was beyond doubt */
+    bool phase_told; /* set when a frame has given box_phase, under its CRC */
+    bool box_phase;  /* RELEASE, when last it was beyond doubt */
     uint8_t outbox[LINK_SLOT_BYTES];
     uint8_t inbox[LINK_SLOTS][LINK_SLOT_BYTES];
 };
