@@ -56,6 +56,30 @@ static struct record *record_of(const struct hold *hold, unsigned turn)
     return &hold->segment->desk[number / 2].record[number % 2];
 }
 
+/* Most of a record is the link's outbox and inbox, which mean nothing while they are empty. */
+enum {
+    BOXES = offsetof(struct record, link.node.outbox),
+    REST = BOXES + (1 + LINK_SLOTS) * LINK_SLOT_BYTES,
+};
+
+_Static_assert(offsetof(struct record, link.node.inbox) == BOXES + LINK_SLOT_BYTES,
+               "nothing lies between the two");
+
+static void copy_record(struct record *to, const struct record *from)
+{
+    memcpy(to, from, BOXES);
+    memcpy((char *)to + REST, (const char *)from + REST, sizeof *to - REST);
+    if (to->link.node.loaded || to->link.node.received != to->delivered)
+        memcpy((char *)to + BOXES, (const char *)from + BOXES, REST - BOXES);
+}
+
+/* The boxes never change without a count changing too. */
+static bool records_differ(const char *one, const char *other)
+{
+    return memcmp(one, other, BOXES) != 0 ||
+           memcmp(one + REST, other + REST, sizeof(struct record) - REST) != 0;
+}
+
 static bool is_mine(const struct hold *hold, unsigned turn)
 {
     return (turn & HOLDER) == hold->number + 1;
@@ -79,7 +103,7 @@ static bool claim(struct hold *hold, unsigned turn)
     turn_progress(hold);
     hold->has_turn = true;
     if (hold->record.serial != current->serial)
-        memcpy(&hold->record, current, sizeof *current);
+        copy_record(&hold->record, current);
     hold->committed_taken = hold->record.link.node.taken;
 
     /* The copy is whole only if the turn was still ours after it. */
@@ -160,11 +184,10 @@ static unsigned publish(struct hold *hold, unsigned kept)
 
     if (!hold->has_turn || !is_mine(hold, turn))
         return 0;
-    /* NOLINTNEXTLINE(*-suspicious-memory-comparison,cert-*): it began as a copy, padding and all */
-    if (memcmp(record, record_of(hold, turn), sizeof *record) != 0) {
+    if (records_differ((const char *)record, (const char *)record_of(hold, turn))) {
         number = 2 * hold->number + (number == 2 * hold->number);
         record->serial++;
-        memcpy(&hold->desk->record[number % 2], record, sizeof *record);
+        copy_record(&hold->desk->record[number % 2], record);
     }
     hold->committed_taken = record->link.node.taken;
 
