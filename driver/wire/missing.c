@@ -77,7 +77,7 @@ static void name_ports(const struct inquiry *inquiry, bool with_nodes, const cha
     const struct fault *fault = fault_latest();
 
     for (int port = 0; port < ENGINE_PORTS; port++) {
-        char name[16] = "USB", count[16] = "";
+        char name[24] = "USB", count[16] = "";
         if ((inquiry->on_port[port] != 0) != with_nodes)
             continue;
         if (port != ENGINE_USB_PORT)

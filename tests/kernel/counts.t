@@ -61,7 +61,8 @@ done
 PAPERS_SPIN=1 trace_sleeps
 is "with PAPERS_SPIN=1, sleeps in the same waits" "$(calls "^$pid +(ppoll|.*sleep)")" = 0
 
-# The kernel counts each time that a process sleeps. A HID write always does, so heartbeats add some.
+# The kernel counts each time that a process sleeps. A few are not the wait's: a page that comes
+# from the host, or a heartbeat over HID.
 sleeps_of() { awk '/^voluntary_ctxt/ { print $2 }' "/proc/$1/status"; }
 count_sleeps() {
     local keeper
@@ -81,14 +82,13 @@ count_sleeps() {
 layout uu
 boxes=("usb:$(serial 1)" "usb:$(serial 0)")
 count_sleeps PAPERS_SPIN=0
-is "usb: sleeps of a rank in a second's wait" $rank_sleeps -ge 10
-is "usb: and of its keeper" $keeper_sleeps -ge 10
-count_sleeps PAPERS_SPIN=1
-is "usb: with PAPERS_SPIN=1, sleeps of both" $((rank_sleeps + keeper_sleeps)) = 0
-boxes[0]=hid:$(serial 1)
-count_sleeps PAPERS_SPIN=1
-is "hid: with PAPERS_SPIN=1, sleeps of the rank" $rank_sleeps = 0
-is "hid: and of its keeper, in its heartbeats" $keeper_sleeps -le 8
+is "usb: sleeps of a rank in a second's wait" $rank_sleeps -ge 15
+is "usb: and of its keeper" $keeper_sleeps -ge 15
+for driver in usb hid; do
+    boxes[0]=$driver:$(serial 1)
+    count_sleeps PAPERS_SPIN=1
+    is "$driver: with PAPERS_SPIN=1, sleeps of both" $((rank_sleeps + keeper_sleeps)) -le 10
+done
 
 # Heartbeats add a few to each count, and one more for each operation would show.
 rounds=100
