@@ -4,7 +4,7 @@
 
 #include "cells.h"
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 
 #define ENGINE_MESSAGE_MAX 60 /* as a port carries it */
 #define ENGINE_STATUS_MAX 160

@@ -32,6 +32,7 @@ uint32_t barrier_ports;
 
 static bool is_child;
 static uint32_t members, parked, waiting;
+static unsigned release_pin; /* of an armed port, since a wire test may be moving another's */
 static unsigned relay_after_phase_1;
 static unsigned side_set; /* for each instruction that is emitted */
 
@@ -133,19 +134,19 @@ static void claim(unsigned machine, unsigned first_pin, unsigned pins, bool by_s
     pio_sm_set_consecutive_pindirs(BLOCK, machine, first_pin, pins, true);
 }
 
-/* X goes down by one at each edge of RELEASE. */
+/* X goes down by one at each edge of RELEASE, which must be low by now. */
 static void start_counter(void)
 {
-    pio_sm_config config = pio_get_default_sm_config();
     unsigned at = COUNTER_ORIGIN;
 
-    at = emit(at, pio_encode_wait_gpio(true, PINMAP_PORT0_RELEASE));
+    pio_sm_set_enabled(BLOCK, COUNTER, false);
+    at = emit(at, pio_encode_wait_gpio(true, release_pin));
     at = emit(at, pio_encode_jmp_x_dec(at + 1));
-    at = emit(at, pio_encode_wait_gpio(false, PINMAP_PORT0_RELEASE));
+    at = emit(at, pio_encode_wait_gpio(false, release_pin));
     emit(at, pio_encode_jmp_x_dec(COUNTER_ORIGIN));
-    sm_config_set_wrap(&config, COUNTER_ORIGIN, at);
-    pio_sm_claim(BLOCK, COUNTER);
-    pio_sm_init(BLOCK, COUNTER, COUNTER_ORIGIN, &config);
+    pio_sm_set_wrap(BLOCK, COUNTER, COUNTER_ORIGIN, at);
+    pio_sm_exec(BLOCK, COUNTER, pio_encode_jmp(COUNTER_ORIGIN));
+    barrier_new_releases(); /* going back to phase 0 was none */
     pio_sm_set_enabled(BLOCK, COUNTER, true);
 }
 
@@ -175,7 +176,7 @@ void barrier_init(bool child)
         claim(RELAY, PINMAP_PORT0_REPLY, WIRES * PINMAP_UPLINK_PORT, false);
     } else {
         claim(GATHER, PINMAP_PORT0_REPLY, ALL_OUTPUTS, false);
-        start_counter();
+        pio_sm_claim(BLOCK, COUNTER);
     }
 }
 
@@ -185,10 +186,12 @@ void barrier_arm(uint32_t ports)
     barrier_ports = members = ports;
     parked = waiting = 0;
     load(GATHER, 0, ports, ARRIVED_AT_0);
-    barrier_new_releases(); /* going back to phase 0 is none */
+    release_pin = first_output((unsigned)__builtin_ctz(ports)) + PINMAP_BIT_RELEASE;
     if (is_child) {
         relay_after_phase_1 = load(RELAY, RELAY_ORIGIN, 1U << PINMAP_UPLINK_PORT, RELEASED_TO_0);
         pio_sm_set_enabled(BLOCK, RELAY, true);
+    } else {
+        start_counter();
     }
 }
 
@@ -222,8 +225,8 @@ void barrier_catch_up(bool parent_phase)
 /* The phase alone would hide an even number of releases, but the pin latches its edges. */
 static bool released_since_asked(void)
 {
-    io_rw_32 *latches = &io_bank0_hw->intr[PINMAP_PORT0_RELEASE / PINS_PER_IRQ_WORD];
-    uint32_t edges = *latches & EDGES << 4 * (PINMAP_PORT0_RELEASE % PINS_PER_IRQ_WORD);
+    io_rw_32 *latches = &io_bank0_hw->intr[release_pin / PINS_PER_IRQ_WORD];
+    uint32_t edges = *latches & EDGES << 4 * (release_pin % PINS_PER_IRQ_WORD);
 
     *latches = edges;
     return edges;
@@ -235,7 +238,7 @@ uint32_t barrier_waiting(void)
         waiting = 0;
 
     uint32_t pins = gpio_get_all();
-    unsigned arrived = pins >> PINMAP_PORT0_RELEASE & 1 ? LINK_DATA : WIRES_MASK;
+    unsigned arrived = pins >> release_pin & 1 ? LINK_DATA : WIRES_MASK;
     /* A port that is mid-frame or unplugged shows neither phase, and keeps its bit. */
     for (unsigned port = 0; port < PINMAP_PORTS; port++) {
         unsigned wires = port_inputs(pins, port);

@@ -31,9 +31,4 @@ uint32_t barrier_new_releases(void);
 /* Of the ports last armed, those that have arrived and are not yet released. */
 uint32_t barrier_waiting(void);
 
-static inline bool barrier_phase(void)
-{
-    return gpio_get(PINMAP_PORT0_RELEASE);
-}
-
 #endif

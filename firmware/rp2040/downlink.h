@@ -54,7 +54,7 @@ static inline void downlink_offer(struct downlink *d)
     /* From here the node sees no release, so the phase in the frame is the newest that it has. */
     port_show_state(&d->port);
 
-    struct link_slot *slot = link_responder_compose(&d->link, barrier_phase());
+    struct link_slot *slot = link_responder_compose(&d->link, port_phase(&d->port));
     port_offer(&d->port, &slot->lead, slot->size);
     ports.offering |= d->port.bit;
 }

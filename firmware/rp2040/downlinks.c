@@ -70,6 +70,7 @@ static void end_session(struct downlink *d)
 static void begin_test(struct downlink *d)
 {
     end_session(d);
+    box_follow_arming(); /* while its RELEASE still shows the phase */
     port_test(&d->port, true);
     ports.testing |= d->port.bit;
     ports.served &= ~d->port.bit;
@@ -242,7 +243,7 @@ void downlinks_tick(void)
             begin_test(d);
     }
     express_count();
-    hold_tick();
+    hold_lift_if_in_step();
 }
 
 void downlinks_init(uint32_t served)

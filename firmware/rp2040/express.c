@@ -232,7 +232,7 @@ static __attribute__((noinline)) void answer_value(struct downlink *d, unsigned 
     accept(d);
     port_show_state(&d->port);
 
-    struct link_slot *slot = link_shortcut_value(&d->link, barrier_phase(), tag, value);
+    struct link_slot *slot = link_shortcut_value(&d->link, port_phase(&d->port), tag, value);
     port_offer(&d->port, &slot->lead, slot->size);
 }
 

@@ -31,14 +31,12 @@ static inline void lift(uint32_t finished)
     unmask_interrupts();
 }
 
-/* Only a node that has read its answer is sure to have put its wires back to rest. */
 void hold_lift_if_at_rest(void)
 {
     lift(downlinks_at_rest());
 }
 
-/* A node that has arrived may leave an offer unread for as long as it computes. */
-void hold_tick(void)
+void hold_lift_if_in_step(void)
 {
     lift(ports.in_step);
 }

@@ -171,7 +171,7 @@ int main(void)
     for (;;) {
         if (!falls_quiet())
             continue;
-        hold_lift_if_at_rest();
+        hold_lift_if_in_step();
         /* Whatever moved before this is seen by the turns that follow; the rest ends the sleep. */
         forget_wakings();
         if (!report_waiting() && stays_quiet(2))

@@ -18,6 +18,7 @@ enum { PORT_WRITING_SHIFT = 4 };
 
 struct port {
     uint32_t number, bit;
+    uint32_t release; /* its RELEASE pin, as a mask */
     uint8_t *in;
     dma_channel_hw_t *in_dma, *out_dma;
     io_rw_32 *instruction, *fifo;
@@ -31,6 +32,7 @@ LINK_UNROLLED struct port port_numbered(unsigned number)
 {
     return (struct port){.number = number,
                          .bit = 1U << number,
+                         .release = LINK_RELEASE << first_output(number),
                          .in = __builtin_assume_aligned(port_rings[number], PORT_RING),
                          .in_dma = &dma_hw->ch[number],
                          .out_dma = &dma_hw->ch[PINMAP_PORTS + number],
@@ -67,6 +69,11 @@ static inline void port_forget_events(uint32_t events)
 static inline unsigned port_received(const struct port *port)
 {
     return port->in_dma->write_addr % PORT_RING;
+}
+
+static inline bool port_phase(const struct port *port)
+{
+    return gpio_get_all() & port->release;
 }
 
 static inline void mask_interrupts(void)

@@ -84,6 +84,10 @@ check "nor does one wire between boxes, while they exchange frames" printed 4 '^
 PAPERS_EMU_COST=libgpiod play 4 posted 'run 1us'
 check "frames do not starve a posted barrier" printed 4 '^increments=.?.$'
 
+knocks=$(printf 'after %dms pulse box1 arrive 30ms;' {0..240..60})
+PAPERS_EMU_LAYOUT='()ll' play 2 survive "off box1; $knocks freeze node1 300ms" 'run 1us'
+check "a wire test on a spare port does not disturb the job" printed 2 '^right'
+
 # faked VICTIM: the one error that such noise may end in.
 faked() {
     matches "$output" "^rank $1: noise on a cable has faked" &&

@@ -11,7 +11,7 @@
 
 #include "engine/protocol.h"
 
-#define LINK_VERSION 1
+#define LINK_VERSION 2
 
 /* The three wires that go up to the box, and the three that come down. */
 enum { LINK_DATA = 1, LINK_STROBE = 2, LINK_ARRIVE = 4 };
