@@ -119,11 +119,6 @@ LINK_UNROLLED void answer(struct downlink *d, const uint32_t *result, unsigned w
     port_offer(&d->port, &link_shortcut_answer(&d->link, result, words)->lead, 4 * words + 3);
 }
 
-static __attribute__((noinline)) void answer_word(struct downlink *d, uint32_t result)
-{
-    answer(d, &result, 1);
-}
-
 static __attribute__((noinline)) void answer_all(uint32_t set, const uint32_t *result,
                                                  unsigned size)
 {
@@ -141,6 +136,14 @@ static __attribute__((noinline)) void answer_all(uint32_t set, const uint32_t *r
 static const struct downlink *member(unsigned rank)
 {
     return &downlinks[JOB->order[rank]];
+}
+
+static __attribute__((noinline)) void answer_picks(uint32_t set)
+{
+    FOR_EACH (d, set) {
+        uint32_t picked = member(d->code - LINK_UP_PICK)->part[0];
+        answer(d, &picked, 1);
+    }
 }
 
 static __attribute__((noinline)) void fold(const struct plan *plan, unsigned bytes,
@@ -208,8 +211,7 @@ bool express_words(uint32_t set, unsigned first_code)
         sum += d->part[0];
     }
     if (plan->lead) {
-        FOR_EACH (d, set)
-            answer_word(d, member(d->code - LINK_UP_PICK)->part[0]);
+        answer_picks(set);
     } else if (plan->method == METHOD_FOLD) {
         answer_reduction(set, plan, sum);
     } else if (!answer_broadcast(set)) {

@@ -29,10 +29,8 @@ enum { SET_SHIFT = 16 };
 /* These lie together, so that one register reaches them all. */
 static struct {
     uint32_t votes[4]; /* how each differs from an any of false; and above that, its bit in a set */
-    struct expectation {
-        uint32_t frame;          /* of an any of false, if that came next */
-        const uint32_t *answers; /* and what false and true would then be */
-    } port[PINMAP_PORTS];
+    uint32_t frame[PINMAP_PORTS];     /* of an any of false, if that came next */
+    uint32_t answer[2][PINMAP_PORTS]; /* and what false and true would then be */
 } expected = {.votes = {VOTE(0), VOTE(1), VOTE(2), VOTE(3)}};
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares `number`. */
@@ -45,8 +43,12 @@ typedef struct downlink *const *port_list;
 
 LINK_UNROLLED void prepare(const struct downlink *d)
 {
-    expected.port[d->port.number] = (struct expectation){
-        link_shortcut_expect(&d->link, LINK_UP_VOTE), answers[d->link.received & 1]};
+    unsigned number = d->port.number;
+    const uint32_t *both = answers[d->link.received & 1];
+
+    expected.frame[number] = link_shortcut_expect(&d->link, LINK_UP_VOTE);
+    expected.answer[false][number] = both[false];
+    expected.answer[true][number] = both[true];
 }
 
 LINK_UNROLLED unsigned collect(uint32_t set)
@@ -60,7 +62,7 @@ LINK_UNROLLED unsigned collect(uint32_t set)
                 if (--spins == 0)
                     return NO_VERDICT;
         __compiler_memory_barrier();
-        unsigned difference = *(const link_half *)port.in ^ expected.port[number].frame;
+        unsigned difference = *(const link_half *)port.in ^ expected.frame[number];
         seen |= difference ^ expected.votes[difference >> 1 & 3];
     }
     return (uint16_t)seen ? NO_VERDICT : verdicts[seen >> SET_SHIFT];
@@ -68,13 +70,16 @@ LINK_UNROLLED unsigned collect(uint32_t set)
 
 LINK_UNROLLED void answer(uint32_t set, unsigned verdict)
 {
-    /* An interrupt would give the nodes time to write before their buffers are rewound. */
+    const uint32_t *offers = expected.answer[verdict];
+
+    /* An interrupt would give the nodes time to write before their ports are ready for it. */
     mask_interrupts();
     UNROLLED_FOR_EACH (number, set) {
         const struct port port = port_numbered(number);
         port_rest(&port);
-        *port.fifo = expected.port[number].answers[verdict];
+        *port.fifo = offers[number];
     }
+    port_forget_events(set << PORT_WRITING_SHIFT);
     UNROLLED_FOR_EACH (number, set) {
         const struct port port = port_numbered(number);
         port_rewind(&port);
@@ -128,7 +133,6 @@ LINK_UNROLLED bool serve(uint32_t set)
     FOR_EACH (d, set)
         port_show_state(&d->port);
     for (unsigned verdict; (verdict = collect(set)) != NO_VERDICT;) {
-        port_forget_events(set << PORT_WRITING_SHIFT);
         answer(set, verdict);
         account(list, verdict);
         express_uncounted[set]++;

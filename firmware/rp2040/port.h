@@ -87,8 +87,8 @@ static inline void unmask_interrupts(void)
 }
 
 /*
- * Makes the port wait for the next transfer. Forget its write event first: in the other order, a
- * write that began in between would go unnoticed for ever.
+ * Makes the port wait for the next transfer. Forget its write event before the node can begin
+ * another: one that began in between would go unnoticed for ever.
  */
 static inline void port_rest(const struct port *port)
 {
