@@ -18,6 +18,7 @@ enum {
     QUIET_SPINS = 320, /* about as long, in express_watch() */
     WAKE_SPINS = 4,    /* from the first edge of a write to its event */
     WAKE_ALARM = 2,
+    WAKINGS = 1 << IO_IRQ_BANK0 | 1 << (TIMER_IRQ_0 + WAKE_ALARM),
     JUMPER_TICKS = 200 / BOARD_TICK_MS,
 };
 
@@ -146,9 +147,15 @@ static void doze(void)
 
     if (is_child && uplink_needs_watching())
         timer_hw->alarm[WAKE_ALARM] = timer_hw->timerawl + LINK_WATCH_US;
-    /* An interrupt that was still raised when we cleared it stays pending, and wakes nobody. */
-    if (!(nvic_hw->ispr & 1U << IO_IRQ_BANK0))
+    /*
+     * An interrupt that was still raised when we cleared it stays pending, and wakes nobody. One
+     * that only marks a USB frame leaves nothing to do, unless a message is waiting for it.
+     */
+    while (!(nvic_hw->ispr & WAKINGS) && !board_attention) {
         __wfe();
+        if (engine_pending(&box) & 1U << ENGINE_USB_PORT)
+            break;
+    }
     if (idle)
         express_watch(idle, WAKE_SPINS);
 }
