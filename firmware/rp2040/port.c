@@ -21,6 +21,13 @@ void port_load_program(void)
     gpio_set_inover(PINMAP_HOLD, GPIO_OVERRIDE_INVERT);
 }
 
+/* At rest the program waits for DATA before it drives anything, and two low wires mean no box. */
+static void show_busy(unsigned number)
+{
+    pio_sm_exec(PORT_BLOCK, number,
+                pio_encode_mov(pio_pins, pio_null) | pio_encode_sideset_opt(1, 1));
+}
+
 static void init_machine(unsigned number)
 {
     pio_sm_config config = link_port_program_get_default_config(0);
@@ -38,6 +45,7 @@ static void init_machine(unsigned number)
     pio_sm_init(PORT_BLOCK, number, link_port_offset_rest, &config);
     pio_sm_set_consecutive_pindirs(PORT_BLOCK, number, output, 2, true);
     pio_sm_set_consecutive_pindirs(PORT_BLOCK, number, PINMAP_HOLD, 1, true);
+    show_busy(number);
     pio_sm_set_enabled(PORT_BLOCK, number, true);
 }
 
@@ -73,6 +81,7 @@ void port_withdraw(struct port *port)
     if (dma_channel_is_busy(out_channel(port)))
         dma_channel_abort(out_channel(port));
     pio_sm_drain_tx_fifo(PORT_BLOCK, port->number);
+    show_busy(port->number);
 }
 
 void port_revive(struct port *port)
