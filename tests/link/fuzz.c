@@ -81,7 +81,7 @@ static void fuzz_box(const uint8_t *data, size_t left)
 
 static void fuzz_node(const uint8_t *data, size_t left)
 {
-    struct link_initiator n = {.open = true, .line = {LINK_DATA, LINK_GAP_NS}};
+    struct link_initiator n = {.open = true, .line = {.levels = LINK_DATA, .gap_ns = LINK_GAP_NS}};
 
     while (left >= 2 && n.stage != LINK_FAILED) {
         unsigned flags = *data++;
