@@ -23,6 +23,7 @@ static struct {
     struct mpi_world world;
     pid_t owner;
     struct mesh *meshes;
+    int64_t courier_deadline;
     bool has_courier, finalized;
 } process;
 
@@ -92,13 +93,13 @@ static void tend_all(void)
     }
 }
 
-/* Tends the meshes until all are over, or the deadline. It drops the lock while it naps. */
-static void tend_until(int64_t deadline)
+/* Tends the meshes until all are over, or the deadline, which may move during a nap. */
+static void tend_until(const int64_t *deadline)
 {
     struct counts before = count_all();
     int64_t active_at = clock_now();
     int64_t served_at = 0;
-    while (process.meshes && clock_now() < deadline) {
+    while (process.meshes && clock_now() < *deadline) {
         bool attended = count_all().polls != before.polls;
         tend_all();
         struct counts after = count_all();
@@ -120,7 +121,7 @@ static void tend_until(int64_t deadline)
 static void *run_courier(void *unused)
 {
     pthread_mutex_lock(&mesh_lock);
-    tend_until(INT64_MAX);
+    tend_until(&process.courier_deadline);
     process.has_courier = false;
     pthread_mutex_unlock(&mesh_lock);
     return unused;
@@ -135,6 +136,7 @@ static int start_courier(void)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t courier;
+    process.courier_deadline = INT64_MAX;
     int error = pthread_create(&courier, NULL, run_courier, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error)
@@ -143,6 +145,14 @@ static int start_courier(void)
     pthread_detach(courier);
     process.has_courier = true;
     return 0;
+}
+
+void mesh_dismiss_courier(void)
+{
+    pthread_mutex_lock(&mesh_lock);
+    process.world.threaded = false;
+    process.courier_deadline = 0;
+    pthread_mutex_unlock(&mesh_lock);
 }
 
 static bool has_begun(const struct mesh *mesh)
@@ -161,7 +171,8 @@ static void leave_all(int code, int exit_status)
         mesh_depart(mesh, code);
         failed |= !has_begun(mesh);
     }
-    tend_until(failed ? clock_now() + FAILURE_GRACE : INT64_MAX);
+    int64_t deadline = failed ? clock_now() + FAILURE_GRACE : INT64_MAX;
+    tend_until(&deadline);
     if (process.meshes)
         abort_job(exit_status ? exit_status : EXIT_FAILURE);
 }

@@ -2,9 +2,9 @@
  * or it is `absent`, for a job that rank 1 never joins. */
 #include "scenes.h"
 
+#include <glob.h>
 #include <mpi.h>
 #include <string.h>
-#include <unistd.h>
 
 /* A receive that takes anything must get the program's message, and none of the driver's. */
 static void use_both(papers_t *job)
@@ -19,6 +19,42 @@ static void use_both(papers_t *job)
     MPI_Send(&rank, 1, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     REQUIRE(from == (rank + size - 1) % size);
+}
+
+static int has_courier(void)
+{
+    glob_t threads;
+    int found = 0;
+    REQUIRE(glob("/proc/self/task/*/comm", 0, NULL, &threads) == 0);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        char name[32];
+        FILE *file = fopen(threads.gl_pathv[i], "r");
+        if (!file)
+            continue;
+        found |= fgets(name, sizeof name, file) && strcmp(name, "papers-mpi\n") == 0;
+        fclose(file);
+    }
+    globfree(&threads);
+    return found;
+}
+
+/* It runs before the driver's own callback, when MPICH has already stopped locking. */
+static int on_finalize(MPI_Comm self, int key, void *job, void *context)
+{
+    (void)self, (void)key, (void)context;
+    for (int64_t deadline = clock_now() + 10 * SECOND; has_courier(); clock_sleep(MILLISECOND))
+        REQUIRE(clock_now() < deadline);
+    check_sum(job);
+    return MPI_SUCCESS;
+}
+
+static void finalize_with_job_open(papers_t *job, int threaded)
+{
+    int key;
+    REQUIRE(has_courier() == threaded);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, job);
+    REQUIRE(MPI_Finalize() == MPI_SUCCESS);
 }
 
 static int open_without_rank_1(void)
@@ -53,17 +89,8 @@ int main(int argc, char **argv)
 
     OK(papers_open(&job, NULL));
     use_both(job);
-#ifdef MPICH
-    /* It can abort if the driver's thread is still at work: see docs/mpi-driver.md. */
-    if (!single) {
-        papers_close(job);
-        job = NULL;
-        MPI_Barrier(MPI_COMM_WORLD);
-        usleep(300000);
-    }
-#endif
-    MPI_Finalize();
-    REQUIRE(!job || papers_barrier(job) == PAPERS_EBOX);
+    finalize_with_job_open(job, !single);
+    REQUIRE(papers_barrier(job) == PAPERS_EBOX);
     papers_close(job);
     REQUIRE(papers_open(&late, NULL) == PAPERS_EBOX);
     REQUIRE(strstr(papers_strerror(PAPERS_EBOX), "MPI_Finalize") != NULL);
