@@ -54,4 +54,4 @@ HEAVY_TESTS += test-emu
 test-emu: ## run the conformance suite on the emulator's USB, HID, trees and shared cables
 	tools/setup/install-packages test
 	$(MAKE) all emulator $(CONFORMANCE) $(ENGINE_TESTS)/node $(BUILD)/tests/cable-node
-	$(call prove,$(wildcard tests/conformance/emu-*.t) tests/engine/cables.t tests/cable/turns.t)
+	$(call prove,tests/cable/turns.t $(wildcard tests/conformance/emu-*.t) tests/engine/cables.t)

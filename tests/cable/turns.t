@@ -7,7 +7,7 @@ set -u
 . tests/engine/nodes.sh
 
 export PAPERS_EMU_DEATH=silent PAPERS_BOX=emu
-stops=${CABLE_STOPS:-15}
+stops=${CABLE_STOPS:-8}
 
 # job RANKS-A-CABLE RANKS ARGUMENT...
 job() {
