@@ -1,7 +1,7 @@
-/* Two nodes in a corner that only particular values, or an order of events, reach. Prints "passed".
- */
-#include <papers.h>
+/* Two nodes in a corner that only particular values, or an order of events, reach. */
+#include "libpapers/internal.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -94,6 +94,42 @@ static void dead_reader(void)
     OK(status);
 }
 
+static void *post_signal(void *request)
+{
+    OK(papers_signal_post(job, 1, 0, request));
+    return NULL;
+}
+
+/* No call can pause between the two stores that take a signal, so this makes the first early. */
+static void post_in_mid_take(const papers_signal_t *signal, void *request)
+{
+    pthread_t sender;
+    if (signal->value == 0)
+        return;
+    atomic_fetch_add(&job->job->signals.offered, 1);
+    OK(pthread_create(&sender, NULL, post_signal, request));
+    OK(pthread_join(sender, NULL));
+}
+
+/* The window is full, and one thread sends while another is taking the oldest signal. */
+static void half_taken(void)
+{
+    papers_request_t *request = NULL;
+    papers_signal_t signal;
+    for (int i = 0; rank == 0 && i < papers_signal_window(job); i++)
+        OK(papers_signal_try(job, 1, i == 0));
+    for (int i = 0; rank == 1 && i < papers_signal_window(job); i++)
+        OK(papers_signal_wait(job, &signal));
+    OK(papers_barrier(job));
+    if (rank == 0) {
+        OK(papers_signal_handle(job, 1, 1, post_in_mid_take, &request));
+        OK(papers_signal_poll(job, NULL));
+        EXPECT(true, request != NULL);
+        OK(papers_wait(&request));
+    }
+    OK(papers_barrier(job));
+}
+
 /* A scalar has a fold of its own, which must give a vector's bits. */
 static void scalars_fold_as_vectors(void)
 {
@@ -129,11 +165,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } corners[] = {{"late-cells", late_cells},
-                   {"absurd-count", absurd_count},
-                   {"freed-cells", freed_cells},
-                   {"dead-reader", dead_reader},
-                   {"scalars", scalars_fold_as_vectors}};
+    } corners[] = {{"late-cells", late_cells},   {"absurd-count", absurd_count},
+                   {"freed-cells", freed_cells}, {"dead-reader", dead_reader},
+                   {"half-taken", half_taken},   {"scalars", scalars_fold_as_vectors}};
     OK(papers_open(&job, NULL));
     rank = papers_rank(job);
     for (size_t i = 0; argc == 2 && i < sizeof corners / sizeof corners[0]; i++) {

@@ -8,5 +8,6 @@ expect "cells stay a member's own when the first member has timed out" 0 '^passe
 expect "an absurd count of cells on one node fails on all" 0 '^passed$' corner absurd-count
 expect "freed cells are back in the box when any member returns" 0 '^passed$' corner freed-cells
 expect "a sender that only tries gets past a dead node" 137 '^passed$' corner dead-reader
+expect "a signal that another thread is taking does not fill the window" 0 '^passed$' corner half-taken
 expect "a scalar folds to the same bits as a vector, at every edge" 0 '^passed$' corner scalars
 done_testing
