@@ -104,15 +104,17 @@ static void busy(struct rig *rig, const char *script, int round)
 static void posted(struct rig *rig, const char *script, int round)
 {
     papers_request_t *request;
-    int increments = 0;
+    int increments = 0, result = PAPERS_PENDING;
 
     rig_command(rig, "%s", script);
     /* The last to arrive finds the others' frames overlapping. */
     rig_command(rig, "run %dus", 1 + 23 * rig->rank);
     rig_must(papers_barrier_post(rig->job, &request), "post");
-    do
+    for (; result == PAPERS_PENDING && increments < FATAL_ROUNDS; increments++) {
         rig_must(rig_fetch_add(rig, round), "Fetch&Add");
-    while (++increments < FATAL_ROUNDS && papers_test(&request) == PAPERS_PENDING);
+        result = papers_test(&request);
+    }
+    rig_must(result, "the posted barrier");
     printf("increments=%d\n", increments);
 }
 

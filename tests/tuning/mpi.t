@@ -38,12 +38,13 @@ expect "so is another box's profile" 0 'using plain MPI: .*is for the box gpio' 
 
 # gathers NAME COMMAND...: that built-in profile's limit for the longest buffer is the one in force.
 gathers() {
-    local limit name=$1
+    local limit calls name=$1
     shift
     limit=$(awk '$1 == "MPI_Gather" { print $3; exit }' "libpapers/mpi/defaults/$name.profile")
     "$@" papers bench --paths shim --ops rootgather --seconds 0.001 --csv \
         --bytes $((limit / 2)),$((limit / 2 + 8)) >"$scratch/out" 2>"$scratch/progress"
-    is "$name.profile rules" "$(awk -F, 'NR > 1 { print 2 * $14 }' "$scratch/out" | xargs)" \
+    calls=$(awk -F, 'NR > 1 { print 2 * $14 }' "$scratch/out" | xargs)
+    is "$name.profile rules" "${calls:-no rows}" \
         "$(sed -nE 's/^MPI_Gather offloaded=([0-9]+) fallback=([0-9]+) .*/\1 \2/p' "$scratch/progress")"
 }
 gathers shm-crowded-mpich launch 2 taskset -c "$one_core"
