@@ -228,6 +228,11 @@ export class UsbBridge {
     };
     const done: Completion = (status, received) => answer(outcomeOf(status), received);
     let transfer: Transfer;
+    // First, since the boot ROM answers at once.
+    this.pending.set(id, () => {
+      host.cancel(transfer);
+      answer(OUTCOME.cancelled, NOTHING);
+    });
     if (type === Packet.Control)
       transfer = host.control(
         Buffer.from([header[2], header[1], ...header.subarray(4)]),
@@ -237,9 +242,5 @@ export class UsbBridge {
     else if (header[0] & DIRECTION_IN)
       transfer = host.receive(header[0], header.readUInt16LE(lengthAt) + (high << 16), done);
     else transfer = host.send(header[0], data, done);
-    this.pending.set(id, () => {
-      host.cancel(transfer);
-      answer(OUTCOME.cancelled, NOTHING);
-    });
   }
 }
