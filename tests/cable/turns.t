@@ -25,14 +25,14 @@ job 1 2 stop instruction "$stops" 1 $((4000 / stops + 1)) 0
 check "and at $stops instructions of its turns" survived '0 1' "$stops"
 job 2 4 stop instruction "$stops" 1 $((8000 / stops + 1)) 0
 check "one that shares its cable holds up no other" survived '0 1 2 3' "$stops"
+PAPERS_BOX=emu:usb job 2 4 stop instruction "$stops" 1 $((4000 / stops + 1)) 0
+check "nor does one on USB" survived '0 1 2 3' "$stops"
 job 2 4 stop call 6 1 1 150 draw
-check "its stray write is no arrival, though it was stopped in a barrier" survived '0 1 2 3' 6
+check "a stray write is no arrival, though its rank was stopped in a barrier" survived '0 1 2 3' 6
 for sharing in 1 2; do
     job $sharing 4 stop hand 3 4 1 0 gather
     check "$sharing a cable: no message is lost that the box has forgotten" survived '0 1 2 3' 3
 done
-PAPERS_BOX=emu:usb job 2 4 stop instruction "$stops" 1 $((4000 / stops + 1)) 0
-check "nor does one on USB" survived '0 1 2 3' "$stops"
 
 for ((depth = 300; depth < 4000; depth += 20000 / stops + 1)); do
     job 2 4 kill instruction 1 $depth 0 0 sum

@@ -207,7 +207,6 @@ void case_spawn(void)
     MPI_Comm_disconnect(&bridge);
 }
 
-/* Rank 1 ends without the barrier that the others wait in. */
 /* These two are erroneous: the lengths take some ranks to the box, and leave the others to MPI. */
 void case_straddled_bcast(void)
 {
@@ -237,6 +236,7 @@ void case_late_before_fallback(void)
     }
 }
 
+/* Rank 1 ends without the barrier that the others wait in. */
 void case_early_exit(void)
 {
     if (world_rank != 1)
