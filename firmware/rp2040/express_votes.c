@@ -72,14 +72,14 @@ LINK_UNROLLED void answer(uint32_t set, unsigned verdict)
 {
     const uint32_t *offers = expected.answer[verdict];
 
-    /* An interrupt would give the nodes time to write before their ports are ready for it. */
+    /* As in port_listen(), but with the offers as early as they can be. */
+    port_forget_events(set << PORT_WRITING_SHIFT);
     mask_interrupts();
     UNROLLED_FOR_EACH (number, set) {
         const struct port port = port_numbered(number);
         port_rest(&port);
         *port.fifo = offers[number];
     }
-    port_forget_events(set << PORT_WRITING_SHIFT);
     UNROLLED_FOR_EACH (number, set) {
         const struct port port = port_numbered(number);
         port_rewind(&port);
