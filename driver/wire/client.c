@@ -190,8 +190,12 @@ int wire_start(struct box_group *group, struct operation *operation, bool linger
 
     wire_lock(w);
     if (operation_is_collective(operation)) {
-        /* The caller may now compute, so its arrival must not go to a wire that was disarmed. */
-        if (!linger && w->armed)
+        wire_audit_releases(w);
+        /*
+         * The caller may now compute, so its arrival must not go to a wire that was disarmed. And
+         * a node that never has to wait would leave the tally unread.
+         */
+        if ((!linger && w->armed) || w->tally.asked)
             take_all(w);
         g->operation = operation;
         g->spoilage.reason = 0;

@@ -52,10 +52,10 @@ struct inquiry {
 struct tally {
     bool needed; /* the box has armed, at some time */
     bool asked;
-    uint32_t releases, releases_when_asked;
+    uint32_t releases, releases_when_asked, releases_at_clock;
     uint32_t recoveries, looks;
     uint64_t events;
-    int64_t quiet_since;
+    int64_t quiet_since, audited_at;
 };
 
 enum phase { PHASE_GREETING, PHASE_JOINING, PHASE_RUNNING, PHASE_FAILED };
@@ -171,6 +171,9 @@ void wire_note_request(struct wire *w);
 
 wire_handler wire_on_tally;
 void wire_ask_tally(struct wire *w);
+
+/* Call it before entering a collective, so that no question follows the arrival. */
+void wire_audit_releases(struct wire *w);
 
 /* Call it while something is awaited: a second with no news may be a stall. */
 void wire_watch_for_stall(struct wire *w);

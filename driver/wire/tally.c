@@ -1,12 +1,16 @@
 /*
  * The wires show only whether a barrier is odd or even. So noise that fakes two releases leaves no
- * trace on them, and could leave a node waiting for ever. The root's count of releases shows it up.
+ * trace on them, and could leave a node waiting for ever, or two barriers out of step. The root's
+ * count of releases shows it up.
  */
 #include "client.h"
 
 #include "driver/clock.h"
 
-enum { LOOKS_PER_CLOCK = 16 };
+enum { LOOKS_PER_CLOCK = 16, RELEASES_PER_CLOCK = 16 };
+
+/* For each node in the job, so that the root is asked no more often in a large one. */
+#define AUDIT_PERIOD (25 * MILLISECOND)
 
 void wire_ask_tally(struct wire *w)
 {
@@ -21,6 +25,21 @@ void wire_ask_tally(struct wire *w)
     tally->asked = true;
     tally->releases_when_asked = tally->releases;
     wire_send(w, &question, sizeof question);
+}
+
+void wire_audit_releases(struct wire *w)
+{
+    struct tally *tally = &w->tally;
+
+    if (tally->releases - tally->releases_at_clock < RELEASES_PER_CLOCK)
+        return;
+    tally->releases_at_clock = tally->releases;
+
+    int64_t now = wire_now(w);
+    if (now - tally->audited_at < AUDIT_PERIOD * w->job.base.size)
+        return;
+    tally->audited_at = now;
+    wire_ask_tally(w);
 }
 
 void wire_watch_for_stall(struct wire *w)

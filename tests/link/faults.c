@@ -12,6 +12,7 @@
  *   bystander  the others work as a group of their own, and print how long that took
  *   fatal      operations run until they fail; then the cable is mended, and a new job must work
  *   fooled     the same, for two barriers that the last node is late for, and then a signal from it
+ *   looping    the same, for nothing but barriers, all of which the last node is late for
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +20,7 @@
 
 #include "rig.h"
 
-enum { FATAL_ROUNDS = 1000, LATE_US = 200, TOLD_MS_MAX = 3000 };
+enum { FATAL_ROUNDS = 1000, LOOP_BARRIERS = 150, LATE_US = 200, TOLD_MS_MAX = 3000 };
 
 static rig_operation *const workload[] = {rig_any,     rig_sum, rig_sum,    rig_fetch_add,
                                           rig_barrier, rig_all, rig_gather, rig_barrier};
@@ -168,9 +169,8 @@ static void fatal(struct rig *rig, const char *script, int round)
     start_afresh(rig, result, start, round);
 }
 
-static void fooled(struct rig *rig, const char *script, int round)
+static int strike_while_late(struct rig *rig, const char *script)
 {
-    papers_signal_t signal;
     int result = rig_any(rig, 0);
 
     if (is_last(rig)) {
@@ -178,6 +178,27 @@ static void fooled(struct rig *rig, const char *script, int round)
         rig_command(rig, "%s", script);
         rig_command(rig, "run %dus", LATE_US);
     }
+    return result;
+}
+
+static void looping(struct rig *rig, const char *script, int round)
+{
+    int result = strike_while_late(rig, script), barriers = 0;
+    int64_t start = rig_now_ns(rig);
+
+    for (; barriers < LOOP_BARRIERS && result == 0; barriers++) {
+        result = papers_barrier(rig->job);
+        if (is_last(rig))
+            rig_command(rig, "run 1ms");
+    }
+    printf("rank %d made barriers=%d\n", rig->rank, barriers);
+    start_afresh(rig, result, start, round);
+}
+
+static void fooled(struct rig *rig, const char *script, int round)
+{
+    papers_signal_t signal;
+    int result = strike_while_late(rig, script);
     int64_t start = rig_now_ns(rig);
     for (int i = 0; i < 2 && result == 0; i++) {
         result = papers_barrier(rig->job);
@@ -195,8 +216,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(struct rig *rig, const char *script, int round);
-    } scenes[] = {{"survive", survive},     {"late", late},   {"busy", busy},    {"posted", posted},
-                  {"bystander", bystander}, {"fatal", fatal}, {"fooled", fooled}};
+    } scenes[] = {{"survive", survive}, {"late", late},           {"busy", busy},
+                  {"posted", posted},   {"bystander", bystander}, {"fatal", fatal},
+                  {"fooled", fooled},   {"looping", looping}};
     size_t scene = 0;
     struct rig rig;
 

@@ -57,6 +57,10 @@ play 2 survive 'run 1us' 'on node1 up 50 unplug node1; after 2ms plug node1' \
     'garbage node1 up 100us 1' 'noise node1 up 3000 2' 'noise node1 down 500 3'
 check "a loose plug, garbage and steady noise give right answers" printed 5 '^right'
 
+# One node's break then begins just as the box answers its vote.
+play 2 survive 'garbage node1 down 6us 3' 'garbage node0 down 6us 3' 'garbage node'{0,1}' down 6us '{4..11}
+check "so does garbage coming down" printed 18 '^right'
+
 # The box finds DATA low at a dozen looks in a row, with frames in between.
 play 2 busy 'on node1 up 2 freeze node1 41ms'{,,}
 check "a busy node is not taken for unplugged" printed 6 '^held'
@@ -102,6 +106,18 @@ PAPERS_EMU_LAYOUT='l(l)' play 2 fooled "$twice"
 check "and so they do on a child box" faked 1
 play 2 fooled 'pulse node0 release 5us; pulse node0 reply 5us'
 check "as do two that fake a release" faked 0
+
+# Barriers are 1 ms apart, and two nodes check their counts at the first 16th one after 50 ms.
+soon_faked() { faked "$1" && matches "$output" "^rank $1 made barriers=[0-7]?[0-9]$"; }
+play 2 looping "$twice"
+check "a loop of barriers soon finds that it is behind" soon_faked 1
+play 2 looping 'pulse node0 release 5us; pulse node0 reply 5us'
+check "or ahead" soon_faked 0
+PAPERS_EMU_LAYOUT='l(l)' play 2 looping "$twice"
+check "on a child box too" soon_faked 1
+PAPERS_EMU_LAYOUT='l(l)' play 2 looping 'run 1us'
+check "and those checks raise no false alarm" printed 2 'no error'
+
 fakes=0
 for seed in 1 2 3 6; do
     play 2 fooled "garbage node1 up 50us $seed"
