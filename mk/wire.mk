@@ -8,7 +8,7 @@ ENGINE_TESTS := $(BUILD)/tests/engine
 ENGINE_RIG := tests/engine/cluster.c tests/engine/script.c $(ENGINE_SOURCES) \
 	$(addprefix tests/conformance/,call.c model.c suite.c)
 
-$(addprefix $(ENGINE_TESTS)/,programs cases messages): $(ENGINE_TESTS)/%: \
+$(addprefix $(ENGINE_TESTS)/,programs cases messages quick_add): $(ENGINE_TESTS)/%: \
 		$(call objects,tests/engine/%.c $(ENGINE_RIG)) $(INTERNAL_LIB)
 	$(LINK) -lm
 
@@ -33,7 +33,7 @@ fuzz-engine: ## fuzz the box's engine and the protocol client (ENGINE_FUZZ_RUNS=
 		-timeout=60 -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix=$(ENGINE_TESTS)/
 
 ENGINE_TEST_PROGRAMS := $(addprefix $(BUILD)/asan/tests/engine/,programs cases messages) \
-	$(ENGINE_TESTS)/scale
+	$(ENGINE_TESTS)/scale $(ENGINE_TESTS)/quick_add
 TEST_NEEDS += $(ENGINE_TEST_PROGRAMS)
 TESTS += $(ENGINE_TEST_PROGRAMS)
 HEAVY_TESTS += fuzz-engine

@@ -1,6 +1,7 @@
 #include "express.h"
 
 #include "engine/link/shortcut.h"
+#include "engine/quick_add.h"
 
 uint32_t express_uncounted[1 << PINMAP_PORTS];
 
@@ -157,16 +158,30 @@ static __attribute__((noinline)) void fold(const struct plan *plan, unsigned byt
     aggregate_fold(&call, parts, JOB->branch_count, 0, bytes >> plan->shift, result);
 }
 
+static __attribute__((noinline)) bool sum_floats(uint32_t *result)
+{
+    const uint8_t *port = JOB->order, *end = port + JOB->branch_count;
+    uint32_t sum = downlinks[*port++].part[0];
+
+    if (port == end)
+        return false;
+    do
+        sum = quick_add(sum, downlinks[*port++].part[0]);
+    while (port != end);
+    *result = sum;
+    return sum != QUICK_ADD_DECLINED;
+}
+
 static void answer_reduction(uint32_t set, const struct plan *plan, uint32_t sum)
 {
     unsigned size = ports.lists[set][0]->size;
+    bool adds_words = size == LINK_WORD_SIZE && plan->op == PAPERS_SUM;
     uint32_t result[2];
 
-    /* The commonest fold does without the 600 cycles of finding and calling its operator. */
-    if (size == LINK_WORD_SIZE && plan->op == PAPERS_SUM &&
-        (plan->type == PAPERS_I32 || plan->type == PAPERS_U32))
+    /* The commonest folds do without the 600 cycles of finding and calling their operator. */
+    if (adds_words && (plan->type == PAPERS_I32 || plan->type == PAPERS_U32))
         result[0] = sum;
-    else
+    else if (!adds_words || plan->type != PAPERS_F32 || !sum_floats(result))
         fold(plan, size == LINK_WORD_SIZE ? 4 : 8, result);
     answer_all(set, result, size);
 }

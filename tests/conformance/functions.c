@@ -173,9 +173,13 @@ void case_extremes(void)
         OK(papers_reduce_one(suite.job, &product, PAPERS_PROD));
         EQUAL(product, INT8_MIN);
     }
-    float tiny = FLT_TRUE_MIN;
-    OK(papers_reduce_one(suite.job, &tiny, PAPERS_SUM));
-    REQUIRE(tiny == FLT_TRUE_MIN * (float)suite.size);
+    /* One after another, since a box answers a repeated call by a shorter way. */
+    const float terms[] = {FLT_TRUE_MIN, 1.5F, FLT_TRUE_MIN, -0.0F, FLT_MAX, -INFINITY, -3};
+    for (size_t i = 0; i < sizeof terms / sizeof *terms; i++) {
+        float sum = terms[i];
+        OK(papers_reduce_one(suite.job, &sum, PAPERS_SUM));
+        REQUIRE(sum == terms[i] * (float)suite.size && !signbit(sum) == !signbit(terms[i]));
+    }
 
     PAPERS_LOC(double) best[] = {{is_last ? NAN : -INFINITY, suite.rank}, {7, -suite.rank}};
     OK(papers_reduce(suite.job, best, best, 2, PAPERS_F64, PAPERS_MINLOC));

@@ -123,6 +123,22 @@ int rig_sum(struct rig *rig, int round)
     return verdict(result, value == sum, "sum");
 }
 
+static float real_datum(int round, int rank)
+{
+    return (float)(int32_t)datum(round, rank) / 3e6F;
+}
+
+/* Only one box folds in the order of the ranks, so the slack allows for a tree's rounding. */
+int rig_float_sum(struct rig *rig, int round)
+{
+    float value = real_datum(round, papers_rank(rig->group));
+    int result = papers_reduce_one(rig->group, &value, PAPERS_SUM);
+
+    for (int rank = 0; rank < papers_size(rig->group); rank++)
+        value -= real_datum(round, rank);
+    return verdict(result, value > -1e-3F && value < 1e-3F, "float sum");
+}
+
 int rig_putget(struct rig *rig, int round)
 {
     int source = (papers_rank(rig->group) + round) % papers_size(rig->group);

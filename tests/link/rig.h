@@ -17,8 +17,8 @@ struct rig {
 
 /* Each returns 0 or a PAPERS_E code, and ends the program on a wrong answer. */
 typedef int rig_operation(struct rig *rig, int round);
-rig_operation rig_barrier, rig_any, rig_all, rig_sum, rig_putget, rig_bcast, rig_fetch_add,
-    rig_gather;
+rig_operation rig_barrier, rig_any, rig_all, rig_sum, rig_float_sum, rig_putget, rig_bcast,
+    rig_fetch_add, rig_gather;
 
 void rig_open(struct rig *rig);
 void rig_join(struct rig *rig);

@@ -48,6 +48,7 @@ static const struct row {
     {"any", rig_any, 0},
     {"all", rig_all, 0},
     {"sum", rig_sum, 0},
+    {"floatsum", rig_float_sum, 0},
     {"putget", rig_putget, 0},
     {"mixed", mixed, 0},
     {"bcast", rig_bcast, 0},

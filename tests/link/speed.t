@@ -17,7 +17,7 @@ check "a barrier is one write and one read" at_most barrier port_operations 2
 for row in any all; do
     check "$row takes at most 3 us" at_most $row ns 3000
 done
-for row in sum putget mixed; do
+for row in sum floatsum putget mixed; do
     check "a 32-bit $row takes at most 15 us" at_most $row ns 15000
     check "a 32-bit $row takes at most 120 port operations" at_most $row port_operations 120
 done
