@@ -5,10 +5,6 @@ BRINGUP_TESTS := $(BUILD)/tests/bringup
 $(BRINGUP_TESTS)/actor: $(call objects,tests/bringup/actor.c) $(STATIC_LIB)
 	$(LINK)
 
-$(BRINGUP_TESTS)/shorts: $(call objects,tests/bringup/shorts.c \
-		$(addprefix tools/papers/bringup/,doctor_wires.c findings.c text.c)) $(INTERNAL_LIB)
-	$(LINK)
-
-TEST_NEEDS += emulator $(BRINGUP_TESTS)/actor $(BRINGUP_TESTS)/shorts
+TEST_NEEDS += emulator $(BRINGUP_TESTS)/actor
 TESTS += $(wildcard tests/bringup/*.t)
 guest: $(BRINGUP_TESTS)/actor

@@ -49,7 +49,7 @@ on_pin() { echo "${1^^}, on header pin ${header_pin[$1]} \\(GPIO[0-9]+\\),"; }
 # finding FAULT: the doctor's words for one of the emulator's faults.
 finding() {
     local verb wire object pull=low
-    read -r verb _ wire object <<<"$1"
+    read -r verb _ wire object _ <<<"$1"
     [[ $wire != strobe ]] || pull=high
     case $verb in
     open) echo "$(on_pin "$wire") is open, or stuck $pull\$" ;;

@@ -39,9 +39,11 @@ check 'a box that cannot be told to test blames no one wire' finds 'the box does
 examine 'unplug node0'
 check 'no cable is no box' finds 'no box answers'
 
-run "$BUILD/tests/bringup/shorts"
 for pair in 'data strobe' 'data arrive' 'strobe arrive' 'reply attn' 'reply release' 'attn release'; do
-    check "it names a short: $pair" says "$(finding "short - $pair")"
+    for fault in "short node0 $pair "{0,1}; do
+        examine "$fault"
+        check "it names: $fault" finds "$(finding "$fault")"
+    done
 done
 
 examine 'slow node0 60ns'

@@ -18,7 +18,7 @@ for wire in "${!header_pin[@]}"; do
     [[ $wire == strobe ]] || faults+=("stuck node0 $wire 1")
 done
 for pair in 'data strobe' 'data arrive' 'strobe arrive' 'reply attn' 'reply release' 'attn release'; do
-    faults+=("swap node0 $pair")
+    faults+=("swap node0 $pair" "short node0 $pair 0")
 done
 for fault in "${faults[@]}"; do
     rig "mend node0; $fault"

@@ -13,6 +13,9 @@ class Defects {
   open = 0;
   stuck = 0;
   stuckLevels = 0;
+  /** Two wires that touch, and the level that both have when they disagree. */
+  shorted = 0;
+  shortedLevels = 0;
   inverted = 0;
   /** Inverted until the sender next changes anything. */
   flipped = 0;
@@ -85,7 +88,10 @@ export class Lane {
     const forced = defects.garbage === undefined ? defects.inverted : ALL_WIRES;
     const connected = this.unplugged ? 0 : swap(this.offered.driven | forced) & ~defects.open;
     const driven = connected | defects.stuck;
-    const carried = swap(offered ^ defects.inverted) & connected & ~defects.stuck;
+    let carried = swap(offered ^ defects.inverted) & connected & ~defects.stuck;
+    const highs = carried & defects.shorted;
+    if (highs !== 0 && highs !== defects.shorted)
+      carried = (carried & ~defects.shorted) | defects.shortedLevels;
     const levels = carried | (defects.stuckLevels & defects.stuck);
     const changed = (levels ^ sent.levels) | (driven ^ sent.driven);
     sent.levels = levels;

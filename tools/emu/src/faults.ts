@@ -177,6 +177,15 @@ const COMMANDS: Record<string, (words: Words) => Action> = {
       ({ source }) => ([source[index], source[other]] = [source[other], source[index]]),
     );
   },
+  short(words) {
+    const { lane, bit } = words.wire();
+    const both = bit | words.wire([lane]).bit;
+    const levels = words.named('the level', Object.entries({ 0: 0, 1: both }));
+    return altering(lane, (defects) => {
+      defects.shorted = both;
+      defects.shortedLevels = levels;
+    });
+  },
   skew(words) {
     const { lane, index } = words.wire();
     const delay = words.duration();

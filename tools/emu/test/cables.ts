@@ -49,6 +49,8 @@ for (const [faults, expected] of Object.entries({
   'open node0 data': '10:00z 210:01z 410:00z',
   'after 50ns stuck node0 strobe 1': '10:000 60:010 110:011 310:010',
   'swap node0 data arrive': '10:000 110:100 210:110 310:010 410:000',
+  'short node0 data strobe 0': '10:000 210:011 310:000',
+  'short node0 data strobe 1': '10:000 110:011 410:000',
   'after 50 skew node0 data 150ns': '10:000 210:010 260:011 410:001 460:000',
   'on node0 up 2 flip node0 arrive': '10:000 110:101 210:011 310:010 410:000',
   'after 50 drop node0 data': '10:000 210:010 410:000',
