@@ -45,34 +45,41 @@ soak_killed() {
     check "$jobs jobs killed at random moments end in a clear error, and leave nothing" test $bad = 0
 }
 
-# Every job has noisy cables, and one more fault at a random moment.
+# Every job has noisy cables, and one more fault at a random moment. Its last node may be on USB.
 random_faults() {
     local directions=(up down) wires=(data strobe arrive reply attn release) cable
+    local layouts=(llll llll 'll(ll)' lllu) cables=(node0 node1 node2 node3)
+    layout=${layouts[RANDOM % ${#layouts[@]}]}
+    [[ $layout != *u ]] || unset 'cables[3]'
     faults=""
-    for cable in node0 node1 node2 node3; do
+    for cable in "${cables[@]}"; do
         faults+="after 2ms noise $cable ${directions[RANDOM % 2]} $((3000 + RANDOM)) $RANDOM; "
     done
-    local node=node$((RANDOM % 4)) wire=${wires[RANDOM % 6]}
+    local node=${cables[RANDOM % ${#cables[@]}]} wire=${wires[RANDOM % 6]}
     local choices=("flip $node $wire" "drop $node $wire" "pulse $node $wire $((5 + RANDOM % 300))ns"
         "skew $node $wire $((RANDOM % 30))ns" "freeze $node $((RANDOM % 500))us" "unplug $node"
-        "garbage $node up $((RANDOM % 50))us $RANDOM" "reset box0")
+        "garbage $node ${directions[RANDOM % 2]} $((RANDOM % 50))us $RANDOM" "reset box0")
     faults+="after $((3000 + RANDOM))us ${choices[RANDOM % ${#choices[@]}]}"
 }
 
+# The link has to get over any other fault.
+may_be_fatal() { [[ $faults =~ unplug|reset|garbage|drop\ node.\ (arrive|release) ]]; }
+
 soak_emu() {
-    local wanted total=0 jobs=0 errors=0 bad=0 faults
+    local wanted total=0 jobs=0 errors=0 bad=0 faults layout seed
     wanted=$(scaled 100000)
     while ((total < wanted && bad < 5 && jobs <= wanted / 100 + 5)); do
         random_faults
-        run env PAPERS_EMU_FAULTS="$faults" timeout 300 papers run --box emu --keep-going \
-            --job "$job" -n 4 "$mixed" $((wanted < 2000 ? wanted : 2000)) "$RANDOM"
+        seed=$RANDOM
+        run env PAPERS_EMU_FAULTS="$faults" PAPERS_EMU_LAYOUT="$layout" timeout 300 papers run \
+            --box emu --keep-going --job "$job" -n 4 "$mixed" $((wanted < 2000 ? wanted : 2000)) $seed
         jobs=$((jobs + 1))
         total=$((total + $(operations_done)))
-        if ((status == 1)) && ! matches "$output" WRONG; then
+        if ((status == 1)) && may_be_fatal && ! matches "$output" WRONG; then
             errors=$((errors + 1))
         elif ((status != 0)); then
             bad=$((bad + 1))
-            printf '%s\n' "$faults: status $status" "$output" >&2
+            printf '%s\n' "$layout, seed $seed, $faults: status $status" "$output" >&2
         fi
     done
     echo "# $jobs emulated jobs, of which $errors ended in a clear error" >&2
