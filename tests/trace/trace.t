@@ -60,6 +60,9 @@ expect "a replay uses the box where it wins" 0 '5.000 ms as recorded, 4.531 ms w
     papers trace --costs "$scratch/costs.csv" "$stored"
 expect "--all uses it everywhere" 0 'would lose 1.031 ms' \
     papers trace --all --costs "$scratch/costs.csv" "$stored"
+printf '%s\n' op,bytes,nodes,median_us gather,8,2,10 >"$scratch/others.csv"
+expect "costs of other calls give no estimate" 0 '^No estimate: the costs cover none' \
+    papers trace --costs "$scratch/others.csv" "$stored"
 
 sed 's/"version":1/"version":9/' "$stored" >"$scratch/newer.json"
 expect "a later version is named" 1 'version 9, but this release reads version 1' \

@@ -60,9 +60,11 @@ static double recorded_cost(const struct trace *trace, const struct trace_event 
     return cost >= 0 ? cost : event->duration;
 }
 
-static void price(struct replay *replay)
+/* False if the costs have nothing for any call. */
+static bool price(struct replay *replay)
 {
     const struct trace *trace = replay->trace;
+    bool any = false;
     for (const struct trace_event *e = trace->events; e < trace->events + trace->event_count; e++) {
         double cost = box_cost(replay, e);
         if (isnan(cost))
@@ -71,7 +73,9 @@ static void price(struct replay *replay)
         bucket->calls++;
         bucket->recorded += recorded_cost(trace, e);
         bucket->on_box += cost;
+        any = true;
     }
+    return any;
 }
 
 static void complete(struct replay *replay, const struct trace_event *event, double ended)
@@ -204,7 +208,12 @@ static void estimate(struct replay *replay)
             recorded_end = fmax(recorded_end, e->began + e->duration + runner->shift);
         }
     }
-    price(replay);
+    if (!price(replay)) {
+        printf("No estimate: the costs cover none of these calls. Give `papers bench` their "
+               "operations and sizes.\n");
+        print_calls(replay);
+        return;
+    }
     run(replay);
     for (event = trace->events; event < trace->events + trace->event_count; event++)
         if (event->began + event->duration >= replay->runners[event->rank].busy_until)
