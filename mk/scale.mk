@@ -4,7 +4,7 @@ SCALE_PREDICT := $(BUILD)/bench/scale/predict
 SCALE_SOURCES := $(filter-out %/loop.c,$(wildcard bench/scale/*.c)) \
 	tests/engine/cluster.c tests/engine/script.c \
 	$(addprefix tests/conformance/,call.c model.c suite.c) firmware/engine/link/frame.c \
-	$(wildcard firmware/engine/*.c driver/wire/*.c) driver/fault.c
+	$(wildcard firmware/engine/*.c driver/wire/*.c) driver/fault.c tools/papers/bench/samples.c
 
 # The engine is built for the largest job, so the library's objects will not do.
 $(SCALE_PREDICT): $(SCALE_SOURCES) $(STATIC_LIB) $(wildcard bench/scale/*.h firmware/engine/*.h \

@@ -2,6 +2,7 @@
 
 #include "engine/link/frame.h"
 #include "tests/conformance/suite.h"
+#include "tools/papers/bench/samples.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,40 +29,34 @@ static int64_t time_of(const struct transfer *t, struct moment m)
     return m.when == OFFERED ? t->offered : m.when == START ? t->start : t->end;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
-}
-
 /* Frees the samples. */
-static int64_t median(int64_t *samples, size_t count)
+static int64_t median(struct samples *samples)
 {
-    qsort(samples, count, sizeof *samples, ascending);
-    int64_t middle = samples[count / 2];
-    free(samples);
+    if (samples->incomplete)
+        FAIL("out of memory");
+    int64_t middle = (int64_t)samples_quantile(samples, 0.5);
+    samples_free(samples);
     return middle;
 }
 
 /* The median time to each `to` from the latest `from` since the one before. */
 static int64_t between(const struct waveform *w, struct moment from, struct moment to)
 {
-    int64_t *samples = allocate(w->count * sizeof *samples);
+    struct samples samples = {0};
     int64_t since = -1;
-    size_t count = 0;
 
     for (const struct transfer *t = w->transfers; t < w->transfers + w->count; t++) {
         if (matches(t, from))
             since = time_of(t, from);
         if (matches(t, to) && since >= 0) {
-            samples[count++] = time_of(t, to) - since;
+            samples_add(&samples, (double)(time_of(t, to) - since));
             since = -1;
         }
     }
-    if (count < FEWEST_SAMPLES)
-        FAIL("the waveform has only %zu transfers of kind %d and cargo %d on %s", count,
+    if (samples.count < FEWEST_SAMPLES)
+        FAIL("the waveform has only %zu transfers of kind %d and cargo %d on %s", samples.count,
              to.happening, to.cargo, to.cable);
-    return median(samples, count);
+    return median(&samples);
 }
 
 static int64_t length(const struct waveform *w, const char *cable, enum happening happening,
@@ -118,9 +113,7 @@ static const struct transfer *next_cell(const struct waveform *w, const struct t
 static void measure_combining(const struct waveform *w, struct costs *c)
 {
     const struct transfer *end = w->transfers + w->count;
-    int64_t *joins = allocate(w->count * sizeof *joins);
-    int64_t *splits = allocate(w->count * sizeof *splits);
-    size_t count = 0;
+    struct samples joins = {0}, splits = {0};
 
     for (const struct transfer *t = w->transfers; (t = next_cell(w, t, false, WROTE)) < end;) {
         const struct transfer *passed = next_cell(w, t, true, WROTE);
@@ -132,15 +125,16 @@ static void measure_combining(const struct waveform *w, struct costs *c)
         for (const struct transfer *r = reply; r < next; r = next_cell(w, r + 1, false, READ))
             others++;
         if (others > 0) {
-            joins[count] = (passed->start - t->end - c->climb[CARGO_CELL]) / others;
-            splits[count++] = (reply->offered - answer->end - c->descend[CARGO_CELL]) / others;
+            samples_add(&joins, (double)(passed->start - t->end - c->climb[CARGO_CELL]) / others);
+            samples_add(&splits,
+                        (double)(reply->offered - answer->end - c->descend[CARGO_CELL]) / others);
         }
         t = reply;
     }
-    if (count < FEWEST_SAMPLES)
-        FAIL("the waveform has only %zu rounds in which Fetch&Adds combine", count);
-    c->join = median(joins, count);
-    c->split = median(splits, count);
+    if (joins.count < FEWEST_SAMPLES)
+        FAIL("the waveform has only %zu rounds in which Fetch&Adds combine", joins.count);
+    c->join = median(&joins);
+    c->split = median(&splits);
 }
 
 struct costs costs_measure(const struct waveform waveforms[WAVEFORMS])
