@@ -4,7 +4,7 @@
 ARM_TRIPLET_arm64 := aarch64-linux-gnu
 ARM_TRIPLET_armhf := arm-linux-gnueabihf
 ARM_PROGRAMS := lib/libpapers.so bin/papers $(addprefix tests/,conformance afapi models/node \
-	link/frames engine/cases engine/programs music/midi music/clocks)
+	link/frames engine/cases engine/programs engine/messages music/midi music/clocks)
 ARM_CACHE = $(CACHE)/arm
 
 HEAVY_TESTS += test-arm

@@ -9,7 +9,7 @@ test_arm() {
     local built=$BUILD/$1 program
     local qemu=("$3" -L "/usr/$2" -E "LD_LIBRARY_PATH=/usr/$2/lib:$built/sysroot")
 
-    for program in link/frames engine/cases engine/programs music/midi music/clocks; do
+    for program in link/frames engine/{cases,programs,messages} music/midi music/clocks; do
         expect "$1: $program" 0 '^1\.\.[1-9]' "${qemu[@]}" "$built/tests/$program"
     done
     expect "$1: the conformance suite on the virtual box" 0 '^1\.\.[1-9]' \
