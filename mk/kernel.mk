@@ -40,7 +40,7 @@ $(GUEST_DIR)/60-papers.rules: driver/usb/60-papers.rules.in
 	$(udev_rule) >$@
 
 # Debian 13's picotool, which brings its own C library so that it runs on Debian 12 too.
-$(GUEST_DIR)/picotool/picotool:
+$(GUEST_DIR)/picotool/picotool: tools/guest/picotool
 	tools/setup/unpack-debian "$(GUEST_CACHE)/picotool" trixie amd64 picotool \
 		'picotool/lib(c6|gcc-s1|stdc\+\+6|usb-1.0-0|udev1|cap2)'
 	mkdir -p $(@D)/lib

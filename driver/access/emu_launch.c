@@ -123,7 +123,8 @@ static int start(struct sockaddr_un *address, char *why, size_t why_size)
     unlink(address->sun_path);
     if (!find_script(script))
         return emu_explain(why, why_size, ENOENT,
-                           "cannot find the emulator: run `make firmware`, and install again");
+                           "cannot find the emulator: run `make firmware` and install again, or "
+                           "set PAPERS_EMU_SCRIPT to the path of emulator.mjs");
 
     int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     bool listening = listener >= 0 &&

@@ -17,6 +17,7 @@ void witness_start(struct witness *witness)
     pid_t child = fork();
     if (child == 0) {
         dup2(ends[0], STDIN_FILENO);
+        fcntl(STDIN_FILENO, F_SETFD, 0); /* dup2 has not, if the pipe was there already */
         execlp("cat", "cat", NULL);
         _exit(EXIT_FAILURE);
     }
