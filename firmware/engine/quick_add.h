@@ -1,6 +1,6 @@
 /*
- * Adds two 32-bit floats as integers, in well under half the time of the compiler's routine on a
- * processor with no unit for it. The bits are those of IEEE 754, rounding to nearest.
+ * Adds two 32-bit floats as integers, in about two thirds of the time that the compiler's routine
+ * takes on the box. The bits are those of IEEE 754, rounding to nearest.
  */
 #ifndef ENGINE_QUICK_ADD_H
 #define ENGINE_QUICK_ADD_H
@@ -10,28 +10,39 @@
 /* A NaN, so that a declined sum is declined again when more is added to it. */
 #define QUICK_ADD_DECLINED UINT32_MAX
 
-/* It declines whatever could overflow or be subnormal, and so infinities and NaNs too. */
-static inline uint32_t quick_add(uint32_t a, uint32_t b)
+enum { QUICK_ADD_EXPONENT_MIN = 50, QUICK_ADD_EXPONENT_MAX = 253, QUICK_ADD_SHIFT_MAX = 25 };
+
+/* For numbers whose digits do not meet, or that are out of the ordinary. */
+static inline uint32_t quick_add_apart(uint32_t large, uint32_t small, uint32_t exponent)
 {
-    enum { EXPONENT_MIN = 25, EXPONENT_MAX = 253, NEGLIGIBLE = 26, GUARD = 7 };
-    const uint32_t top = UINT32_C(1) << 31;
-    uint32_t large = a << 1 < b << 1 ? b : a, small = a ^ b ^ large;
-    uint32_t exponent = large << 1 >> 24, small_exponent = small << 1 >> 24;
-
-    if (exponent > EXPONENT_MAX)
+    if (exponent > QUICK_ADD_EXPONENT_MAX)
         return QUICK_ADD_DECLINED;
-    if (small_exponent < EXPONENT_MIN)
-        return small << 1 ? QUICK_ADD_DECLINED : large << 1 ? large : large & small;
-
-    uint32_t shift = exponent - small_exponent;
-    if (shift >= NEGLIGIBLE)
+    if (exponent >= QUICK_ADD_EXPONENT_MIN)
         return large;
+    return large << 1 ? QUICK_ADD_DECLINED : large & small;
+}
+
+/* It declines whatever could overflow or be subnormal, and so infinities and NaNs too. */
+static inline uint32_t quick_add(uint32_t large, uint32_t small)
+{
+    enum { GUARD = 7 };
+    const uint32_t top = UINT32_C(1) << 31;
+
+    if (large << 1 < small << 1) {
+        uint32_t was_large = large;
+        large = small;
+        small = was_large;
+    }
+    uint32_t exponent = large << 1 >> 24, shift = exponent - (small << 1 >> 24);
+    if (shift > QUICK_ADD_SHIFT_MAX || exponent < QUICK_ADD_EXPONENT_MIN ||
+        exponent > QUICK_ADD_EXPONENT_MAX)
+        return quick_add_apart(large, small, exponent);
 
     /* The leading one is at bit 30. Bit 0 remembers whether anything was shifted out. */
-    uint32_t head = (large >> 23) - 1, digits = (large << 8 | top) >> 1;
-    uint32_t whole = (small << 8 | top) >> 1, aligned = whole >> shift;
-    if (aligned << shift != whole)
+    uint32_t aligned = (small << 8 | top) >> 1 >> shift;
+    if (shift > GUARD && small << (32 + GUARD - shift))
         aligned |= 1;
+    uint32_t digits = (large << 8 | top) >> 1, head = (large >> 23) - 1;
     if ((large ^ small) & top) {
         digits -= aligned;
         if (!digits)

@@ -160,16 +160,13 @@ static __attribute__((noinline)) void fold(const struct plan *plan, unsigned byt
 
 static __attribute__((noinline)) bool sum_floats(uint32_t *result)
 {
-    const uint8_t *port = JOB->order, *end = port + JOB->branch_count;
-    uint32_t sum = downlinks[*port++].part[0];
+    unsigned count = JOB->branch_count;
+    uint32_t sum = member(0)->part[0];
 
-    if (port == end)
-        return false;
-    do
-        sum = quick_add(sum, downlinks[*port++].part[0]);
-    while (port != end);
+    for (unsigned rank = 1; rank < count; rank++)
+        sum = quick_add(sum, member(rank)->part[0]);
     *result = sum;
-    return sum != QUICK_ADD_DECLINED;
+    return count > 1 && sum != QUICK_ADD_DECLINED;
 }
 
 static void answer_reduction(uint32_t set, const struct plan *plan, uint32_t sum)

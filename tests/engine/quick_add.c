@@ -48,7 +48,7 @@ int main(void)
 {
     try_pairs(110, 32);
     check(wrong == 0 && declined == 0, "ordinary numbers give the same bits");
-    try_pairs(0, 32);
+    try_pairs(0, 64);
     check(wrong == 0 && declined > 0, "so do tiny ones, unless they are declined");
     try_pairs(248, 8);
     check(wrong == 0 && declined > 0, "and huge ones, infinities and NaNs");
