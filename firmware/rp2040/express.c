@@ -75,18 +75,9 @@ bool express_awaits(const struct downlink *d, unsigned code)
            (express_is_vote(code) || codes_of(place_named_by(code)) >> code & 1);
 }
 
-static inline bool await_bytes(const struct downlink *d, unsigned count)
-{
-    for (int spins = WORD_SPINS; port_received(&d->port) < count;)
-        if (--spins == 0)
-            return false;
-    __compiler_memory_barrier();
-    return true;
-}
-
 static inline bool take_header(struct downlink *d, uint32_t codes)
 {
-    if (!await_bytes(d, 1))
+    if (!port_await(&d->port, 1, WORD_SPINS))
         return false;
 
     unsigned code = link_up_code(d->port.in[0]);
@@ -99,7 +90,7 @@ static inline bool take_body(struct downlink *d)
 {
     unsigned size = d->size;
 
-    if (!await_bytes(d, size))
+    if (!port_await(&d->port, size, WORD_SPINS))
         return false;
     if (size == LINK_WORD_SIZE)
         return check_word(d);
@@ -292,8 +283,8 @@ bool express_cells(uint32_t set)
     if (!has_cells_for(set))
         return false;
     FOR_EACH (d, set)
-        if (!await_bytes(d, 1) || link_up_code(d->port.in[0]) != LINK_UP_CELL ||
-            !await_bytes(d, LINK_WORD_SIZE) || !check_word(d) ||
+        if (!port_await(&d->port, 1, WORD_SPINS) || link_up_code(d->port.in[0]) != LINK_UP_CELL ||
+            !port_await(&d->port, LINK_WORD_SIZE, WORD_SPINS) || !check_word(d) ||
             !answer_cell(d, d->part[0], (int32_t)d->part[0] >> 24))
             return false;
     return true;

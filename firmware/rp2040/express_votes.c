@@ -51,16 +51,25 @@ LINK_UNROLLED void prepare(const struct downlink *d)
     expected.answer[true][number] = both[true];
 }
 
+/* The first port's header may show that this is no vote, and so leave more time for what it is. */
+LINK_UNROLLED bool await_vote(const struct port *port, bool is_first)
+{
+    if (is_first &&
+        !(port_await(port, 1, VOTE_SPINS) && express_is_vote(link_up_code(port->in[0]))))
+        return false;
+    return port_await(port, LINK_VOTE_SIZE, VOTE_SPINS);
+}
+
 LINK_UNROLLED unsigned collect(uint32_t set)
 {
     uint32_t seen = 0; /* the set of votes; and below that, any bit that fitted none */
 
+    /* This has to come before the ports are rested, and now there is time for it. */
+    port_forget_events(set << PORT_WRITING_SHIFT);
     UNROLLED_FOR_EACH (number, set) {
         const struct port port = port_numbered(number);
-        if (port_received(&port) < LINK_VOTE_SIZE)
-            for (int spins = VOTE_SPINS; port_received(&port) < LINK_VOTE_SIZE;)
-                if (--spins == 0)
-                    return NO_VERDICT;
+        if (port_received(&port) < LINK_VOTE_SIZE && !await_vote(&port, !(set & (port.bit - 1))))
+            return NO_VERDICT;
         __compiler_memory_barrier();
         unsigned difference = *(const link_half *)port.in ^ expected.frame[number];
         seen |= difference ^ expected.votes[difference >> 1 & 3];
@@ -73,7 +82,6 @@ LINK_UNROLLED void answer(uint32_t set, unsigned verdict)
     const uint32_t *offers = expected.answer[verdict];
 
     /* As in port_listen(), but with the offers as early as they can be. */
-    port_forget_events(set << PORT_WRITING_SHIFT);
     mask_interrupts();
     UNROLLED_FOR_EACH (number, set) {
         const struct port port = port_numbered(number);
@@ -142,6 +150,7 @@ LINK_UNROLLED bool serve(uint32_t set)
             return true;
         }
     }
+    port_restore_events(set << PORT_WRITING_SHIFT);
     return false;
 }
 

@@ -66,9 +66,24 @@ static inline void port_forget_events(uint32_t events)
     PORT_BLOCK->irq = events;
 }
 
+static inline void port_restore_events(uint32_t events)
+{
+    PORT_BLOCK->irq_force = events;
+}
+
 static inline unsigned port_received(const struct port *port)
 {
     return port->in_dma->write_addr % PORT_RING;
+}
+
+/* False if that many bytes have not come after that many looks. */
+LINK_UNROLLED bool port_await(const struct port *port, unsigned bytes, int spins)
+{
+    while (__builtin_expect(port_received(port) < bytes, false))
+        if (--spins == 0)
+            return false;
+    __compiler_memory_barrier();
+    return true;
 }
 
 static inline bool port_phase(const struct port *port)

@@ -62,8 +62,8 @@ random_faults() {
     faults+="after $((3000 + RANDOM))us ${choices[RANDOM % ${#choices[@]}]}"
 }
 
-# The link has to get over any other fault.
-may_be_fatal() { [[ $faults =~ unplug|reset|garbage|drop\ node.\ (arrive|release) ]]; }
+# The link has to get over any other fault. A dropped edge sticks its wire until the next one.
+may_be_fatal() { [[ $faults =~ unplug|reset|garbage|drop ]]; }
 
 soak_emu() {
     local wanted total=0 jobs=0 errors=0 bad=0 faults layout seed
