@@ -12,9 +12,11 @@ unsigned link_crc(unsigned sequence, const uint8_t *bytes, unsigned count)
     const uint8_t *end = bytes + count;
     unsigned crc = 0xffff ^ sequence;
 
-    do
-        crc = link_crc_byte(crc, *bytes);
-    while (++bytes != end);
+    /* Two at a time, since the box spends a third of a byte's time in going round. */
+    if (count & 1)
+        crc = link_crc_byte(crc, *bytes++);
+    for (; bytes != end; bytes += 2)
+        crc = link_crc_byte(link_crc_byte(crc, bytes[0]), bytes[1]);
     return crc ^ 0xffff;
 }
 

@@ -116,7 +116,6 @@ LINK_UNROLLED unsigned link_crc_byte(unsigned crc, unsigned byte)
     return crc >> 8 ^ link_crc_table[(uint8_t)(crc ^ byte)];
 }
 
-/* `count` is at least 1. */
 unsigned link_crc(unsigned sequence, const uint8_t *bytes, unsigned count);
 
 /* The same for a header and then `count` words, low byte first. */
