@@ -10,6 +10,7 @@
  *   busy       the same, and it writes frames meanwhile
  *   posted     all work on cells until a barrier that they have posted ends
  *   bystander  the others work as a group of their own, and print how long that took
+ *   afterwards a new job counts its writes in a short run of barriers
  *   fatal      operations run until they fail; then the cable is mended, and a new job must work
  *   fooled     the same, for two barriers that the last node is late for, and then a signal from it
  *   looping    the same, for nothing but barriers, all of which the last node is late for
@@ -137,6 +138,20 @@ static void bystander(struct rig *rig, const char *script, int round)
     rig_must(rig_sum(rig, round), "sum");
 }
 
+static void afterwards(struct rig *rig, const char *script, int round)
+{
+    papers_close(rig->job);
+    rig_command(rig, "%s", script);
+    rig_join(rig);
+    for (int i = 0; i < 2; i++)
+        rig_must(rig_barrier(rig, round), "barrier");
+
+    long before = rig_figure(rig, "node%d.writes", rig->rank);
+    for (int i = 0; i < LOOP_BARRIERS; i++)
+        rig_must(rig_barrier(rig, round), "barrier");
+    printf("writes=%ld\n", rig_figure(rig, "node%d.writes", rig->rank) - before);
+}
+
 static void start_afresh(struct rig *rig, int result, int64_t start, int round)
 {
     int64_t told_ms = (rig_now_ns(rig) - start) / 1000000;
@@ -218,7 +233,7 @@ int main(int argc, char **argv)
         void (*play)(struct rig *rig, const char *script, int round);
     } scenes[] = {{"survive", survive}, {"late", late},           {"busy", busy},
                   {"posted", posted},   {"bystander", bystander}, {"fatal", fatal},
-                  {"fooled", fooled},   {"looping", looping}};
+                  {"fooled", fooled},   {"looping", looping},     {"afterwards", afterwards}};
     size_t scene = 0;
     struct rig rig;
 

@@ -117,6 +117,8 @@ PAPERS_EMU_LAYOUT='l(l)' play 2 looping "$twice"
 check "on a child box too" soon_faked 1
 PAPERS_EMU_LAYOUT='l(l)' play 2 looping 'run 1us'
 check "and those checks raise no false alarm" printed 2 'no error'
+play 2 afterwards 'run 1s'
+check "a short job makes none, however old the clock is" printed 2 '^writes=150$'
 
 fakes=0
 for seed in 1 2 3 6; do
