@@ -72,7 +72,8 @@ soak_emu() {
         random_faults
         seed=$RANDOM
         run env PAPERS_EMU_FAULTS="$faults" PAPERS_EMU_LAYOUT="$layout" timeout 300 papers run \
-            --box emu --keep-going --job "$job" -n 4 "$mixed" $((wanted < 2000 ? wanted : 2000)) $seed
+            --box emu --keep-going --job "$job" -n 4 \
+            "$mixed" $((wanted < 2000 ? wanted : 2000)) "$seed"
         jobs=$((jobs + 1))
         total=$((total + $(operations_done)))
         if ((status == 1)) && may_be_fatal && ! matches "$output" WRONG; then
