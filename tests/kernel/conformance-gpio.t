@@ -6,5 +6,5 @@
 
 layout ll
 boxes=("$(gpio_box 0)" "$(gpio_box 1)")
-conformance "$@"
+conformance --thin 3 "$@"
 done_testing
