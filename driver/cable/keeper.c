@@ -46,6 +46,7 @@ struct keeper {
     /* What was last seen of the rank with the turn, and of the one that watches the wires. */
     int holder;
     unsigned progress, watcher;
+    int64_t holder_cpu_ns, holder_ran; /* only a change in the first matters */
     int64_t holder_since, watcher_since;
 };
 
@@ -75,6 +76,21 @@ static int claim(struct keeper *k, const struct carrier *carrier, const char *ar
 
 /* ---- Turns that do not end ---- */
 
+/* A rank under strace is nearly always found stopped, but it uses the processor in between. */
+static bool stays_stopped(struct keeper *k, pid_t process, int64_t now)
+{
+    struct timespec used = {0};
+    clockid_t clock;
+
+    if (clock_getcpuclockid(process, &clock) == 0)
+        clock_gettime(clock, &used);
+    if (used.tv_nsec != k->holder_cpu_ns) {
+        k->holder_cpu_ns = used.tv_nsec;
+        k->holder_ran = now;
+    }
+    return now - k->holder_ran >= STOPPED_TURN && process_state(process) == PROCESS_STOPPED;
+}
+
 static bool is_stuck(struct keeper *k, int holder)
 {
     unsigned progress = atomic_load(&k->hold.segment->desk[holder].progress);
@@ -88,8 +104,7 @@ static bool is_stuck(struct keeper *k, int holder)
         k->holder_since = now;
     }
     return now - k->holder_since >= STUCK_TURN ||
-           (now - k->holder_since >= STOPPED_TURN &&
-            process_state(k->pid[holder]) == PROCESS_STOPPED);
+           (now - k->holder_since >= STOPPED_TURN && stays_stopped(k, k->pid[holder], now));
 }
 
 /* The ousted rank may yet write to the spare hub, so another takes its place. */
