@@ -1,5 +1,6 @@
 /* libpapers beside the floor, pthread_barrier and Concurrency Kit, in the same processes. */
 #include "floor.h"
+#include "mix.h"
 
 #include <ck_barrier.h>
 #include <papers.h>
@@ -65,6 +66,39 @@ static void our_gather(void)
     must(papers_gather(job, &in, out, 1, PAPERS_F64));
 }
 
+static void our_mix(void)
+{
+    const struct mix_call *call = mix_next();
+    union mix_value answer = call->in;
+    switch (call->kind) {
+    case MIX_ANY:
+        must(papers_any(job, call->in.i32, &answer.i32));
+        break;
+    case MIX_SUM_F64:
+        must(papers_reduce_one(job, &answer.f64, PAPERS_SUM));
+        break;
+    case MIX_SUM_I32:
+        must(papers_reduce_one(job, &answer.i32, PAPERS_SUM));
+        break;
+    case MIX_MAX_I64:
+        must(papers_reduce_one(job, &answer.i64, PAPERS_MAX));
+        break;
+    case MIX_SCAN_I64:
+        must(papers_scan_one(job, &answer.i64, PAPERS_SUM));
+        break;
+    case MIX_BCAST:
+        must(papers_bcast_one(job, &answer.i64, call->root));
+        break;
+    case MIX_GATHER:
+        must(papers_gather_one(job, &answer.i64, mix_gathered));
+        answer = mix_gathered[call->root];
+        break;
+    default:
+        must(papers_barrier(job));
+    }
+    mix_check(call, answer);
+}
+
 static double largest(double value)
 {
     must(papers_reduce_one(job, &value, PAPERS_MAX));
@@ -92,12 +126,12 @@ int main(int argc, char **argv)
     const struct track track = {rank, size, largest};
     floor_start(&track, argc > 1 && size > strtol(argv[1], NULL, 10));
     share_memory(&track);
+    mix_start(&track);
 
-    const struct contender close_race[] = {{"floor", "barrier", floor_barrier},
-                                           {"papers", "barrier", our_barrier},
-                                           {"papers", "reduce", our_reduce},
-                                           {"papers", "putget", our_putget},
-                                           {"papers", "gather", our_gather}};
+    const struct contender close_race[] = {
+        {"floor", "barrier", floor_barrier}, {"papers", "barrier", our_barrier},
+        {"papers", "reduce", our_reduce},    {"papers", "putget", our_putget},
+        {"papers", "gather", our_gather},    {"papers", "mix", our_mix}};
     race(&track, close_race, sizeof close_race / sizeof close_race[0]);
     race(&track, &(struct contender){"papers", "sum-64k", our_long_reduce}, 1);
     /* Apart, since sleeping and endless spinning each upset the scheduler for whoever is next. */

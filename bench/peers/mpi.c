@@ -1,5 +1,5 @@
 /* The same operations through plain MPI. The argument is the implementation's name. */
-#include "race.h"
+#include "mix.h"
 
 #include <mpi.h>
 #include <stdlib.h>
@@ -33,6 +33,8 @@ static void gather(void)
     MPI_Allgather(&in, 1, MPI_DOUBLE, out, 1, MPI_DOUBLE, MPI_COMM_WORLD);
 }
 
+DEFINE_MPI_MIX(mix, MPI)
+
 static double largest(double value)
 {
     double result;
@@ -47,13 +49,12 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     out = calloc((size_t)size, sizeof *out);
     const char *who = argc > 1 ? argv[1] : "mpi";
-    const struct contender contenders[] = {{who, "barrier", barrier},
-                                           {who, "reduce", reduce},
-                                           {who, "putget", putget},
-                                           {who, "gather", gather},
-                                           {who, "sum-64k", long_reduce}};
-    race(&(struct track){rank, size, largest}, contenders,
-         sizeof contenders / sizeof contenders[0]);
+    const struct contender contenders[] = {
+        {who, "barrier", barrier}, {who, "reduce", reduce}, {who, "putget", putget},
+        {who, "gather", gather},   {who, "mix", mix},       {who, "sum-64k", long_reduce}};
+    const struct track track = {rank, size, largest};
+    mix_start(&track);
+    race(&track, contenders, sizeof contenders / sizeof contenders[0]);
     free(out);
     MPI_Finalize();
     return EXIT_SUCCESS;

@@ -11,7 +11,7 @@ function best_mpi(name) {
 
 END {
     who_count = split("papers floor openmpi mpich pthread ck", who, " ")
-    op_count = split("barrier reduce putget gather sum-64k", op, " ")
+    op_count = split("barrier reduce putget gather mix sum-64k", op, " ")
     printf "\n%d nodes, median microseconds a call, measured\n%-8s", nodes, ""
     for (w = 1; w <= who_count; w++) printf " %10s", who[w]
     for (o = 1; o <= op_count; o++) {
@@ -25,5 +25,6 @@ END {
     judge("barrier / floor", ours / us["floor", "barrier"], 1.25)
     judge("barrier / best MPI", ours / best_mpi("barrier"), 0.5)
     for (o = 2; o <= 4; o++) judge("8-byte " op[o] " / barrier", us["papers", op[o]] / ours, 1.3)
+    judge("mix / best MPI", us["papers", "mix"] / best_mpi("mix"), 0.5)
     judge("64 KiB sum / best MPI", us["papers", "sum-64k"] / best_mpi("sum-64k"), 1)
 }

@@ -4,6 +4,7 @@
  *     calls MPI_NAME BYTES...     every collective, with that much in its longest buffer
  */
 #include "bench/peers/floor.h"
+#include "bench/peers/mix.h"
 
 #include <mpi.h>
 #include <stdbool.h>
@@ -46,6 +47,8 @@ static MPI_Win shim_window, plain_window;
     }
 EACH_COLLECTIVE(DEFINE)
 DEFINE(Barrier, WORLD)
+DEFINE_MPI_MIX(shim_mix, MPI)
+DEFINE_MPI_MIX(plain_mix, PMPI)
 
 #define DEFINE_PAIRS(who, P)                                                                       \
     static void who##_Fetch_and_op(void)                                                           \
@@ -118,7 +121,7 @@ static void make_room(size_t doubles)
 static void time_targets(const char *mpi)
 {
     static const struct call calls[] = {CALL(Barrier) CALL(Allreduce) CALL(Allgather) CALL(
-        Alltoall) CALL(Fetch_and_op) CALL(Ibarrier) CALL(Comm_dup) CALL(Comm_dup_used)};
+        Alltoall) CALL(mix) CALL(Fetch_and_op) CALL(Ibarrier) CALL(Comm_dup) CALL(Comm_dup_used)};
     MPI_Info info;
     int64_t *word;
     MPI_Info_create(&info);
@@ -130,6 +133,7 @@ static void time_targets(const char *mpi)
     PMPI_Win_lock_all(0, plain_window);
     count = block = 1;
     make_room(1);
+    mix_start(&track);
     /* Ranks that spin in MPI make the box sleep for a while after, so crowded ones time it apart.
      */
     bool crowded = track.size > sysconf(_SC_NPROCESSORS_ONLN);
