@@ -123,7 +123,9 @@ static int describe(MPI_Comm comm, struct communicator **described)
     PMPI_Comm_rank(comm, &communicator->rank);
     PMPI_Comm_size(comm, &communicator->size);
     limits_for_group(communicator->size, communicator->limits);
-    if (inter)
+    if (session_owns(comm))
+        communicator->refusal = WHY_SESSION;
+    else if (inter)
         communicator->refusal = WHY_INTERCOMMUNICATOR;
     else if (communicator->size == 1)
         communicator->refusal = WHY_ONE_RANK;
@@ -187,6 +189,9 @@ outcome communicator_look_up(MPI_Comm comm, struct communicator **found)
 {
     if (comm == MPI_COMM_NULL)
         return -WHY_ARGUMENTS;
+    /* MPICH spins if an attribute is set on it while MPI_Finalize deletes them. */
+    if (comm == MPI_COMM_SELF)
+        return -WHY_ONE_RANK;
     if (!memo.communicator || memo.handle != comm || memo.deletions != deletions) {
         int error = refresh_memo(comm);
         if (error)
@@ -275,6 +280,7 @@ outcome communicator_seek_group(struct communicator *communicator)
 void communicator_created(MPI_Comm parent, MPI_Comm child)
 {
     struct communicator *communicator;
+    session_inherit(MPI_SUCCESS, parent, &child);
     int scarce = attached_count >= EARLY_GROUPS || early_groups >= EARLY_GROUPS;
     if (communicator_find(parent, &communicator) || !communicator->group ||
         papers_any(communicator->group, scarce, &scarce) || scarce)

@@ -17,6 +17,7 @@ static const char *const reason_names[WHY_COUNT] = {
     [WHY_DATATYPE] = "datatype",
     [WHY_INTERCOMMUNICATOR] = "intercommunicator",
     [WHY_OTHER_JOB] = "other-job",
+    [WHY_SESSION] = "session",
     [WHY_ONE_RANK] = "one-rank",
     [WHY_NO_GROUP] = "groups-used-up",
     [WHY_GROUP_NOT_MADE] = "no-group-yet",

@@ -29,6 +29,7 @@ typedef enum {
     WHY_DATATYPE,
     WHY_INTERCOMMUNICATOR,
     WHY_OTHER_JOB,
+    WHY_SESSION,
     WHY_ONE_RANK,
     WHY_NO_GROUP,
     WHY_GROUP_NOT_MADE,
@@ -101,6 +102,19 @@ int report_box_error(int error);
 
 void stats_record(call_kind call, int why, double seconds);
 void stats_print(const char *box); /* collective */
+
+/* ---- sessions.c ---- */
+
+void sessions_start(void);
+void sessions_stop(void);
+
+/* Whether a session made a communicator before sessions_start(), which session_owns() misses. */
+bool sessions_came_first(void);
+
+bool session_owns(MPI_Comm comm);
+
+/* Follows a call that made `child` from `parent`, and passes its `error` on. */
+int session_inherit(int error, MPI_Comm parent, const MPI_Comm *child);
 
 /* ---- libraries.c ---- */
 

@@ -2,6 +2,7 @@
 #include "communicator.h"
 #include "datatype.h"
 #include "ibarrier.h"
+#include "libpapers/text/value.h"
 #include "tracing.h"
 #include "window.h"
 
@@ -37,48 +38,33 @@ struct attempt {
 
 #define COMPLAIN(attempt, ...) snprintf((attempt)->problem, sizeof(attempt)->problem, __VA_ARGS__)
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static bool read_switch(struct attempt *attempt, const char *name)
 {
-    const char *value = variable(name);
-    if (!value || strcmp(value, "0") == 0)
-        return false;
-    if (strcmp(value, "1") != 0)
-        COMPLAIN(attempt, "%s must be 0 or 1, not \"%s\"", name, value);
-    return true;
+    bool on = false;
+    /* A misspelt PAPERS_MPI_STRICT must not let the job pass. */
+    return !value_flag(name, value_variable(name), &on, attempt->problem) || on;
 }
 
 static void read_limit(struct attempt *attempt, struct settings *settings)
 {
-    const char *value = variable("PAPERS_MPI_LIMIT");
-    if (!value)
-        return;
-    unsigned long bytes = strtoul(value, NULL, 10);
-    if (value[strspn(value, "0123456789")] || bytes > LIMIT_MAX) {
-        COMPLAIN(attempt, "PAPERS_MPI_LIMIT must be from 0 to %d bytes, not \"%s\"", LIMIT_MAX,
-                 value);
-        return;
-    }
-    limits_set_all(settings, (uint32_t)bytes);
+    const char *name = "PAPERS_MPI_LIMIT", *text = value_variable(name);
+    long long bytes;
+    if (text && value_bytes(name, text, 0, LIMIT_MAX, &bytes, attempt->problem))
+        limits_set_all(settings, (uint32_t)bytes);
 }
 
 static bool box_is(const char *driver)
 {
-    const char *box = variable("PAPERS_BOX");
+    const char *box = value_variable("PAPERS_BOX");
     if (!box)
         box = "shm";
-    return strcspn(box, ":") == strlen(driver) && strncmp(box, driver, strlen(driver)) == 0;
+    return strcspn(box, ": \t") == strlen(driver) && strncasecmp(box, driver, strlen(driver)) == 0;
 }
 
 /* Only rank 0 reads the file, so the others need not have it. */
 static void read_profile(struct attempt *attempt, struct settings *settings)
 {
-    const char *file = variable("PAPERS_MPI_PROFILE");
+    const char *file = value_variable("PAPERS_MPI_PROFILE");
     char problem[PROFILE_PROBLEM_MAX];
     if (!limits_default(settings, shim.virtual_box, attempt->crowded, problem))
         COMPLAIN(attempt, "the built-in profile, %s", problem);
@@ -114,6 +100,8 @@ static void draft_plan(struct attempt *attempt, struct plan *plan)
     plan->settings.all_windows = read_switch(attempt, "PAPERS_MPI_ATOMICS");
     read_profile(attempt, &plan->settings);
     read_limit(attempt, &plan->settings);
+    if (sessions_came_first())
+        COMPLAIN(attempt, "an MPI session made a communicator before MPI_Init");
     if (shim.virtual_box)
         name_place(plan->place, sizeof plan->place);
 
@@ -177,7 +165,7 @@ static papers_t *open_box(struct attempt *attempt, const struct plan *plan)
     options.job = plan->job;
     options.rank = attempt->rank;
     options.size = attempt->size;
-    options.timeout = variable("PAPERS_TIMEOUT") ? 0 : JOIN_SECONDS;
+    options.timeout = value_variable("PAPERS_TIMEOUT") ? 0 : JOIN_SECONDS;
     options.untraced = 1;
     options.progress = cancel_if_neighbour_failed;
     options.progress_context = attempt;
@@ -219,6 +207,7 @@ static int finish(MPI_Comm comm, int key, void *value, void *context)
         ibarriers_stop();
         windows_stop();
         communicators_stop();
+        sessions_stop();
         papers_close(shim.job);
         shim.job = NULL;
     }
@@ -285,6 +274,7 @@ static int start(void)
     tracing_identify(attempt.rank);
     papers_set_progress(job, progress_while_waiting, NULL);
     datatypes_start();
+    sessions_start();
     communicators_start();
     lengths_start(plan.job);
     return MPI_SUCCESS;

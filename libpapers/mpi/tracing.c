@@ -71,7 +71,9 @@ static uint64_t identity_of(MPI_Comm comm, int size)
     PMPI_Comm_get_attr(comm, identity_key, &kept.attribute, &found);
     if (!found) {
         kept.hash = hash_members(comm, size);
-        PMPI_Comm_set_attr(comm, identity_key, kept.attribute);
+        /* MPI_Finalize may be deleting the attributes of MPI_COMM_SELF. */
+        if (comm != MPI_COMM_SELF)
+            PMPI_Comm_set_attr(comm, identity_key, kept.attribute);
     }
     /* The top bit keeps it apart from the groups of the program's own libpapers job. */
     return UINT64_C(1) << 63 | kept.hash;

@@ -30,8 +30,8 @@ run launch 1 "${basic[@]}" : -n 1 env PAPERS_TIMEOUT=soon "${basic[@]}" : -n 1 "
 check "one rank cannot open the box: the others stop waiting" fell_back 'rank 1 .*PAPERS_TIMEOUT'
 run launch 1 "${basic[@]}" : -n 1 env PAPERS_BOX=abacus "${basic[@]}"
 check "ranks name different kinds of box" fell_back 'rank 1 .*another kind'
-PAPERS_MPI_LIMIT=1k run launch 2 "${basic[@]}"
-check "a malformed setting is named" fell_back '.*PAPERS_MPI_LIMIT .*"1k"'
+PAPERS_MPI_LIMIT=lots run launch 2 "${basic[@]}"
+check "a malformed setting is named" fell_back '.*PAPERS_MPI_LIMIT .*"lots"'
 run launch 2 -launcher fork -hosts 127.0.0.1,127.0.0.2 "${basic[@]}"
 check "shm across hosts" fell_back '.*host'
 run launch 2 papers mpi --strict --box abacus "$program" basic
