@@ -31,6 +31,7 @@ struct papers_request {
     atomic_int status; /* PAPERS_PENDING until it has ended */
     struct {
         int64_t began, awaited; /* -1 until then */
+        int slot;               /* in the recorder, once it has begun */
     } trace;
     struct fault fault;
 };
@@ -130,7 +131,7 @@ void cells_drop(papers_t *group);
 int tracing_start(struct job *job);
 void tracing_note_start(papers_request_t *request);
 void tracing_note_wait(papers_request_t *request);
-void tracing_note_end(const papers_request_t *request);
+void tracing_note_end(const papers_request_t *request, int status);
 
 /* signals.c */
 void signals_init(struct signal_state *signals);

@@ -116,8 +116,8 @@ static int advance(papers_request_t *request, bool linger)
         return advance_by_kind(request, linger);
     tracing_note_start(request);
     int status = advance_by_kind(request, linger);
-    if (status == 0)
-        tracing_note_end(request);
+    if (status != PAPERS_PENDING)
+        tracing_note_end(request, status);
     return status;
 }
 
@@ -255,6 +255,8 @@ static void withdraw(papers_request_t *request)
         group_leave(request->group);
     else if (request->started && job->driver->cancel)
         job->driver->cancel(job->everyone, &request->operation);
+    if (job->recorder)
+        tracing_note_end(request, PAPERS_ECANCELED);
     unlink_request(request);
     atomic_store_explicit(&request->status, PAPERS_ECANCELED, memory_order_relaxed);
 }

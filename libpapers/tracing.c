@@ -42,8 +42,10 @@ static const char *name_of(const struct operation *operation)
     }
 }
 
-void tracing_note_end(const papers_request_t *request)
+void tracing_note_end(const papers_request_t *request, int status)
 {
+    if (status)
+        return;
     const papers_t *group = request->group;
     const struct operation *operation = &request->operation;
     struct traced_call call = {.name = name_of(operation),

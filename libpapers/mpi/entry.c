@@ -21,12 +21,12 @@ static inline int counted(call_kind call, double began, outcome result, int erro
  * is evaluated only for a trace.
  */
 #define OFFLOAD_SHAPED(call, shape, in_box, plain)                                                 \
-    int64_t traced_from = UNLIKELY(shim.tracing) ? tracing_clock() : 0;                            \
+    int64_t traced_from = UNLIKELY(shim.tracing) ? tracing_begin(call) : 0;                        \
     double began = stats_clock();                                                                  \
     outcome result = in_box;                                                                       \
     int error = counted(call, began, result, UNLIKELY(result < 0) ? (plain) : result);             \
-    if (UNLIKELY(shim.tracing) && !error)                                                          \
-        tracing_record(call, traced_from, shape);                                                  \
+    if (UNLIKELY(shim.tracing))                                                                    \
+        tracing_end(call, traced_from, shape, error);                                              \
     return error
 
 #define OFFLOAD(call, in_box, plain) OFFLOAD_SHAPED(call, NULL, in_box, plain)

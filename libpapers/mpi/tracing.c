@@ -37,7 +37,7 @@ void tracing_stop(void)
     recorder = NULL;
 }
 
-int64_t tracing_clock(void)
+static int64_t tracing_clock(void)
 {
     return emulated ? (int64_t)(papers_time(shim.job) * (double)SECOND) : clock_now();
 }
@@ -79,8 +79,16 @@ static uint64_t identity_of(MPI_Comm comm, int size)
     return UINT64_C(1) << 63 | kept.hash;
 }
 
-void tracing_record(call_kind kind, int64_t began, const struct traced_shape *shape)
+int64_t tracing_begin(call_kind kind)
 {
+    (void)kind;
+    return tracing_clock();
+}
+
+void tracing_end(call_kind kind, int64_t began, const struct traced_shape *shape, int error)
+{
+    if (error)
+        return;
     struct traced_call call = {.name = call_name(kind),
                                .began = began,
                                .ended = tracing_clock(),

@@ -15,9 +15,10 @@ void tracing_start(int rank);
 void tracing_identify(int rank);
 void tracing_stop(void);
 
-int64_t tracing_clock(void);
+/* Gives the time at which the call began. */
+int64_t tracing_begin(call_kind kind);
 
-/* For a call that succeeded. `shape` is NULL for any but a blocking collective. */
-void tracing_record(call_kind kind, int64_t began, const struct traced_shape *shape);
+/* `shape` is NULL for any but a blocking collective. */
+void tracing_end(call_kind kind, int64_t began, const struct traced_shape *shape, int error);
 
 #endif
