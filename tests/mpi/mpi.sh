@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the shim's tests share. $mpi is mpich or openmpi.
+# What the shim's tests share. $mpi is mpich, openmpi, conda-mpich or conda-openmpi.
 . tests/tap.sh
 
 unset "${!PAPERS_MPI_@}"
@@ -8,14 +8,27 @@ export PAPERS_MPI_STATS=1
 export UCX_TLS=self,sm HYDRA_IFACE=lo OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
 export OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_osc=^ucx OMPI_MCA_mpi_yield_when_idle=1
 export OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_odls_base_sigkill_timeout=0
+export PRTE_MCA_prte_if_include=lo
 mpi=mpich
 time_limit=120
+
+# The MPIs that a test of start and end loops over. `make test-shim-conda` names conda-forge's.
+# shellcheck disable=SC2034
+read -ra mpis <<<"${MPIS:-mpich openmpi}"
+
+# mpi_program NAME: the path of $mpi's mpiexec, mpicc or mpifort.
+mpi_program() {
+    if [[ $mpi == conda-* ]]; then echo "$BUILD/$mpi/bin/$1"; else echo "$1.$mpi"; fi
+}
+
+# mpi_cc ARGUMENT...: compiles and links C for $mpi.
+mpi_cc() { MPICH_CC=${CC:-cc} OMPI_CC=${CC:-cc} "$(mpi_program mpicc)" -D_GNU_SOURCE "$@"; }
 
 # launch RANKS COMMAND...
 launch() {
     local options=(-genv LD_PRELOAD "$BUILD/tests/mpi/yield.so")
-    [[ $mpi == mpich ]] || options=(--allow-run-as-root --oversubscribe --bind-to none)
-    timeout --foreground -k 5 "$time_limit" "mpiexec.$mpi" "${options[@]}" -n "$@"
+    [[ $mpi == *mpich ]] || options=(--allow-run-as-root --oversubscribe --bind-to none)
+    timeout --foreground -k 5 "$time_limit" "$(mpi_program mpiexec)" "${options[@]}" -n "$@"
 }
 
 # cases RANKS CASE...: runs them in one job under the shim, and checks that each got through.
