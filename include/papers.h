@@ -35,8 +35,19 @@
  * Threads
  *   One thread at a time may make collective calls on a group, and one may use a request.
  *   Different groups may be used at once. Cell, signal and query calls are safe from any thread.
- *   No lock is held while waiting. No call is async-signal-safe, and a forked child is not a node:
- *   it must not use its parent's handles.
+ *   No lock is held while waiting. Only papers_interrupt() is async-signal-safe.
+ *
+ * Ending a wait
+ *   Every wait, those of the models and of afapi.h too, ends with PAPERS_ETIMEDOUT after the
+ * timeout, and with PAPERS_ECANCELED by the progress callback, by papers_interrupt(), or by Ctrl-C:
+ *   a SIGINT that the program handles ends papers_open(). It ends any other wait that is still
+ * going on a second later, unless the handler has SA_RESTART, as one set by signal() has. To see
+ * it, the library stands in front of the handler during long waits. No other signal ends a wait.
+ *   MPI's own start on the "mpi" box cannot be ended. docs/library.md lists the other limits.
+ *
+ * Forks
+ *   A forked child is not a node, and holds nothing of its parent's. There papers_close() does
+ *   nothing, and a call that needs the box fails with PAPERS_ESTATE. It may open a job of its own.
  */
 #ifndef PAPERS_H
 #define PAPERS_H
@@ -76,7 +87,7 @@ enum {
     PAPERS_ELEFT = -7,      /* a node closed the group */
     PAPERS_EMISMATCH = -8,  /* the nodes made different calls */
     PAPERS_EBUSY = -9,      /* too many signals are unacknowledged, or the box is in use */
-    PAPERS_ECANCELED = -10, /* the progress callback ended the wait */
+    PAPERS_ECANCELED = -10, /* the wait was interrupted, or the progress callback ended it */
     PAPERS_ESTATE = -11,    /* the call is not allowed now */
     PAPERS_ENOTSUP = -12,   /* this build, or this box, cannot do that */
     PAPERS_EBOX = -13,      /* the box is absent, was reset, or speaks another protocol */
@@ -120,11 +131,12 @@ typedef struct {
     int untraced;       /* nonzero ignores $PAPERS_TRACE, for a layer that traces its own calls */
     papers_progress_fn *progress;
     void *progress_context;
+    int uninterruptible; /* nonzero ignores SIGINT and papers_interrupt(), as MPI's calls must */
 } papers_options_t;
 
 #define PAPERS_OPTIONS_INIT                                                                        \
     {                                                                                              \
-        sizeof(papers_options_t), NULL, NULL, -1, 0, 0.0, 0, 0, NULL, NULL                         \
+        sizeof(papers_options_t), NULL, NULL, -1, 0, 0.0, 0, 0, NULL, NULL, 0                      \
     }
 
 /*
@@ -174,6 +186,12 @@ int papers_set_timeout(papers_t *group, double seconds);
 
 /* Sets this node's progress callback, or removes it with NULL. Not while another thread waits. */
 int papers_set_progress(papers_t *group, papers_progress_fn *progress, void *context);
+
+/*
+ * Ends every wait that this process is in with PAPERS_ECANCELED, in about 0.1 s; or if there is
+ * none, the next call that has to wait. Safe in a signal handler, and from any thread.
+ */
+void papers_interrupt(void);
 
 /* ---- Groups ---- */
 

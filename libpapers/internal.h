@@ -9,6 +9,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/types.h>
 
 #define NO_TIMEOUT INT64_MAX
 
@@ -63,6 +64,9 @@ struct job {
     papers_progress_fn *progress;
     void *progress_context;
     struct recorder *recorder; /* NULL unless tracing */
+    bool interruptible;
+    pid_t process;
+    struct job *next_in_process;
 
     pthread_mutex_t lock; /* guards what follows, up to the signals */
     papers_t *groups;
@@ -123,6 +127,11 @@ void group_adopt(papers_t *group, struct box_group *link);
 void group_fail(papers_t *group, const struct fault *cause);
 void group_leave(papers_t *group);
 void group_free(papers_t *group);
+
+/* forks.c */
+void forks_add_job(struct job *job);
+void forks_remove_job(struct job *job);
+bool forks_inherited(const struct job *job); /* true in a child of the process that opened it */
 
 /* cells.c */
 void cells_drop(papers_t *group);

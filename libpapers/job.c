@@ -1,4 +1,5 @@
 /* Joining a job, and leaving it. */
+#include "driver/interrupt.h"
 #include "environment.h"
 #include "internal.h"
 #include "roll.h"
@@ -9,6 +10,7 @@
 
 static void job_free(struct job *job)
 {
+    forks_remove_job(job);
     if (job->everyone)
         job->driver->close(job->everyone);
     recorder_finish(job->recorder);
@@ -45,6 +47,7 @@ static int connect_job(const struct settings *settings, bool untraced, papers_t 
     job->everyone = link;
     job->box = link->box;
     group_adopt(group, link);
+    forks_add_job(job);
     *connected = group;
     return 0;
 }
@@ -52,7 +55,6 @@ static int connect_job(const struct settings *settings, bool untraced, papers_t 
 /* The box cannot know of a node that ended before it joined, but the launcher does. */
 struct joining {
     struct roll roll;
-    const papers_options_t *options;
     bool hopeless;
 };
 
@@ -60,21 +62,19 @@ static int watch_roll(void *context)
 {
     struct joining *joining = context;
     joining->hopeless = roll_shows_exit(&joining->roll);
-    if (joining->hopeless)
-        return -1;
-    const papers_options_t *options = joining->options;
-    return options->progress ? options->progress(options->progress_context) : 0;
+    return joining->hopeless ? -1 : interrupt_check_open();
 }
 
 static int await_everyone(papers_t *group, const struct settings *settings,
                           const papers_options_t *options)
 {
-    struct joining joining = {.roll = {.job = settings->job.name}, .options = options};
+    struct joining joining = {.roll = {.job = settings->job.name}};
     papers_request_t join;
     request_prepare(&join, group, OPERATION_JOIN);
     papers_set_progress(group, watch_roll, &joining);
     int status = request_run(&join);
     papers_set_progress(group, options->progress, options->progress_context);
+    group->job->interruptible = !options->uninterruptible;
     if (joining.hopeless)
         return fault_gone(PAPERS_EDEAD, joining.roll.exited, PAPERS_MAX_NODES);
     group->rank = group->link->rank;
@@ -92,21 +92,23 @@ int papers_open_with(papers_t **group, const papers_options_t *given)
     *group = NULL;
 
     papers_options_t options = PAPERS_OPTIONS_INIT;
-    if (given && given->struct_size < sizeof options)
+    if (given && given->struct_size < offsetof(papers_options_t, uninterruptible))
         return fault_set(PAPERS_EINVAL, "the options must start from PAPERS_OPTIONS_INIT");
     if (given && given->struct_size > sizeof options)
         return fault_set(PAPERS_ENOTSUP, "the program needs a newer libpapers than %s",
                          PAPERS_VERSION);
     if (given)
-        options = *given;
+        memcpy(&options, given, given->struct_size);
 
     struct settings settings;
     papers_t *everyone = NULL;
+    interrupt_begin_open(&options);
     int status = settings_resolve(&options, &settings);
     if (status == 0)
         status = connect_job(&settings, options.untraced, &everyone);
     if (status == 0)
         status = await_everyone(everyone, &settings, &options);
+    status = interrupt_end_open(status);
     if (status)
         papers_close(everyone);
     else
@@ -123,7 +125,7 @@ int papers_open(papers_t **group, const char *box)
 
 void papers_close(papers_t *group)
 {
-    if (!group)
+    if (!group || forks_inherited(group->job))
         return;
     /* Programs often close first and report afterwards. */
     struct fault before = *fault_latest();

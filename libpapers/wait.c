@@ -1,10 +1,12 @@
-/* The one wait loop: requests, signal handlers, the progress callback and the timeout. */
+/* The one wait loop: requests, signal handlers, the progress callback, timeouts and interrupts. */
+#include "driver/interrupt.h"
 #include "internal.h"
 
 /* A wait that must poll naps for an eighth of its age, so it is never much later than that. */
 enum { NAP_FRACTION = 8 };
 #define NAP_MIN (50 * MICROSECOND)
 #define NAP_MAX (10 * MILLISECOND)
+#define LONGEST_IDLE (INTERRUPT_PERIOD_MS * MILLISECOND)
 
 int timeout_from_seconds(double seconds, int64_t *timeout)
 {
@@ -27,7 +29,7 @@ static bool must_poll(const struct wait *wait)
            atomic_load_explicit(&job->queued, memory_order_relaxed) > own_requests;
 }
 
-int wait_for(const struct wait *wait)
+INLINE int wait_watching(const struct wait *wait, struct interrupt_watch *watch)
 {
     struct job *job = wait->group->job;
     bool lone = wait->operation && !operation_is_collective(wait->operation);
@@ -54,18 +56,29 @@ int wait_for(const struct wait *wait)
         int64_t now = clock_now();
         if (began == 0)
             began = last_activity = now;
+        if (job->interruptible && (status = interrupt_check(watch, now - began)) != 0)
+            return status;
         if (active || verdict > 0)
             last_activity = now;
         int64_t remaining = wait->timeout - (now - began);
         expired = remaining <= 0;
 
         idle.waited = now - last_activity;
-        idle.limit = expired || verdict > 0 ? 0 : clock_min(remaining, SECOND);
+        idle.limit = expired || verdict > 0 ? 0 : clock_min(remaining, LONGEST_IDLE);
         if (must_poll(wait))
             idle.limit =
                 clock_min(idle.limit, clock_min(NAP_MIN + idle.waited / NAP_FRACTION, NAP_MAX));
         job->driver->idle(link, &idle);
     }
+}
+
+int wait_for(const struct wait *wait)
+{
+    struct interrupt_watch watch = {0};
+    int status = wait_watching(wait, &watch);
+    if (UNLIKELY(watch.catches_sigint))
+        interrupt_end(&watch);
+    return status;
 }
 
 /* For a poll that found nothing: lets the driver look for dead nodes, and share a crowded core. */

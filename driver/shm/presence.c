@@ -1,5 +1,6 @@
 /* Who is in the job: joining, leaving, and noticing the dead. */
 #include "driver/cores.h"
+#include "driver/interrupt.h"
 #include "shm.h"
 
 #include <stdio.h>
@@ -162,8 +163,11 @@ int presence_join(struct shm_box *box, const struct job_spec *spec)
         int status = try_to_join(box, spec->name, clock_now() - began < DYING_TIME);
         if (status <= 0)
             return status;
-        if (status == WAIT_AND_TRY_AGAIN)
-            clock_sleep(5 * MILLISECOND);
+        if (status != WAIT_AND_TRY_AGAIN)
+            continue;
+        if (interrupt_check_open() < 0)
+            return PAPERS_ECANCELED;
+        clock_sleep(5 * MILLISECOND);
     }
 }
 

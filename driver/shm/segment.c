@@ -1,11 +1,12 @@
 #include "segment.h"
 
 #include "driver/clock.h"
+#include "driver/interrupt.h"
+#include "driver/unshared.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -16,52 +17,10 @@
 
 enum { GATE_BYTE = 0, FIRST_RANK_BYTE = 1, OPEN_FLAGS = O_RDWR | O_CLOEXEC | O_NOFOLLOW };
 
-/* A forked child shares its parent's locks, and would keep a dead node looking alive. */
-static pthread_mutex_t open_files_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct segment_file *open_files;
-
-static void lock_open_files(void)
+static bool open_file(struct segment_file *file, int flags)
 {
-    pthread_mutex_lock(&open_files_lock);
-}
-
-static void unlock_open_files(void)
-{
-    pthread_mutex_unlock(&open_files_lock);
-}
-
-static void disown_in_child(void)
-{
-    for (; open_files; open_files = open_files->next) {
-        close(open_files->descriptor);
-        open_files->descriptor = -1;
-    }
-    unlock_open_files();
-}
-
-static void watch_forks(void)
-{
-    pthread_atfork(lock_open_files, unlock_open_files, disown_in_child);
-}
-
-static bool open_tracked(struct segment_file *file, int flags)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
-    lock_open_files();
-    int descriptor = file->path[0] ? open(file->path, flags, S_IRUSR | S_IWUSR)
-                                   : memfd_create("papers", MFD_CLOEXEC);
-    /* If a standard stream was closed, what the program prints must not land in the segment. */
-    file->descriptor = descriptor;
-    if (descriptor >= 0 && descriptor <= STDERR_FILENO) {
-        file->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        close(descriptor);
-    }
-    if (file->descriptor >= 0) {
-        file->next = open_files;
-        open_files = file;
-    }
-    unlock_open_files();
+    file->descriptor = UNSHARED(file->path[0] ? open(file->path, flags, S_IRUSR | S_IWUSR)
+                                              : memfd_create("papers", MFD_CLOEXEC));
     return file->descriptor >= 0;
 }
 
@@ -73,14 +32,8 @@ void segment_close(struct segment_file *file, struct segment *segment)
         munmap(segment, file->mapped_bytes);
     /* Closing alone would leave the locks to a child that is between vfork and exec. */
     fcntl(file->descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK, .l_whence = SEEK_SET});
-    lock_open_files();
-    struct segment_file **place = &open_files;
-    while (*place && *place != file)
-        place = &(*place)->next;
-    *place = file->next;
-    close(file->descriptor);
+    unshared_close(file->descriptor);
     file->descriptor = -1;
-    unlock_open_files();
 }
 
 static bool set_lock(const struct segment_file *file, short type, int byte)
@@ -108,6 +61,8 @@ int segment_take_gate(const struct segment_file *file)
     while (!segment_try_gate(file)) {
         if (errno != EAGAIN && errno != EACCES)
             return fault_errno("cannot lock %s", file->path);
+        if (interrupt_check_open() < 0)
+            return PAPERS_ECANCELED;
         int64_t waited = clock_now() - began;
         if (waited > GATE_PATIENCE)
             return fault_set(PAPERS_EBUSY, "a stopped process keeps %s locked", file->path);
@@ -176,10 +131,10 @@ int segment_open(struct segment_file *file, const char *job, bool lone)
 {
     file->path[0] = '\0';
     if (lone)
-        return open_tracked(file, 0) ? 0 : fault_errno("cannot make the job's memory");
+        return open_file(file, 0) ? 0 : fault_errno("cannot make the job's memory");
     write_path(file, job);
     for (;;) {
-        if (!open_tracked(file, OPEN_FLAGS | O_CREAT))
+        if (!open_file(file, OPEN_FLAGS | O_CREAT))
             return fault_errno("cannot open %s", file->path);
         int status = is_private(file) ? segment_take_gate(file)
                                       : fault_set(PAPERS_ESYS,
@@ -242,7 +197,7 @@ void segment_sweep(void)
         if (strncmp(entry->d_name, prefix, prefix_length) != 0 ||
             snprintf(file.path, sizeof file.path, SEGMENT_FOLDER "/%s", entry->d_name) >=
                 (int)sizeof file.path ||
-            !open_tracked(&file, OPEN_FLAGS | O_NONBLOCK))
+            !open_file(&file, OPEN_FLAGS | O_NONBLOCK))
             continue;
         if (is_private(&file) && segment_try_gate(&file) && !segment_is_occupied(&file))
             segment_unlink(&file);

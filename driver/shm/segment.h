@@ -11,10 +11,9 @@
 #define SEGMENT_FOLDER "/dev/shm"
 
 struct segment_file {
-    int descriptor; /* -1 when closed, as it is in a forked child */
+    int descriptor; /* -1 when closed */
     char path[256]; /* empty for a job of one node, which needs no name */
     size_t mapped_bytes;
-    struct segment_file *next;
 };
 
 /* Opens the job's file, making an empty one if need be, and takes the gate. */

@@ -166,7 +166,7 @@ static papers_t *open_box(struct attempt *attempt, const struct plan *plan)
     options.rank = attempt->rank;
     options.size = attempt->size;
     options.timeout = value_variable("PAPERS_TIMEOUT") ? 0 : JOIN_SECONDS;
-    options.untraced = 1;
+    options.untraced = options.uninterruptible = 1;
     options.progress = cancel_if_neighbour_failed;
     options.progress_context = attempt;
 
