@@ -118,11 +118,15 @@ int session_inherit(int error, MPI_Comm parent, const MPI_Comm *child);
 
 /* ---- libraries.c ---- */
 
-/* Ends the process, with a message, if it holds another MPI library than the shim's own. */
-void require_own_mpi(void);
+/* Why the shim may miss some of this rank's calls; NULL if it will see them all. */
+const char *binding_problem(void);
 
-/* Routes the Fortran bindings that are loaded by now through the shim. */
-void redirect_fortran(void);
+/* NULL if the program's MPI lacks it. A plain dlsym() would miss an MPI that came with a plug-in.
+ */
+void *mpi_symbol(const char *name);
+
+#define require_own_mpi() (void)0
+#define redirect_fortran() (void)0
 
 /* A Fortran binding's own function, which the shim's of the same name hides. */
 void *fortran_function(const char *name);

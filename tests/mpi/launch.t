@@ -20,7 +20,11 @@ done
 PAPERS_MPI_STATS='' run launch 2 "${basic[@]}"
 check "it is silent by default" test "$output" = "passed basic"
 MISS_INIT=1 run launch 2 "${basic[@]}"
-check "it stays inert if it missed MPI_Init" test "$output" = "passed basic"
+check "it stays inert if it missed MPI_Init" ended_with 0 '^passed basic$'
+check "  and the statistics say so, once" lines 1 'plain MPI: the program started MPI past the shim'
+MISS_INIT=1 run launch 2 papers mpi --strict "$program" basic
+check "  and --strict fails" failed_with 'error: the program started MPI past the shim'
+expect "--strict asks nothing of a program without MPI" 0 '^over$' papers mpi --strict echo over
 PAPERS_MPI_LIMIT=3 expect "PAPERS_MPI_LIMIT" 0 'too-long=2$' launch 2 "${basic[@]}"
 expect "rank 0's limit rules" 0 "$all" launch 1 "${basic[@]}" : -n 1 env PAPERS_MPI_LIMIT=0 "${basic[@]}"
 
@@ -46,27 +50,24 @@ check "  or on both sides of 0, in a group" failed_with 'rank 0: rank 1 passed a
 PAPERS_MPI_LIMIT=4 cases 3 late_before_fallback
 counts MPI_Bcast 60 120
 
-expect "MPICH's shim in an Open MPI program" 1 'is for MPICH.*--mpi openmpi' \
+expect "--mpi cannot pick the wrong shim" 0 '^total offloaded=2 ' \
     papers mpi --mpi mpich "$BUILD/tests/mpi/cases-openmpi" basic
-expect "Open MPI's shim in an MPICH program" 1 'is for Open MPI.*--mpi mpich' \
-    papers mpi --mpi openmpi "$program" basic
-expect "the wrong shim in Fortran" 1 'is for MPICH' \
-    papers mpi --mpi mpich "$BUILD/tests/mpi/fortran2008-openmpi"
-expect "the wrong shim in Python" 1 'is for MPICH' \
-    papers mpi --mpi mpich /usr/bin/python3 tests/mpi/bindings.py
-expect "with no launcher, the program's libraries pick the shim" 0 '^total offloaded=2 ' \
-    env "PATH=$BUILD/tests/mpi:$PATH" papers mpi cases-openmpi basic
+expect "nor can the preloaded name" 0 '^total offloaded=2 ' \
+    env "LD_PRELOAD=$BUILD/lib/libpapers-openmpi.so" "$program" basic
 LD_PRELOAD=libm.so.6 expect "other preloads are kept" 0 '^libm.so.6:/.*/libpapers-mpi.so$' \
     papers mpi printenv LD_PRELOAD
 expect "no program" 2 'name a program' papers mpi --stats
 expect "a missing program" 127 'cannot run .*absent' papers mpi "$scratch/absent"
-expect "an unknown MPI" 2 'mpich or openmpi' papers mpi --mpi lam true
 
 moved="$scratch/a prefix"
 mkdir -p "$moved"/{bin,lib}
 cp "$BUILD/bin/papers" "$moved/bin"
 expect "a shim that was not built" 1 'libpapers-mpi.so was not built' "$moved/bin/papers" mpi "$program"
 cp -P "$BUILD"/lib/libpapers{.so*,-mpi.so} "$moved/lib"
+run launch 2 "$moved/bin/papers" mpi "$program" basic
+check "no shim for this MPI: the program runs" ended_with 0 '^passed basic$'
+check "  and one line says what to install" lines 1 'plain MPI: no shim for .*libmpich-dev'
+cp "$BUILD/lib/libpapers-shim-mpich.so" "$moved/lib"
 expect "a prefix with a space" 0 "$all" launch 2 "$moved/bin/papers" mpi "$program" basic
 
 run launch 2 "$BUILD/examples/cg-mpich" 6

@@ -8,7 +8,6 @@ export PAPERS_MPI_STATS=1
 export UCX_TLS=self,sm HYDRA_IFACE=lo OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
 export OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_osc=^ucx OMPI_MCA_mpi_yield_when_idle=1
 export OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_odls_base_sigkill_timeout=0
-export PRTE_MCA_prte_if_include=lo
 mpi=mpich
 time_limit=120
 
