@@ -250,7 +250,12 @@ static int call_on_subset(struct call *call)
             return error;
         error = call_on(group, call);
     }
-    keep(group);
+    /* A node that has had to leave the group opens it anew, as the others will. */
+    bool gave_up = error == PAPERS_ETIMEDOUT || error == PAPERS_ECANCELED;
+    if (gave_up && call->function != PAPERS_AFAPI_WAIT)
+        papers_close(group);
+    else
+        keep(group);
     return error;
 }
 

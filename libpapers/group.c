@@ -1,4 +1,5 @@
 /* Group handles: making subgroups, and what a handle can be asked. */
+#include "give_up.h"
 #include "internal.h"
 
 #include <stdlib.h>
@@ -55,6 +56,16 @@ void group_leave(papers_t *group)
     group->job->driver->leave(group->link);
 }
 
+int group_give_up(papers_t *group, int status)
+{
+    if (status == PAPERS_ETIMEDOUT || status == PAPERS_ECANCELED) {
+        pthread_mutex_lock(&group->job->lock);
+        group_leave(group);
+        pthread_mutex_unlock(&group->job->lock);
+    }
+    return status;
+}
+
 void group_free(papers_t *group)
 {
     free(group->members);
@@ -106,11 +117,16 @@ static int ratify(papers_t *group)
     return status;
 }
 
-/* Takes over `members`, which holds ranks of the parent. */
-static int open_subgroup(papers_t *parent, int *members, int size, papers_t **part)
+/* Part of a key, so that a split never pairs with a subset of the same members that timed out. */
+enum origin { BY_SUBSET, BY_SPLIT };
+
+/* Takes over `members`, which holds ranks of the parent. It does not wait for them. */
+static int open_subgroup(papers_t *parent, enum origin origin, int *members, int size,
+                         papers_t **opened)
 {
     struct job *job = parent->job;
-    struct group_spec spec = {.key = hash_next(0, parent->identity), .members = members};
+    struct group_spec spec = {.key = hash_next(hash_next(0, parent->identity), origin),
+                              .members = members};
     for (spec.size = 0; spec.size < size; spec.size++) {
         int *member = &members[spec.size];
         if (*member == parent->rank)
@@ -132,10 +148,16 @@ static int open_subgroup(papers_t *parent, int *members, int size, papers_t **pa
         return status;
     }
     group_adopt(group, link);
+    *opened = group;
+    return 0;
+}
 
+/* Stores the group once it has formed, or else closes it. */
+static int join_subgroup(papers_t *group, papers_t **part)
+{
     papers_request_t join;
     request_prepare(&join, group, OPERATION_JOIN);
-    status = request_run(&join);
+    int status = request_run(&join);
     if (status == 0)
         status = ratify(group);
     if (status)
@@ -192,9 +214,23 @@ int papers_split(papers_t *group, int colour, int key, papers_t **part)
         qsort_r(members, (size_t)size, sizeof *members, by_key_then_rank, wishes);
     }
     free(wishes);
-    if (size > 0)
-        return open_subgroup(group, members, size, part);
-    free(members);
+    if (size == 0)
+        free(members);
+    if (status)
+        return status;
+
+    /*
+     * A member may have entered the gather and then timed out. It cannot tell its group, which it
+     * never learnt, so all first make sure that every member has opened one.
+     */
+    papers_t *opened = NULL;
+    int failed = size > 0 && open_subgroup(group, BY_SPLIT, members, size, &opened) != 0;
+    status = papers_any(group, failed, &failed);
+    if (status == 0 && failed)
+        status = fault_set(PAPERS_ENOMEM, "a member has no memory for another group");
+    if (status == 0)
+        return opened ? join_subgroup(opened, part) : 0;
+    papers_close(opened);
     return status;
 }
 
@@ -219,7 +255,9 @@ int papers_subset(papers_t *group, const uint64_t *mask, papers_t **part)
     for (int rank = 0; rank < group->size; rank++)
         if (mask_has(mask, rank))
             members[size++] = rank;
-    return open_subgroup(group, members, size, part);
+    papers_t *opened = NULL;
+    status = open_subgroup(group, BY_SUBSET, members, size, &opened);
+    return opened ? join_subgroup(opened, part) : status;
 }
 
 int papers_rank(const papers_t *group)

@@ -12,15 +12,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A node's place in a group that it has not left. The job's group has the key 0. */
+/* A node's place in a group that it has not left. */
 struct place {
-    uint64_t key, serial;
+    uint64_t group;
     uint32_t step;
 };
 
 struct places {
     int count;
-    struct place place[SHM_SEATS];
+    struct place place[SHM_SLOTS];
 };
 
 /*
@@ -52,31 +52,18 @@ static void read_places(struct segment *segment, int rank, struct places *places
 {
     struct node_record *node = &segment->nodes[rank];
     places->count = 0;
-    for (int seat = 0; seat < SHM_SEATS; seat++) {
-        uint64_t serial = seat == 0 ? 1 : atomic_load(&node->seats[seat].serial);
-        if (serial > atomic_load(&node->seats[seat].left))
+    for (int slot = 0; slot < SHM_SLOTS; slot++) {
+        uint64_t group = slot == 0 ? JOB_GROUP : atomic_load(&node->slots[slot].group);
+        if (group > atomic_load(&node->slots[slot].left))
             places->place[places->count++] =
-                (struct place){atomic_load(&node->seats[seat].key), serial,
-                               latest_step(seat_notices(segment, rank, seat))};
+                (struct place){group, latest_step(slot_notices(segment, rank, slot))};
     }
 }
 
-/* Counts the groups with this place's key that were opened before seating number `limit`. */
-static int count_twins(const struct places *places, const struct place *place, uint64_t limit)
-{
-    int twins = 0;
-    for (int i = 0; i < places->count; i++)
-        twins += places->place[i].key == place->key && places->place[i].serial < limit;
-    return twins;
-}
-
-/* Groups with one key pair up in order, which is plain only while both nodes have them all open. */
-static bool lags(const struct places *theirs, const struct places *ours, const struct place *place)
+static bool lags(const struct places *theirs, const struct place *place)
 {
     for (const struct place *each = theirs->place; each < theirs->place + theirs->count; each++)
-        if (each->key == place->key && is_ahead(place->step, each->step) &&
-            count_twins(theirs, each, each->serial) == count_twins(ours, place, place->serial) &&
-            count_twins(theirs, each, UINT64_MAX) == count_twins(ours, place, UINT64_MAX))
+        if (each->group == place->group && is_ahead(place->step, each->step))
             return true;
     return false;
 }
@@ -89,7 +76,7 @@ static void find_awaited(struct reading *reading, int rank)
         enum node_state state = job->nodes[other].state;
         bool awaited = job->phase == JOB_FORMING && state == NODE_ABSENT;
         for (int i = 0; state == NODE_PRESENT && i < ours->count; i++)
-            awaited |= lags(&reading->later[other], ours, &ours->place[i]);
+            awaited |= lags(&reading->later[other], &ours->place[i]);
         if (awaited)
             mask_add(job->nodes[rank].awaited, other);
     }
@@ -109,11 +96,11 @@ static void read_node(const struct segment_file *file, struct segment *segment, 
     if (was_present && !held && node->state == NODE_PRESENT)
         node->state = NODE_DEAD;
     node->process = record->process;
-    node->steps = latest_step(seat_notices(segment, rank, 0)) - FIRST_STEP;
+    node->steps = latest_step(slot_notices(segment, rank, 0)) - FIRST_STEP;
     node->signals_taken = atomic_load(&record->acknowledged);
     read_places(segment, rank, places);
     for (int i = 0; i < places->count; i++)
-        node->groups += places->place[i].key != 0;
+        node->groups += places->place[i].group != JOB_GROUP;
 }
 
 static void read_job(const struct segment_file *file, struct segment *segment,

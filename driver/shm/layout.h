@@ -6,17 +6,18 @@
 #define DRIVER_SHM_LAYOUT_H
 
 #include "driver/driver.h"
+#include "engine/tombstones.h"
 
 #include <sched.h>
 #include <stdatomic.h>
 
-#define SHM_MAGIC UINT64_C(0x0153524550415000) /* "\0PAPERS", and the layout's version */
+#define SHM_MAGIC UINT64_C(0x0253524550415000) /* "\0PAPERS", and the layout's version */
 
 enum {
     SHM_MAX_NODES = 256,
     SHM_CELLS = 4096,
     SHM_SIGNALS = 256,
-    SHM_SEATS = 64, /* the job, a node's groups, and closed ones that others may still be reading */
+    SHM_SLOTS = 64, /* the job, a node's groups, and closed ones that others may still be reading */
     INLINE_BYTES = 48,
     JOB_BULK_BYTES = 64 * 1024,
     GROUP_BULK_BYTES = 4096,
@@ -33,12 +34,15 @@ struct notice {
     unsigned char data[INLINE_BYTES];
 };
 
-/* A node's place in one group. Serial numbers count the node's seatings, from 1. */
-struct seat {
-    _Atomic uint64_t serial, key;
-    _Atomic uint64_t left;     /* the last seating here that it left */
-    _Atomic uint64_t finished; /* the last one after which it has no need of the others' seats */
+/* A node's place in one group. Groups are numbered as they form, and the job is the first. */
+struct slot {
+    _Atomic uint64_t key;
+    _Atomic uint64_t group;   /* 0 until it has formed */
+    _Atomic uint64_t left;    /* the last group here that the node left */
+    _Atomic uint32_t refusal; /* fate << 16 | culprit, if the group will never form */
 };
+
+enum { JOB_GROUP = 1 };
 
 enum node_state { NODE_ABSENT, NODE_PRESENT, NODE_LEFT, NODE_DEAD, NODE_STATES };
 
@@ -46,9 +50,9 @@ struct node_record {
     _Atomic uint32_t presence; /* NODE_STATES * times joined + state */
     int32_t process, session;
     cpu_set_t cores;
-    _Atomic uint64_t seatings;
-    struct seat seats[SHM_SEATS];
-    struct notice notices[SHM_SEATS - 1][2]; /* from seat 1: see seat_notices() */
+    _Atomic uint64_t forming; /* the slots that wait for their groups, as bits */
+    struct slot slots[SHM_SLOTS];
+    struct notice notices[SHM_SLOTS - 1][2]; /* from slot 1: see slot_notices() */
     alignas(APART) _Atomic uint64_t acknowledged;
     alignas(APART) struct {
         _Atomic uint64_t value;
@@ -75,11 +79,17 @@ struct segment {
     alignas(APART) _Atomic uint64_t signal_ring[SHM_SIGNALS];
     alignas(APART) _Atomic uint64_t cells[SHM_CELLS];
 
+    /* It guards these, each node's `forming`, and the outcome of a forming slot. */
+    alignas(APART) _Atomic int32_t forming_lock; /* 1 + its holder's rank, or 0 */
+    uint64_t subgroups_formed;
+    struct tombstones tombstones;
+
     /* Side by side, since a page for each would cost a crowded job a TLB miss for each. */
     struct notice job_notices[SHM_MAX_NODES][2];
     struct node_record nodes[];
 };
 
+_Static_assert(SHM_MAX_NODES <= ENGINE_RANKS, "a tombstone has a bit for each member");
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "atomics must work between processes");
 
 static inline enum node_state node_state(struct segment *segment, int rank)
@@ -87,28 +97,28 @@ static inline enum node_state node_state(struct segment *segment, int rank)
     return (enum node_state)(atomic_load(&segment->nodes[rank].presence) % NODE_STATES);
 }
 
-static inline struct notice *seat_notices(struct segment *segment, int rank, int seat)
+static inline struct notice *slot_notices(struct segment *segment, int rank, int slot)
 {
-    return seat == 0 ? segment->job_notices[rank] : segment->nodes[rank].notices[seat - 1];
+    return slot == 0 ? segment->job_notices[rank] : segment->nodes[rank].notices[slot - 1];
 }
 
-static inline size_t bulk_bytes(int seat)
+static inline size_t bulk_bytes(int slot)
 {
-    return seat == 0 ? JOB_BULK_BYTES : GROUP_BULK_BYTES;
+    return slot == 0 ? JOB_BULK_BYTES : GROUP_BULK_BYTES;
 }
 
 /*
- * Where a seat's two bulk buffers start. Those of seat 0 come first, since they are reserved with
+ * Where a slot's two bulk buffers start. Those of slot 0 come first, since they are reserved with
  * the segment; the rest stay a hole in the file until they are used.
  */
-static inline size_t bulk_offset(int size, int rank, int seat)
+static inline size_t bulk_offset(int size, int rank, int slot)
 {
     enum { PAGE = 4096 };
     size_t records = sizeof(struct segment) + (size_t)size * sizeof(struct node_record);
     size_t start = (records + PAGE - 1) / PAGE * PAGE;
-    if (seat == 0)
+    if (slot == 0)
         return start + (size_t)rank * 2 * JOB_BULK_BYTES;
-    size_t index = (size_t)rank * (SHM_SEATS - 1) + (size_t)seat - 1;
+    size_t index = (size_t)rank * (SHM_SLOTS - 1) + (size_t)slot - 1;
     return start + (size_t)size * 2 * JOB_BULK_BYTES + index * 2 * GROUP_BULK_BYTES;
 }
 

@@ -28,7 +28,6 @@ static void box_free(struct shm_box *box)
     if (box->file.descriptor >= 0)
         presence_leave(box);
     pthread_mutex_destroy(&box->lock);
-    free(box->paired);
     free(box);
 }
 
@@ -48,12 +47,11 @@ static int shm_box_open(const char *arguments, const struct job_spec *spec, stru
     /* Until all have said which cores they have, assume that they share them. */
     atomic_init(&box->pace.nodes_per_core, 2);
     pthread_mutex_init(&box->lock, NULL);
-    box->paired = calloc((size_t)box->size * SHM_SEATS, sizeof *box->paired);
 
     struct shm_group *group = NULL;
-    status = box->paired ? presence_join(box, spec) : fault_no_memory();
+    status = presence_join(box, spec);
     if (status == 0)
-        status = seats_open_job(box, &group);
+        status = slots_open_job(box, &group);
     if (status)
         box_free(box);
     else
@@ -64,7 +62,7 @@ static int shm_box_open(const char *arguments, const struct job_spec *spec, stru
 static void shm_box_close(struct box_group *job)
 {
     struct shm_box *box = (struct shm_box *)job->box;
-    seats_free_all((struct shm_group *)job);
+    slots_free_all((struct shm_group *)job);
     box_free(box);
 }
 
@@ -77,7 +75,7 @@ static int test_start(struct shm_group *job)
 {
     int status = presence_test_start(job->box);
     if (status == 0)
-        seats_list_neighbours_first(job);
+        slots_list_neighbours_first(job);
     return status;
 }
 
@@ -89,7 +87,7 @@ static int shm_test(struct box_group *base, struct operation *operation, bool li
     case OPERATION_AGGREGATE:
         return exchange_test(group, &operation->aggregate, linger);
     case OPERATION_JOIN:
-        return is_whole_job(group) ? test_start(group) : seats_test_join(group);
+        return is_whole_job(group) ? test_start(group) : forming_test(group);
     case OPERATION_SIGNAL:
         return shm_signal_send(box, operation);
     case OPERATION_SIGNAL_FLUSH:
@@ -115,7 +113,7 @@ static bool has_entered(const struct shm_group *group, operation_kind kind, int 
         return exchange_has_heard(group, member);
     if (is_whole_job(group))
         return node_state(group->box->segment, member) != NODE_ABSENT;
-    return group->members[member].seat >= 0;
+    return forming_has_entered(group, member);
 }
 
 static void shm_blame_missing(struct box_group *base, const struct operation *operation)
@@ -139,9 +137,9 @@ static int shm_node_status(struct box *base, int job_rank)
 const struct driver shm_driver = {.name = "shm",
                                   .open = shm_box_open,
                                   .close = shm_box_close,
-                                  .group_open = seats_open,
-                                  .leave = seats_leave,
-                                  .group_free = seats_free,
+                                  .group_open = slots_open,
+                                  .leave = slots_leave,
+                                  .group_free = slots_free,
                                   .start = shm_start,
                                   .test = shm_test,
                                   .short_cuts = &shm_short_cuts,

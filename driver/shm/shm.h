@@ -17,18 +17,16 @@ struct shm_box {
     int rank, size;
     struct pace pace;
 
-    pthread_mutex_t lock;     /* orders this node's threads when they seat, signal or allocate */
-    struct shm_group *seated; /* subgroups that hold a seat, oldest first */
-    uint64_t *paired;         /* by rank and seat: the seating there that is paired with ours */
-    uint64_t reserved;        /* the seats whose bulk buffers have their memory, as bits */
+    pthread_mutex_t lock;     /* orders this node's threads when they open, signal or allocate */
+    struct shm_group *groups; /* subgroups that are open or still hold a slot, oldest first */
+    uint64_t reserved;        /* the slots whose bulk buffers have their memory, as bits */
     uint64_t next_signal;     /* no earlier place in the ring is free */
     uint64_t signal_room;     /* the places before this are known to be acknowledged by all */
 };
 
 struct member {
-    int rank; /* in the job */
-    int seat; /* -1 until it is found */
-    uint64_t serial;
+    int rank;               /* in the job */
+    int slot;               /* -1 until it is found */
     struct notice *notices; /* its two, by the step's parity */
 };
 
@@ -63,6 +61,9 @@ struct shm_group {
 
     struct member *members;
     uint64_t key;
+    uint64_t number;  /* 0 until it has formed */
+    uint32_t refusal; /* as in a slot */
+    bool entered;     /* the others can see this node's opening */
     bool left, freed;
     struct shm_group *next;
 };
@@ -102,15 +103,28 @@ static inline bool state_is_gone(enum node_state state)
     return state == NODE_LEFT || state == NODE_DEAD;
 }
 
-/* seats.c */
-int seats_open_job(struct shm_box *box, struct shm_group **group);
-int seats_open(struct box *box, const struct group_spec *spec, struct box_group **group);
-void seats_list_neighbours_first(struct shm_group *job);
-int seats_test_join(struct shm_group *group);
-void seats_leave(struct box_group *group);
-void seats_free(struct box_group *group);
-void seats_free_all(struct shm_group *job);
+/* slots.c */
+int slots_open_job(struct shm_box *box, struct shm_group **group);
+int slots_open(struct box *box, const struct group_spec *spec, struct box_group **group);
+void slots_list_neighbours_first(struct shm_group *job);
+void slots_leave(struct box_group *group);
+void slots_free(struct box_group *group);
+void slots_free_all(struct shm_group *job);
+void slots_place_member(struct shm_group *group, int member, int slot);
 enum node_state member_state(const struct shm_group *group, int member);
+
+static inline struct slot *slot_of(const struct shm_group *group, int member)
+{
+    const struct member *who = &group->members[member];
+    return &group->segment->nodes[who->rank].slots[who->slot];
+}
+
+/* forming.c */
+int forming_test(struct shm_group *group);
+bool forming_has_entered(const struct shm_group *group, int member);
+
+/* Makes this node's openings, and those that it gave up, known. The caller holds the box's lock. */
+void forming_publish(struct shm_box *box, int64_t patience);
 
 /* exchange.c */
 int exchange_start(struct shm_group *group, const struct aggregate *call, bool linger);

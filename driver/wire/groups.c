@@ -173,13 +173,17 @@ static int fault_broken(const struct wire_group *g)
     if (g->fate == FATE_NO_ROOM)
         return fault_set(PAPERS_ELIMIT, "too many groups: the box has no room for another; "
                                         "close one on all of its members");
-    mask_add(gone, culprit);
-    if (g->fate == FATE_LEFT || w->departure[culprit].fate == FATE_LEFT)
-        return fault_gone(PAPERS_ELEFT, gone, w->job.base.size);
     for (int member = 0; member < g->base.size; member++)
         if (w->departure[wire_job_rank(g, member)].fate == FATE_DEAD)
             mask_add(gone, wire_job_rank(g, member));
-    return fault_gone(PAPERS_EDEAD, gone, w->job.base.size);
+    bool left = g->fate == FATE_LEFT || w->departure[culprit].fate == FATE_LEFT;
+    /* A group with a dead member could never have formed, whoever gave it up first. */
+    if (left && !g->ready && mask_count(gone, w->job.base.size) > 0)
+        return fault_gone(PAPERS_EDEAD, gone, w->job.base.size);
+    if (left)
+        mask_empty(gone, w->job.base.size);
+    mask_add(gone, culprit);
+    return fault_gone(left ? PAPERS_ELEFT : PAPERS_EDEAD, gone, w->job.base.size);
 }
 
 static int fault_spoiled(const struct wire_group *g)

@@ -116,6 +116,17 @@ static void explain_joining(struct wire *w)
         explain_cabling(w);
 }
 
+/* With no handle, a node could neither ask about a new group nor close it for the others. */
+static void await_handle(struct wire *w, const struct wire_group *g)
+{
+    int64_t deadline = clock_now() + PATIENCE;
+
+    while (g->handle == NO_HANDLE && g->fate == FATE_ALIVE && w->phase == PHASE_RUNNING &&
+           clock_now() < deadline)
+        if (!wire_take(w))
+            wire_pause(w, MILLISECOND);
+}
+
 void wire_blame_missing(struct box_group *group, const struct operation *operation)
 {
     struct wire_group *g = (struct wire_group *)group;
@@ -123,6 +134,7 @@ void wire_blame_missing(struct box_group *group, const struct operation *operati
     bool collective = operation_is_collective(operation);
 
     wire_lock(w);
+    await_handle(w, g);
     w->inquiry = (struct inquiry){.group = collective ? g : NULL, .tag = w->inquiry.tag + 1};
     int alive = w->job.base.size - w->gone;
     if (w->phase < PHASE_RUNNING)

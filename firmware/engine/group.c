@@ -1,7 +1,7 @@
 /*
  * A group's life. The root pairs its members' openings and gives it a handle, which is the same in
  * every box. It breaks for good when a member has gone and has no entry left to count, and its
- * handle is free once every member has closed it.
+ * handle is free once every member that opened it has closed it.
  */
 #include "internal.h"
 #include "mask.h"
@@ -39,6 +39,7 @@ void engine_forget_groups(struct engine *e)
 {
     while (e->group_top > 0)
         destroy(e, &e->group[e->group_top - 1]);
+    e->tombstones.count = 0;
 }
 
 static void add_member(struct engine_group *g, unsigned port, unsigned member)
@@ -98,6 +99,22 @@ static void free_everywhere(struct engine *e, struct engine_group *g)
     destroy(e, g);
 }
 
+/* The members that have yet to open a broken group will not get its handle. */
+static void stop_forming(struct engine *e, struct engine_group *g)
+{
+    struct tombstone tombstone = {.key = g->key,
+                                  .missing = (uint16_t)(g->size - g->opened),
+                                  .culprit = g->culprit,
+                                  .fate = g->fate};
+
+    __builtin_memcpy(tombstone.openers, g->openers, sizeof g->openers);
+    /* After a death every opening fails, however it is paired. */
+    if (g->fate != FATE_DEAD)
+        tombstones_add(&e->tombstones, tombstone);
+    g->closed = (uint16_t)(g->closed + tombstone.missing);
+    g->opened = g->size;
+}
+
 /* Tells the members once. The news follows the last result down, so it fails no finished round. */
 static void announce_broken(struct engine *e, struct engine_group *g, unsigned fate,
                             unsigned culprit)
@@ -110,6 +127,8 @@ static void announce_broken(struct engine *e, struct engine_group *g, unsigned f
         engine_disarm(e);
     g->fate = (uint8_t)fate;
     g->culprit = (uint16_t)culprit;
+    if (is_root(e))
+        stop_forming(e, g);
     halt(e, g, GROUP_BROKEN);
     engine_send(e, g->branches & e->audience, &broken, sizeof broken);
 }
@@ -256,9 +275,8 @@ static struct engine_group *find_forming(struct engine *e, const struct msg_open
 
     for (unsigned handle = 1; handle < e->group_top; handle++) {
         struct engine_group *g = &e->group[handle];
-        if (g->state != GROUP_FREE && g->opened < g->size && g->size == open->size &&
-            g->key == open->key && !mask_has(g->openers, open->member) &&
-            (!oldest || g->serial < oldest->serial))
+        if (g->state == GROUP_FORMING && g->size == open->size && g->key == open->key &&
+            !mask_has(g->openers, open->member) && (!oldest || g->serial < oldest->serial))
             oldest = g;
     }
     return oldest;
@@ -270,14 +288,17 @@ static struct engine_group *create_forming(struct engine *e, const struct msg_op
 
     while (engine_group(e, handle))
         handle++;
-    if (handle == ENGINE_GROUPS)
+    if (handle == ENGINE_GROUPS) {
+        struct tombstone refusal = {
+            .key = open->key, .missing = (uint16_t)(open->size - 1), .fate = FATE_NO_ROOM};
+        mask_add(refusal.openers, open->member);
+        tombstones_add(&e->tombstones, refusal);
         return NULL;
+    }
 
     struct engine_group *g = create(e, handle, open->size);
     g->key = open->key;
     g->serial = e->groups_made++;
-    if (handle >= ENGINE_GROUPS - ENGINE_REFUSED_GROUPS)
-        announce_broken(e, g, FATE_NO_ROOM, 0);
     return g;
 }
 
@@ -298,17 +319,21 @@ bool engine_on_open(struct engine *e, unsigned port, const void *message, unsign
     if (engine_pass_up(e, open, length))
         return true;
 
-    struct engine_group *g = find_forming(e, open);
-    if (g || (g = create_forming(e, open))) {
+    uint16_t culprit = 0;
+    unsigned fate = tombstones_take(&e->tombstones, open->key, open->member, &culprit);
+    struct engine_group *g = NULL;
+    if (fate != FATE_ALIVE) {
+        opened.fate = (uint8_t)fate;
+        opened.culprit = culprit;
+    } else if ((g = find_forming(e, open)) || (g = create_forming(e, open))) {
         mask_add(g->openers, open->member);
         g->opened++;
         add_member(g, port, open->member);
         opened.handle = g->handle;
-        opened.fate = g->fate;
-        opened.culprit = g->culprit;
+        opened.fate = FATE_ALIVE;
     }
     engine_send(e, port_bit(port), &opened, sizeof opened);
-    if (g && g->opened == g->size && g->state == GROUP_FORMING)
+    if (g && g->opened == g->size)
         announce_ready(e, g);
     return true;
 }

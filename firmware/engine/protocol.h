@@ -6,6 +6,11 @@
 
 #define PROTOCOL_VERSION 2
 
+/* The largest job. The queues grow with it, since every node's departure is news to all. */
+#ifndef ENGINE_RANKS
+#define ENGINE_RANKS 256
+#endif
+
 #define ENGINE_MESSAGE_MAX 60 /* as a port carries it */
 #define ENGINE_STATUS_MAX 160
 

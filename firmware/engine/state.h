@@ -7,11 +7,7 @@
 
 #include "fragments.h"
 #include "recent.h"
-
-/* The largest job. The queues grow with it, since every node's departure is news to all. */
-#ifndef ENGINE_RANKS
-#define ENGINE_RANKS 256
-#endif
+#include "tombstones.h"
 
 #define ENGINE_PORTS 5 /* four link ports, then USB */
 #define ENGINE_USB_PORT 4
@@ -19,8 +15,7 @@
 
 enum {
     ENGINE_QUEUE_BYTES = 2048 + 15 * ENGINE_RANKS,
-    ENGINE_GROUPS = 144,
-    ENGINE_REFUSED_GROUPS = 8, /* the last handles only carry a refusal to every member */
+    ENGINE_GROUPS = 136,
     ENGINE_LARGE_TABLES = 3,
     ENGINE_WORK_BYTES = 512, /* for a bit a rank, or for any result that is worked out */
 };
@@ -152,7 +147,8 @@ struct engine {
     uint64_t cells_taken[PAPERS_MASK_WORDS(PROTOCOL_CELLS)];
     uint64_t work[ENGINE_WORK_BYTES / 8];
     uint8_t large_table[ENGINE_LARGE_TABLES][PROTOCOL_TABLE_MAX];
-    uint8_t route[ENGINE_RANKS]; /* the port that leads to each live rank beneath this box */
+    uint8_t route[ENGINE_RANKS];  /* the port that leads to each live rank beneath this box */
+    struct tombstones tombstones; /* on the root */
     uint8_t discard[ENGINE_MESSAGE_MAX];
     struct assembly assembly[ENGINE_PORTS];
     /* Each entry is a length and a message. A length of 0 means that the next is at the start. */

@@ -6,6 +6,7 @@
     /* Jobs and groups beginning and ending, and questions about them */
     */engine/job.c.o*(.text* .rodata*)
     */engine/group.c.o*(.text* .rodata*)
+    */engine/tombstones.c.o*(.text* .rodata*)
     */engine/presence.c.o*(.text* .rodata*)
     */engine/status.c.o*(.text.engine_status)
 

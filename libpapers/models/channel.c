@@ -1,5 +1,7 @@
 #include "channel.h"
 
+#include "libpapers/give_up.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -402,7 +404,7 @@ void channel_abandon(struct channel *channel)
 }
 
 /* Collective. Repeats until a round in which no member has sent anything new. */
-static int settle(struct channel *channel)
+static int settle(struct channel *channel, struct fault *unsent)
 {
     int error = 0;
     for (int busy = 1; busy && !error;) {
@@ -411,8 +413,14 @@ static int settle(struct channel *channel)
         channel->settled = channel->sent;
         pthread_mutex_unlock(&channel->lock);
         error = reap(channel, papers_wait);
-        if (!error)
-            error = papers_any(channel->group, busy, &busy);
+        if (error == PAPERS_EBUSY) {
+            /* That frame is lost, but the others are waiting for this node all the same. */
+            *unsent = *fault_latest();
+            busy = 1;
+        } else if (error) {
+            return group_give_up(channel->group, error);
+        }
+        error = papers_any(channel->group, busy, &busy);
         if (!error)
             error = papers_signal_poll(channel->group, NULL);
     }
@@ -421,13 +429,17 @@ static int settle(struct channel *channel)
 
 int channel_close(struct channel *channel)
 {
-    int error = settle(channel);
+    struct fault unsent = {0};
+    int error = settle(channel, &unsent);
     release_number(channel);
-    /* Nobody may use the number again while a member still listens on it. */
+    /*
+     * Nobody may use the number again while a member still listens on it. papers_barrier() would
+     * resume a barrier of the caller's that has timed out.
+     */
     if (!error)
-        error = papers_barrier(channel->group);
+        error = papers_any(channel->group, 0, &(int){0});
     if (!error)
-        error = channel_health(channel);
+        error = unsent.code ? fault_restore(&unsent) : channel_health(channel);
     channel_abandon(channel);
     return error;
 }

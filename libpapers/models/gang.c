@@ -4,6 +4,7 @@
  */
 #include "channel.h"
 #include "driver/clock.h"
+#include "libpapers/give_up.h"
 #include "process.h"
 
 #include <errno.h>
@@ -166,7 +167,7 @@ int papers_gang_run(papers_t *group, const pid_t *jobs, int count, double slice,
     if (!error)
         error = channel_open(&gang.channel, group, on_frame, &gang);
     if (!error) {
-        error = take_turns(&gang);
+        error = group_give_up(group, take_turns(&gang));
         if (error)
             channel_abandon(&gang.channel);
         else

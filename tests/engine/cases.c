@@ -255,7 +255,7 @@ static void test_wire(void)
 static void test_group_room(void)
 {
     static const int pair[] = {0, 4};
-    enum { ROOM = ENGINE_GROUPS - ENGINE_REFUSED_GROUPS - 1 };
+    enum { ROOM = ENGINE_GROUPS - 1 };
     struct team *team = NULL;
 
     begin(5);

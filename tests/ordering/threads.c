@@ -117,7 +117,7 @@ static bool vectors(struct node *node)
     return right;
 }
 
-static bool reused_seats(struct node *node)
+static bool reused_slots(struct node *node)
 {
     bool right = true;
     for (int round = 0; round < 100 && right; round++) {
@@ -220,7 +220,7 @@ int main(void)
     for (int size = 2; size <= NODES_MAX; size += 2) {
         run("barriers order plain memory", barriers, size);
         run("vectors pass through the bulk buffers", vectors, size);
-        run("seats are reused", reused_seats, size);
+        run("slots are reused", reused_slots, size);
         run("a cell makes a lock", spin_lock, size);
         run("a signal carries what came before it", signals, size);
         run("two threads use a group each", two_threads_a_node, size);

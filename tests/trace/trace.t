@@ -18,8 +18,8 @@ calls_of_rank() { calls "$trace" | sed -n "s/^$(($1 + 1)) //p" | xargs; }
 echo "an older file" >"$trace"
 expect "a traced program prints nothing" 0 '^$' env PAPERS_TRACE="$trace" papers run -n 3 "$node"
 check "a rank's calls are in the file" test "$(calls_of_rank 2)" = \
-    "barrier 0 3 barrier 0 3 barrier 0 3 gather 8 3 scan 40 2"
-check "with each group's own size" test "$(calls_of_rank 1 | cut -d' ' -f13-)" = "scan 40 1"
+    "barrier 0 3 barrier 0 3 barrier 0 3 gather 8 3 any 4 3 scan 40 2"
+check "with each group's own size" test "$(calls_of_rank 1 | cut -d' ' -f16-)" = "scan 40 1"
 expect "the summary names the late rank" 0 '^Rank 2 kept the others waiting' cat "$trace.txt"
 check "and matches every call" test -z "$(grep 'not judged' "$trace.txt")"
 check "papers trace gives the same" test "$(papers trace "$trace")" = "$(cat "$trace.txt")"
@@ -27,7 +27,7 @@ check "papers trace gives the same" test "$(papers trace "$trace")" = "$(cat "$t
 PAPERS_TRACE=$trace PAPERS_TRACE_LIMIT=2 papers run -n 2 "$node" never-close
 check "a node that never closes is traced, and the old trace is gone" \
     test "$(calls "$trace" | sort | xargs)" = "1 barrier 0 2 1 barrier 0 2 2 barrier 0 2 2 barrier 0 2"
-expect "calls past the limit are counted" 0 '^6 later calls were not recorded' cat "$trace.txt"
+expect "calls past the limit are counted" 0 '^8 later calls were not recorded' cat "$trace.txt"
 expect "a path that cannot be written is an error" 1 'cannot write the trace .*No such file' \
     env PAPERS_TRACE="$scratch/absent/t.json" "$node"
 expect "so is a bad limit" 1 'PAPERS_TRACE_LIMIT is "lots"' \

@@ -1,0 +1,191 @@
+/*
+ * Pairing the members' openings of a group, as the root of a tree of boxes does. The last to come
+ * gives the group its number. One that gives up first, or has no slot, refuses it to all.
+ */
+#include "shm.h"
+
+/* The lock is held for well under a microsecond, unless its holder is descheduled or stopped. */
+#define TESTING_PATIENCE MILLISECOND
+
+static bool lock_forming(struct shm_box *box, int64_t patience)
+{
+    _Atomic int32_t *lock = &box->segment->forming_lock;
+    for (int64_t began = clock_now(); clock_now() - began < patience; sched_yield()) {
+        int32_t holder = atomic_load(lock);
+        if ((holder == 0 || state_is_gone(node_state(box->segment, holder - 1))) &&
+            atomic_compare_exchange_strong(lock, &holder, box->rank + 1))
+            return true;
+        presence_patrol(box);
+    }
+    return false;
+}
+
+/* The slot in which a member waits for this group, or -1. */
+static int find_forming(const struct shm_group *group, int member)
+{
+    struct node_record *node = &group->segment->nodes[group->members[member].rank];
+    for (uint64_t rest = atomic_load(&node->forming); rest; rest &= rest - 1)
+        if (atomic_load(&node->slots[__builtin_ctzll(rest)].key) == group->key)
+            return __builtin_ctzll(rest);
+    return -1;
+}
+
+bool forming_has_entered(const struct shm_group *group, int member)
+{
+    return group->members[member].slot >= 0 || member == group->base.rank ||
+           find_forming(group, member) >= 0;
+}
+
+/* Ends a member's wait, and gives its slot for the outcome; NULL if it was not waiting. */
+static struct slot *take_forming(const struct shm_group *group, int member)
+{
+    struct node_record *node = &group->segment->nodes[group->members[member].rank];
+    int slot = find_forming(group, member);
+    if (slot < 0)
+        return NULL;
+    atomic_fetch_and(&node->forming, ~(UINT64_C(1) << slot));
+    return &node->slots[slot];
+}
+
+static uint32_t refusal_of(unsigned fate, int culprit)
+{
+    return fate << 16 | (uint32_t)culprit;
+}
+
+static void refuse(struct shm_group *group, uint8_t fate)
+{
+    int me = group->base.rank;
+    struct tombstone tombstone = {.key = group->key, .culprit = (uint16_t)me, .fate = fate};
+    bool hopeless = false;
+    group->refusal = refusal_of(fate, me);
+    for (int i = 0; i < group->base.size; i++) {
+        struct slot *slot = take_forming(group, i);
+        if (slot)
+            atomic_store(&slot->refusal, group->refusal);
+        if (slot || i == me)
+            mask_add(tombstone.openers, i);
+        else
+            tombstone.missing++;
+        hopeless |= node_state(group->segment, group->members[i].rank) == NODE_DEAD;
+    }
+    /* After a death every opening fails, however it is paired. */
+    if (!hopeless)
+        tombstones_add(&group->segment->tombstones, tombstone);
+}
+
+static void enter(struct shm_group *group)
+{
+    struct segment *segment = group->segment;
+    const struct member *me = &group->members[group->base.rank];
+    uint16_t culprit;
+    unsigned fate =
+        tombstones_take(&segment->tombstones, group->key, (unsigned)group->base.rank, &culprit);
+
+    group->entered = true;
+    if (fate != FATE_ALIVE) {
+        group->refusal = refusal_of(fate, culprit % group->base.size);
+        return;
+    }
+    if (me->slot < 0) {
+        refuse(group, FATE_NO_ROOM);
+        return;
+    }
+    atomic_fetch_or(&segment->nodes[me->rank].forming, UINT64_C(1) << me->slot);
+    for (int i = 0; i < group->base.size; i++)
+        if (find_forming(group, i) < 0)
+            return;
+    uint64_t number = JOB_GROUP + ++segment->subgroups_formed;
+    for (int i = 0; i < group->base.size; i++)
+        atomic_store(&take_forming(group, i)->group, number);
+}
+
+/* False while the last to come is still numbering the slots, or for good if it died doing so. */
+static bool place_members(struct shm_group *group, uint64_t number)
+{
+    bool all = true;
+    for (int i = 0; i < group->base.size; i++) {
+        struct node_record *node = &group->segment->nodes[group->members[i].rank];
+        for (int slot = 1; group->members[i].slot < 0 && slot < SHM_SLOTS; slot++)
+            if (atomic_load(&node->slots[slot].group) == number)
+                slots_place_member(group, i, slot);
+        all &= group->members[i].slot >= 0;
+    }
+    return all;
+}
+
+static bool is_decided(const struct shm_group *group)
+{
+    return group->number || group->refusal;
+}
+
+static void read_outcome(struct shm_group *group)
+{
+    struct slot *own = slot_of(group, group->base.rank);
+    uint64_t number = atomic_load(&own->group);
+    group->refusal = atomic_load(&own->refusal);
+    if (number && (place_members(group, number) || group->left))
+        group->number = number;
+}
+
+static void give_up(struct shm_group *group)
+{
+    read_outcome(group);
+    if (group->number)
+        atomic_store(&slot_of(group, group->base.rank)->left, group->number);
+    else if (!group->refusal)
+        refuse(group, FATE_LEFT);
+}
+
+void forming_publish(struct shm_box *box, int64_t patience)
+{
+    uint32_t channels = 0;
+    if (!lock_forming(box, patience))
+        return;
+    for (struct shm_group *group = box->groups; group; group = group->next) {
+        if (is_decided(group))
+            continue;
+        if (!group->entered)
+            enter(group);
+        if (group->left && !is_decided(group))
+            give_up(group);
+        if (is_decided(group) || atomic_load(&slot_of(group, group->base.rank)->group))
+            channels |= group->channel;
+    }
+    atomic_store(&box->segment->forming_lock, 0);
+    if (atomic_load(&box->segment->sleepers) & channels)
+        bell_ring(box->segment, channels);
+}
+
+static int fault_no_slot(int rank)
+{
+    fault_record(PAPERS_ELIMIT,
+                 "too many groups: those that rank %d has closed are still open on other nodes",
+                 rank);
+    fault_blame(rank);
+    return PAPERS_ELIMIT;
+}
+
+int forming_test(struct shm_group *group)
+{
+    /* Read first: a member that went after the group had formed fails nothing here. */
+    struct absentees absentees = {0};
+    for (int i = 0; i < group->base.size; i++)
+        absentees_add(&absentees, group->members[i].rank,
+                      node_state(group->segment, group->members[i].rank));
+
+    pthread_mutex_lock(&group->box->lock);
+    if (!group->entered)
+        forming_publish(group->box, TESTING_PATIENCE);
+    if (!is_decided(group) && group->entered)
+        read_outcome(group);
+    bool formed = group->number;
+    uint32_t refusal = group->refusal;
+    pthread_mutex_unlock(&group->box->lock);
+
+    int culprit = group->members[refusal & UINT16_MAX].rank;
+    if (refusal >> 16 == FATE_NO_ROOM)
+        return fault_no_slot(culprit);
+    if (refusal)
+        absentees_add(&absentees, culprit, NODE_LEFT);
+    return formed ? 0 : absentees_verdict(&absentees);
+}
