@@ -12,4 +12,7 @@ struct settings {
 
 int settings_resolve(const papers_options_t *options, struct settings *settings);
 
+/* False if nothing speaks of a rank or a size, which makes a job of one node. */
+bool settings_give_job(const papers_options_t *options);
+
 #endif

@@ -9,7 +9,7 @@ refused "an unknown setting" 'no setting "speed"; it takes chip' gpio:speed=1
 refused "a setting with no value" '"chip" needs one value' gpio:chip
 refused "a setting given twice" '"chip" needs one value' gpio:chip=none,chip=none
 refused "an empty setting" 'no setting ""' gpio:chip=none,,
-refused "registers is yes or no" 'yes or no, not "maybe"' gpio:chip=none,registers=maybe
+refused "registers is yes or no" 'no, yes.*, not "maybe"' gpio:chip=none,registers=maybe
 refused "settings that are too long" 'over 511 bytes' "gpio:chip=$(printf '%0600d' 0)"
 refused "no such chip" 'no GPIO chip|cannot open /dev/gpiochip' gpio:chip=none
 refused "no such box over USB" 'no box (is )?on USB' usb:none

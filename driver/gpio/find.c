@@ -2,6 +2,7 @@
 #include "library.h"
 #include "registers.h"
 
+#include "libpapers/text/value.h"
 #include "rp2040/pinmap.h"
 
 #include <dirent.h>
@@ -23,6 +24,7 @@ static const unsigned pi_offsets[GPIO_DIRECTIONS][GPIO_WIRES] = {
 struct wishes {
     char text[ARGUMENTS_MAX];
     const char *chip, *input_chip, *registers;
+    bool use_registers;
     const char *lines[GPIO_DIRECTIONS][GPIO_WIRES];
 };
 
@@ -102,10 +104,11 @@ static int parse(const char *arguments, struct wishes *wishes)
             return fault_set(PAPERS_ECONFIG, "gpio's setting \"%s\" needs one value", key);
         *wish = value;
     }
-    const char *registers = wishes->registers;
-    if (registers && strcmp(registers, "yes") != 0 && strcmp(registers, "no") != 0)
-        return fault_set(PAPERS_ECONFIG, "gpio's setting \"registers\" is yes or no, not \"%.40s\"",
-                         registers);
+    char problem[VALUE_PROBLEM_MAX];
+    wishes->use_registers = true;
+    if (!value_flag("gpio's setting \"registers\"", wishes->registers, &wishes->use_registers,
+                    problem))
+        return fault_set(PAPERS_ECONFIG, "%s", problem);
     return 0;
 }
 
@@ -248,7 +251,7 @@ int gpio_find_cable(const char *arguments, struct gpio_cable *cable)
     chips.count = gpio_list_chips(chips.each);
     if (chips.count < 0)
         return chips.count;
-    *cable = (struct gpio_cable){.no_registers = wishes.registers && *wishes.registers == 'n'};
+    *cable = (struct gpio_cable){.no_registers = !wishes.use_registers};
     for (int direction = 0; direction < GPIO_DIRECTIONS && status == 0; direction++)
         status = pick_trio(&chips, &wishes, direction, &cable->trios[direction]);
     return status < 0 ? status : check_distinct(cable);

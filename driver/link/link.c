@@ -1,5 +1,7 @@
 #include "link.h"
 
+#include "libpapers/text/value.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -260,16 +262,19 @@ static int begin_session(struct link *l, uint32_t pace_ns)
 
 int link_chosen_pace(uint32_t *pace_ns, char *error, size_t size)
 {
-    const char *text = getenv("PAPERS_PACE");
-    char *end = NULL;
-    long chosen = text && *text ? strtol(text, &end, 10) : LINK_GAP_NS;
+    char problem[VALUE_PROBLEM_MAX];
+    double seconds = LINK_GAP_NS * 1e-9;
+    const char *text = value_variable("PAPERS_PACE");
+    double chosen =
+        value_seconds("PAPERS_PACE", text, "ns", &seconds, problem) ? seconds * 1e9 + 0.5 : 0;
 
-    *pace_ns = (uint32_t)chosen;
-    if (!(end && *end) && chosen >= LINK_GAP_NS && chosen <= LINK_GAP_MAX_NS)
+    if (chosen >= LINK_GAP_NS && chosen < LINK_GAP_MAX_NS + 1) {
+        *pace_ns = (uint32_t)chosen;
         return 0;
+    }
     snprintf(error, size,
-             "PAPERS_PACE is \"%.40s\"; give the nanoseconds between edges, from %d to %d", text,
-             LINK_GAP_NS, LINK_GAP_MAX_NS);
+             "PAPERS_PACE is \"%s\"; give the nanoseconds between edges, from %d to %d",
+             VALUE_SHOW(text), LINK_GAP_NS, LINK_GAP_MAX_NS);
     return PAPERS_ECONFIG;
 }
 

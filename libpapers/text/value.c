@@ -101,6 +101,40 @@ static int lower(char letter)
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
 }
 
+const char *value_box(const char *given)
+{
+    const char *text = given ? value_trim(given) : value_variable("PAPERS_BOX");
+    if (!text)
+        return given ? "" : "shm";
+    char *name = malloc(strlen(text) + 1);
+    if (!name)
+        return text;
+    size_t used = 0;
+    /* What follows = may be the kernel's name for a chip or a line. */
+    for (bool keeps_case = false; *text;) {
+        if (*skip_blanks(text) && strchr(":,=", *skip_blanks(text))) {
+            text = skip_blanks(text);
+            keeps_case = *text == '=' || (keeps_case && *text == ':');
+            name[used++] = *text;
+            text = skip_blanks(text + 1);
+        } else {
+            name[used++] = (char)(keeps_case ? *text : lower(*text));
+            text++;
+        }
+    }
+    name[used] = '\0';
+    const char *kept = intern(name, used);
+    if (kept != name)
+        free(name);
+    return kept;
+}
+
+bool value_box_is(const char *given, const char *driver)
+{
+    const char *box = value_box(given);
+    return strcspn(box, ":") == strlen(driver) && strncmp(box, driver, strlen(driver)) == 0;
+}
+
 static bool spells(const char *text, size_t length, const char *word)
 {
     if (strlen(word) != length)
@@ -268,8 +302,25 @@ static double in_seconds(double number, const char *unit, size_t length)
     return NAN;
 }
 
+/* 1:30 or 1:00:30, as players and schedulers write it. */
+static double read_clock_time(const char *text)
+{
+    double total = 0, part;
+    for (int parts = 0; parts < 3; parts++, text++) {
+        text = read_decimal(text, &part);
+        if (!text || part < 0 || (parts > 0 && part >= 60))
+            return NAN;
+        total = total * 60 + part;
+        if (*text != ':')
+            return *skip_blanks(text) ? NAN : total;
+    }
+    return NAN;
+}
+
 static double read_duration(const char *text, const char *bare_unit)
 {
+    if (strchr(text, ':'))
+        return read_clock_time(text);
     double total = 0;
     const char *at = text;
     do {

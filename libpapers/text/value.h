@@ -20,6 +20,15 @@ const char *value_trim(const char *text);
 const char *value_variable(const char *name);
 
 /*
+ * A box's name in its one spelling, such as "gpio:data=GPIO5" for "GPIO: Data = GPIO5". NULL stands
+ * for $PAPERS_BOX, else shm. It lasts for good.
+ */
+const char *value_box(const char *given);
+
+/* Whether value_box(given) is this driver's, with or without arguments. */
+bool value_box_is(const char *given, const char *driver);
+
+/*
  * These leave *value alone if `text` is NULL. For a bad text they give false, and a sentence in
  * `problem` that starts with `what`, the name of the option or variable.
  */
@@ -39,8 +48,8 @@ bool value_number(const char *what, const char *text, const char *unit, double l
                   double *value, char problem[VALUE_PROBLEM_MAX]);
 
 /*
- * 5s, 500 ms or 1m30s, in seconds; "forever" gives INFINITY. A bare number counts in `unit`, such
- * as "s" or "ms".
+ * 5s, 500 ms, 1m30s or 1:30, in seconds; "forever" gives INFINITY. A bare number counts in `unit`,
+ * such as "s" or "ms".
  */
 bool value_seconds(const char *what, const char *text, const char *unit, double *value,
                    char problem[VALUE_PROBLEM_MAX]);

@@ -72,6 +72,6 @@ watch 'and in a tree, which way to look' emu:hid 'box 1: ' "$(row red USB 'waits
     "$(row red 'port 0 +rank 1' 'waits for the parent box')" 'uplink +the parent box'
 end_actors
 
-expect 'a bad interval is refused' 2 'seconds above 0' papers monitor --interval 0
+expect 'a bad interval is refused' 2 'time above 0' papers monitor --interval 0
 expect 'so is a driver with no box' 2 'mpi has no box' papers list --box mpi
 done_testing

@@ -10,8 +10,8 @@ all_gone() {
     while read -r process; do [[ ! -e /proc/$process/cwd ]] || return 1; done <"$1"
 }
 
-expect "nodes get their ranks, size and box" 0 '^0/3/x 1/3/x 2/3/x$' \
-    sorted papers run --box x -n 3 sh -c 'echo $PAPERS_RANK/$PAPERS_SIZE/$PAPERS_BOX'
+expect "nodes get their ranks, size and box" 0 '^0/3/usb 1/3/usb 2/3/usb$' \
+    sorted papers run --box USB -n 3 sh -c 'echo $PAPERS_RANK/$PAPERS_SIZE/$PAPERS_BOX'
 expect "the program's own options are left alone" 0 '^<-n><--help><a b>$' \
     papers run -n 1 printf '<%s>' -n --help 'a b'
 expect "only rank 0 reads the input" 0 '^0:hello 1:$' \

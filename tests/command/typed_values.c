@@ -28,6 +28,8 @@ static void test_variables(void)
     FOR_EACH (text, "\"", "'a' 'b'", "\"a'", "voil\xc3\xa0") {
         check(same(value_trim(*text), *text), "[%s] stays whole", *text);
     }
+    check(same(value_box(" GPIO : Chip = A b, DATA=GPIO5\r"), "gpio:chip=A b,data=GPIO5"),
+          "a box's name has one spelling, but the kernel's names keep theirs");
     check(same(VALUE_SHOW("a\033[2J\r\xc2\x9b"), "a\\x1b[2J\\r\\x9b"), "escape codes are shown");
 }
 
@@ -70,15 +72,16 @@ static void test_flags_and_numbers(void)
 static void test_times(void)
 {
     double seconds = 0;
-    FOR_EACH (text, "90", "90s", "90 Seconds\r", "1.5m", "1,5 min", "1m30s", "1m 30s", "90000ms",
-              "9e1") {
+    FOR_EACH (text, "90", "90s", "90 Seconds\r", "1.5m", "1,5 min", "1m30s", "1m 30s", "1:30",
+              "0:01:30", "90000ms", "9e1") {
         check(value_seconds("T", *text, "s", &seconds, problem) && seconds == 90, "90 s");
     }
     FOR_EACH (text, "300", "300ms", ".3s", "0,300s", "300000us", "300000\xc2\xb5s") {
         check(value_seconds("T", *text, "ms", &seconds, problem) && seconds == 0.3, "[%s]", *text);
     }
     check(value_seconds("T", "forever", "s", &seconds, problem) && isinf(seconds), "forever");
-    FOR_EACH (text, "", "s", "-1", "nan", "5x", "1m30", "1.2.3", "5 5", "0x10", "1,000") {
+    FOR_EACH (text, "", "s", "-1", "nan", "5x", "1m30", "1:60", "1:", "1.2.3", "5 5", "0x10",
+              "1,000") {
         check(!value_seconds("T", *text, "s", &seconds, problem), "[%s] is no time", *text);
     }
     check(strstr(problem, "\"1,000\": write a decimal point"), "an ambiguous comma is named");

@@ -157,7 +157,8 @@ int main(int argc, char **argv)
     char why[256];
 
     rank = number("PAPERS_RANK", 0);
-    struct papers_emu_place place = {getenv("PAPERS_JOB"), rank, number("PAPERS_SIZE", 1)};
+    struct papers_emu_place place = {
+        .job = getenv("PAPERS_JOB"), .node = rank, .nodes = number("PAPERS_SIZE", 1)};
 
     if (papers_emu_open_pins(&pins, &place, why, sizeof why) < 0) {
         puts(why);

@@ -17,7 +17,7 @@
 enum { OPERATIONS = 50, CALL_KINDS = 6 };
 enum { TURNAROUND_LIMIT_NS = 20000, LONGEST_HOLD_NS = 220000 };
 
-static const struct papers_emu_place place = {"", 0, 1};
+static const struct papers_emu_place place = {.job = "", .nodes = 1};
 static struct papers_emu_console *console;
 static char text[512];
 

@@ -39,7 +39,7 @@ expect "nor for one line" 1 'all six lines must be given, and "strobe"' alone gp
 expect "an offset too large" 1 'no line "32" for data' alone gpio:chip=gpiochip0,data=32
 expect "one line twice" 1 'line 17 of node0 is given for both data and attn' \
     alone "$(gpio_box 0 | sed s/attn=24/attn=17/)"
-expect "a node with no size never fires alone" 1 'needs its size' papers barrier --box "$(gpio_box 0)"
+expect "a node with no size never fires alone" 1 'no job' papers barrier --box "$(gpio_box 0)"
 expect "a port with no box" 1 'no box is on the cable' alone "$(gpio_box 3)"
 
 load_chips apart=2

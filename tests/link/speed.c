@@ -147,7 +147,7 @@ static void *read_status_over_usb(void *place)
  */
 static void measure_release(struct rig *rig)
 {
-    struct papers_emu_place place = {getenv("PAPERS_JOB"), 0, rig->size};
+    struct papers_emu_place place = {.job = getenv("PAPERS_JOB"), .nodes = rig->size};
     const bool reports = rig->rank == 0;
     pthread_t usb;
 

@@ -2,6 +2,8 @@
 #ifndef TOOLS_PAPERS_COMMAND_H
 #define TOOLS_PAPERS_COMMAND_H
 
+#include "libpapers/text/value.h"
+
 #include <getopt.h>
 #include <stdbool.h>
 
@@ -17,17 +19,31 @@ struct command {
 /* Prints "papers COMMAND: ..." on stderr, and gives EXIT_FAILURE. */
 int complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* As complain(), but points to --help and exits with EXIT_USAGE. */
+/* As complain(), for a node that then ends: if all of a job's nodes say this, one prints it. */
+int complain_once(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* As complain_once(), but points to --help and exits with EXIT_USAGE. */
 _Noreturn void usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /*
- * As getopt_long(), stopping at the first operand. It answers -h and --help, and exits on a bad
- * option. `letters` lists the short options.
+ * As getopt_long(), stopping at each operand: see option_reader.h. It answers -h and --help, and
+ * exits on a bad option. `letters` lists the short options.
  */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
 
+/* Exits if a word is left after the options. */
+void refuse_operands(int argc, char **argv);
+
 /* These exit on a bad value. `what` names the option. */
 long long parse_integer(const char *what, const char *text, long long least, long long most);
-double parse_seconds(const char *what, const char *text);
+long long parse_bytes(const char *what, const char *text, long long least, long long most);
+double parse_seconds(const char *what, const char *text); /* above 0; it may be INFINITY */
+int parse_choice(const char *what, const char *text, const char *const *choices);
+
+/* Gives the box's name as value_box() spells it. NULL stands for the default. */
+const char *parse_box(const char *text);
+
+/* Passes --timeout on to the programs that this one starts. */
+void export_timeout(const char *text);
 
 #endif

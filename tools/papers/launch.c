@@ -6,8 +6,8 @@
 
 #include "command.h"
 #include "driver/clock.h"
-#include "driver/mpi/flavour.h"
 #include "driver/shm/layout.h"
+#include "libpapers/environment.h"
 #include "libpapers/roll.h"
 #include "mpiexec.h"
 #include "orphans.h"
@@ -66,8 +66,8 @@ static void describe_job(struct supervisor *supervisor)
     char unique[64];
     snprintf(unique, sizeof unique, "run-%d-%llx", getpid(), (long long)clock_now());
     /* Inside another job, the variable names that one. */
-    const char *inherited = getenv("PAPERS_RANK") ? NULL : getenv("PAPERS_JOB");
-    const char *name = job->name ? job->name : inherited && *inherited ? inherited : unique;
+    const char *inherited = value_variable("PAPERS_RANK") ? NULL : value_variable("PAPERS_JOB");
+    const char *name = job->name ? value_trim(job->name) : inherited ? inherited : unique;
 
     supervisor->roll = memfd_create("papers-roll", MFD_CLOEXEC);
     supervisor->roll_ranks_at = write(supervisor->roll, name, strlen(name) + 1);
@@ -77,7 +77,7 @@ static void describe_job(struct supervisor *supervisor)
     setenv("PAPERS_JOB", name, 1);
     set_number("PAPERS_SIZE", job->nodes);
     if (job->box)
-        setenv("PAPERS_BOX", job->box, 1);
+        setenv("PAPERS_BOX", value_box(job->box), 1);
 }
 
 /* Returns only if the program cannot be run. */
@@ -230,12 +230,27 @@ static int relay_signals(const sigset_t *watched, pid_t supervisor)
     }
 }
 
+/* What every node would refuse is refused here, once. */
+static void check_settings(const struct launch *job)
+{
+    papers_options_t options = PAPERS_OPTIONS_INIT;
+    struct settings settings;
+    options.box = parse_box(job->box);
+    options.job = job->name;
+    options.rank = 0;
+    options.size = job->nodes;
+    int status = settings_resolve(&options, &settings);
+    if (status)
+        usage_error("%s", papers_strerror(status));
+}
+
 int launch(const struct launch *job)
 {
-    const char *box = job->box ? job->box : getenv("PAPERS_BOX");
-    if (flavour_arguments(box))
+    const char *box = value_box(job->box);
+    check_settings(job);
+    if (value_box_is(box, "mpi"))
         return mpiexec_launch(job, box);
-    if (job->nodes > SHM_MAX_NODES && (!box || !*box || strcmp(box, "shm") == 0))
+    if (job->nodes > SHM_MAX_NODES && value_box_is(box, "shm"))
         usage_error("shm takes at most %d nodes, not %d", SHM_MAX_NODES, job->nodes);
 
     static struct supervisor supervisor;

@@ -1,8 +1,10 @@
 /* The `papers` command: its table of subcommands, and the option parsing that they share. */
 #include "command.h"
+#include "driver/driver.h"
+#include "mistake.h"
+#include "option_reader.h"
 #include "papers.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,19 +31,38 @@ static const struct command *const commands[] = {EACH_COMMAND(ENTRY) NULL};
 
 static const struct command *current;
 
-static void report(const char *format, va_list arguments)
+enum manner { PLAIN, ONCE, USAGE };
+
+static void report(enum manner manner, const char *format, va_list arguments)
 {
     /* One write, since many nodes may complain at once. */
-    char message[1024];
+    char message[1024], name[32], hint[64] = "",
+                                  text[sizeof message + sizeof name + sizeof hint + 4];
     vsnprintf(message, sizeof message, format, arguments);
-    fprintf(stderr, "papers%s%s: %s\n", current ? " " : "", current ? current->name : "", message);
+    snprintf(name, sizeof name, "papers%s%s", current ? " " : "", current ? current->name : "");
+    if (manner == USAGE)
+        snprintf(hint, sizeof hint, "Try '%s --help'.\n", name);
+    snprintf(text, sizeof text, "%s: %s\n%s", name, message, hint);
+    if (manner == PLAIN)
+        fputs(text, stderr);
+    else
+        mistake_print_once(text);
 }
 
 int complain(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    report(format, arguments);
+    report(PLAIN, format, arguments);
+    va_end(arguments);
+    return EXIT_FAILURE;
+}
+
+int complain_once(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    report(ONCE, format, arguments);
     va_end(arguments);
     return EXIT_FAILURE;
 }
@@ -50,53 +71,82 @@ void usage_error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    report(format, arguments);
+    report(USAGE, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "Try 'papers%s%s --help'.\n", current ? " " : "", current ? current->name : "");
     exit(EXIT_USAGE);
-}
-
-static bool asks_for_help(const char *word)
-{
-    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
 int next_option(int argc, char **argv, const char *letters, const struct option *options)
 {
-    const char *word = optind < argc ? argv[optind] : "";
-    if (asks_for_help(word)) {
+    char problem[VALUE_PROBLEM_MAX];
+    int option = option_read(argc, argv, letters, options, problem);
+    if (option == OPTION_MISTAKE)
+        usage_error("%s", problem);
+    if (option == OPTION_HELP) {
         fputs(current->help, stdout);
         exit(EXIT_SUCCESS);
     }
-    char specification[64];
-    snprintf(specification, sizeof specification, "+:%s", letters);
-    optarg = NULL;
-    int option = getopt_long(argc, argv, specification, options, NULL);
-    if (option == ':' || (optarg && !*optarg))
-        usage_error("%s needs a value", word);
-    if (option == '?')
-        usage_error("unknown option %s", word);
     return option;
+}
+
+void refuse_operands(int argc, char **argv)
+{
+    if (optind < argc)
+        usage_error("unexpected argument \"%s\"", VALUE_SHOW(argv[optind]));
 }
 
 long long parse_integer(const char *what, const char *text, long long least, long long most)
 {
-    char *end;
-    errno = 0;
-    long long value = strtoll(text, &end, 10);
-    if (end == text || *end || errno || value < least || value > most)
-        usage_error("%s must be a whole number from %lld to %lld, not \"%s\"", what, least, most,
-                    text);
+    char problem[VALUE_PROBLEM_MAX];
+    long long value = 0;
+    if (!value_integer(what, text, least, most, &value, problem))
+        usage_error("%s", problem);
+    return value;
+}
+
+long long parse_bytes(const char *what, const char *text, long long least, long long most)
+{
+    char problem[VALUE_PROBLEM_MAX];
+    long long value = 0;
+    if (!value_bytes(what, text, least, most, &value, problem))
+        usage_error("%s", problem);
     return value;
 }
 
 double parse_seconds(const char *what, const char *text)
 {
-    char *end;
-    double seconds = strtod(text, &end);
-    if (end == text || *end || !(seconds > 0))
-        usage_error("%s must be a number of seconds above 0, not \"%s\"", what, text);
+    char problem[VALUE_PROBLEM_MAX];
+    double seconds = 0;
+    if (!value_seconds(what, text, "s", &seconds, problem))
+        usage_error("%s", problem);
+    if (seconds <= 0)
+        usage_error("%s must be a time above 0", what);
     return seconds;
+}
+
+int parse_choice(const char *what, const char *text, const char *const *choices)
+{
+    char problem[VALUE_PROBLEM_MAX];
+    int index = 0;
+    if (!value_choice(what, text, choices, &index, problem))
+        usage_error("%s", problem);
+    return index;
+}
+
+const char *parse_box(const char *text)
+{
+    const struct driver *driver;
+    const char *arguments;
+    int status = driver_find(text, &driver, &arguments);
+    if (status)
+        usage_error("%s", papers_strerror(status));
+    return value_box(text);
+}
+
+void export_timeout(const char *text)
+{
+    parse_seconds("--timeout", text);
+    setenv("PAPERS_TIMEOUT", text, 1);
 }
 
 static void print_overview(FILE *stream)
@@ -106,7 +156,7 @@ static void print_overview(FILE *stream)
           stream);
     for (const struct command *const *each = commands; *each; each++)
         fprintf(stream, "  %-9s %s\n", (*each)->name, (*each)->summary);
-    fputs("\n'papers COMMAND --help' describes one, and 'papers --version' gives the version.\n\n"
+    fputs("\n'papers help COMMAND' describes one, and 'papers --version' gives the version.\n\n"
           "Examples:\n"
           "  papers run -n 4 ./program\n"
           "  papers run -n 3 sh -c 'papers barrier && date +%T.%N'\n"
@@ -114,27 +164,50 @@ static void print_overview(FILE *stream)
           stream);
 }
 
+static bool is_one_of(const char *word, const char *const *words)
+{
+    char problem[VALUE_PROBLEM_MAX];
+    int index;
+    return value_choice("", word, words, &index, problem);
+}
+
+static const struct command *find_command(const char *word)
+{
+#define NAME(name) #name,
+    static const char *const names[] = {EACH_COMMAND(NAME) "help", "version", NULL};
+    for (const struct command *const *each = commands; *each; each++)
+        if (is_one_of(word, (const char *[]){(*each)->name, NULL}))
+            return *each;
+    const char *likely = value_closest(word, names);
+    if (*word == '-')
+        usage_error("the command comes before %s, as in 'papers run -n 4 ./program'",
+                    VALUE_SHOW(word));
+    if (strchr(word, '/'))
+        usage_error("unknown command \"%s\"; to start a program, use 'papers run -n N PROGRAM'",
+                    VALUE_SHOW(word));
+    usage_error("unknown command \"%s\"%s%s%s", VALUE_SHOW(word), likely ? "; did you mean " : "",
+                likely ? likely : "", likely ? "?" : "");
+}
+
 static int dispatch(int argc, char **argv)
 {
+    static const char *const help[] = {"help", "--help", "-help", "-h", "-?", NULL};
+    static const char *const version[] = {"version", "--version", "-version", "-v", NULL};
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;
     }
-    if (asks_for_help(argv[1]) || strcmp(argv[1], "help") == 0) {
-        print_overview(stdout);
-        return EXIT_SUCCESS;
-    }
-    if (strcmp(argv[1], "--version") == 0) {
+    if (is_one_of(argv[1], version)) {
         printf("papers %s\n", papers_version());
-        return EXIT_SUCCESS;
+    } else if (!is_one_of(argv[1], help)) {
+        current = find_command(argv[1]);
+        return current->run(argc - 1, argv + 1);
+    } else if (argc > 2 && !is_one_of(argv[2], help) && !is_one_of(argv[2], version)) {
+        fputs(find_command(argv[2])->help, stdout);
+    } else {
+        print_overview(stdout);
     }
-    for (const struct command *const *each = commands; *each; each++) {
-        if (strcmp(argv[1], (*each)->name) == 0) {
-            current = *each;
-            return current->run(argc - 1, argv + 1);
-        }
-    }
-    usage_error("unknown command \"%s\"", argv[1]);
+    return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)

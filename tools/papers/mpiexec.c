@@ -51,6 +51,8 @@ int mpiexec_launch(const struct launch *job, const char *box)
     if (flavour_load(flavour_arguments(box), &flavour, &plugin) != 0)
         return complain("%s", fault_latest()->message);
     setenv("PAPERS_BOX", job->box ? job->box : box, 1);
+    if (job->name)
+        setenv("PAPERS_JOB", job->name, 1);
     unsetenv("PAPERS_RANK");
     unsetenv("PAPERS_SIZE");
     fflush(NULL);

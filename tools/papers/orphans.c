@@ -1,6 +1,7 @@
 #include "orphans.h"
 
 #include "driver/clock.h"
+#include "libpapers/ancestry.h"
 #include "papers.h"
 
 #include <dirent.h>
@@ -14,19 +15,6 @@
 
 #define TIME_TO_TERMINATE (2 * SECOND)
 #define TIME_TO_DIE (10 * SECOND) /* one that runs as another user cannot be killed at all */
-
-static pid_t parent_of(pid_t process)
-{
-    char text[256];
-    snprintf(text, sizeof text, "/proc/%d/stat", process);
-    FILE *file = fopen(text, "re");
-    if (!file)
-        return 0;
-    text[fread(text, 1, sizeof text - 1, file)] = '\0';
-    fclose(file);
-    const char *after_name = strrchr(text, ')'); /* "pid (name) state parent" */
-    return after_name && strlen(after_name) > 4 ? (pid_t)strtol(after_name + 4, NULL, 10) : 0;
-}
 
 struct warned {
     pid_t processes[PAPERS_MAX_NODES];
@@ -52,7 +40,7 @@ static void signal_children(int number, struct warned *warned)
         return;
     for (const struct dirent *entry; (entry = readdir(processes));) {
         pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (process > 0 && parent_of(process) == getpid() &&
+        if (process > 0 && ancestry_parent(process) == getpid() &&
             (number == SIGKILL || is_first_warning(warned, process))) {
             kill(process, number);
             kill(process, SIGCONT);

@@ -9,11 +9,12 @@ static const char help[] =
     "Usage: papers run [OPTION...] -n N PROGRAM [ARGUMENT...]\n"
     "Runs N copies of PROGRAM on this host as the nodes of one job, each pinned to a core.\n"
     "Rank 0 gets the standard input. Signals are passed on, and no process is left behind.\n\n"
-    "  -n, --nodes N  how many nodes\n"
-    "  --box BOX      the box to meet in (default: $PAPERS_BOX, else shm)\n"
-    "  --job NAME     the job's name (default: $PAPERS_JOB, else a new one)\n"
-    "  --no-pin       let the kernel move the nodes between cores\n"
-    "  --keep-going   do not end the other nodes 5 s after one fails\n\n"
+    "  -n, --nodes N   how many nodes; -np works too\n"
+    "  --box BOX       the box to meet in (default: $PAPERS_BOX, else shm)\n"
+    "  --job NAME      the job's name (default: $PAPERS_JOB, else a new one)\n"
+    "  --timeout TIME  fail any wait that takes longer, such as 5s (default: $PAPERS_TIMEOUT)\n"
+    "  --no-pin        let the kernel move the nodes between cores\n"
+    "  --keep-going    do not end the other nodes 5 s after one fails\n\n"
     "The exit status is that of the first node to fail, or 128 plus the signal that killed it.\n"
     "A status of 1 gives way to any other, since that is how the survivors usually end.\n\n"
     "Example:\n"
@@ -21,10 +22,13 @@ static const char help[] =
 
 static int run(int argc, char **argv)
 {
-    static const struct option known[] = {
-        {"nodes", required_argument, NULL, 'n'}, {"box", required_argument, NULL, 'b'},
-        {"job", required_argument, NULL, 'j'},   {"no-pin", no_argument, NULL, 'p'},
-        {"keep-going", no_argument, NULL, 'k'},  {0}};
+    static const struct option known[] = {{"nodes", required_argument, NULL, 'n'},
+                                          {"box", required_argument, NULL, 'b'},
+                                          {"job", required_argument, NULL, 'j'},
+                                          {"no-pin", no_argument, NULL, 'p'},
+                                          {"keep-going", no_argument, NULL, 'k'},
+                                          {"timeout", required_argument, NULL, 't'},
+                                          {0}};
     struct launch job = {0};
     for (int option; (option = next_option(argc, argv, "n:", known)) != -1;) {
         if (option == 'n')
@@ -33,13 +37,15 @@ static int run(int argc, char **argv)
             job.box = optarg;
         else if (option == 'j')
             job.name = optarg;
+        else if (option == 't')
+            export_timeout(optarg);
         else if (option == 'p')
             job.unpinned = true;
         else
             job.keep_going = true;
     }
     if (job.nodes == 0)
-        usage_error("say how many nodes, with -n");
+        usage_error("say how many nodes, with -n N before the program");
     if (optind == argc)
         usage_error("say which program to run");
     job.argv = argv + optind;

@@ -5,7 +5,7 @@ import type { Box } from './box.js';
 import type { Cable, Lane } from './cable.js';
 import type { Cluster } from './cluster.js';
 import { ALL_WIRES } from './pinmap.js';
-import { parseChoice, parseNumber } from './settings.js';
+import { parseChoice, parseNumber, parseTime } from './settings.js';
 
 type Action = () => void;
 
@@ -15,15 +15,12 @@ interface Wire {
   readonly bit: number;
 }
 
-const UNITS: Record<string, number | undefined> = { ns: 1, us: 1e3, ms: 1e6, s: 1e9 };
 const LONGEST_NS = 3.6e12;
 const LONGEST_TRACE_NS = 10e6;
 const LONGEST_GARBAGE_GAP_NS = 2000;
 
 export function parseDuration(text: string | undefined): number {
-  const [, digits = text, unit = 'ns'] = /^(.*\d)(ns|us|ms|s)$/.exec(text ?? '') ?? [];
-  const scale = UNITS[unit] ?? 1;
-  return Math.round(parseNumber(digits, `a time in ${unit}`, 0, LONGEST_NS / scale) * scale);
+  return parseTime(text, 'a time', 'ns', LONGEST_NS);
 }
 
 /** A seeded generator of numbers from 0 up to 1. */

@@ -28,15 +28,38 @@ export interface Settings {
   readonly patienceMs: number;
 }
 
+/** As value_trim() in libpapers/text/value.h. */
+function trimmed(text: string | undefined): string | undefined {
+  const bare = text?.trim().replace(/^"([^"]*)"$|^'([^']*)'$/, '$1$2');
+  return bare === '' ? undefined : bare;
+}
+
 export function parseNumber(
   text: string | undefined,
   what: string,
   least: number,
   most: number,
 ): number {
-  const value = /^\d+(\.\d+)?(e\d+)?$/.test(text ?? '') ? Number(text) : NaN;
+  // A comma is a decimal point, unless it might stand between thousands.
+  const plain = text?.replace(/(?<=^0),|,(?!\d{3}$)/, '.') ?? '';
+  const value = /^\+?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(plain) ? Number(plain) : NaN;
   if (value >= least && value <= most) return value;
   throw new Error(`${what} must be a number from ${least} to ${most}, not '${text ?? ''}'`);
+}
+
+const NANOSECONDS = { ns: 1, us: 1e3, µs: 1e3, μs: 1e3, ms: 1e6, s: 1e9, m: 6e10, min: 6e10 };
+
+/** Gives nanoseconds. A bare number counts in `bare`, and `what` gets the unit. */
+export function parseTime(
+  text: string | undefined,
+  what: string,
+  bare: keyof typeof NANOSECONDS,
+  mostNs: number,
+): number {
+  const parts = /^(.*\d)\s*(ns|[uµμ]s|ms|s|m|min)$/.exec(text?.toLowerCase() ?? '');
+  const [, digits = text, unit = bare] = parts ?? [];
+  const scale = parseChoice(unit, 'a unit', NANOSECONDS);
+  return Math.round(parseNumber(digits, `${what} in ${unit}`, 0, mostNs / scale) * scale);
 }
 
 export function parseChoice<T>(
@@ -44,22 +67,18 @@ export function parseChoice<T>(
   what: string,
   choices: Record<string, T>,
 ): T {
-  if (text !== undefined && Object.hasOwn(choices, text)) return choices[text];
+  const name = Object.keys(choices).find((each) => each.toLowerCase() === text?.toLowerCase());
+  if (name !== undefined) return choices[name];
   throw new Error(`${what} must be one of ${Object.keys(choices).join(', ')}, not '${text ?? ''}'`);
 }
 
 export function readSettings(environment: NodeJS.ProcessEnv): Settings {
-  const text = (name: string): string | undefined => {
-    const value = environment[`PAPERS_EMU_${name}`];
-    return value === '' ? undefined : value;
-  };
-  const number = (name: string, usual: number, least: number, most: number): number =>
-    parseNumber(text(name) ?? String(usual), `PAPERS_EMU_${name}`, least, most);
+  const text = (name: string): string | undefined => trimmed(environment[`PAPERS_EMU_${name}`]);
   return {
     firmware: text('FIRMWARE'),
-    layout: text('LAYOUT'),
+    layout: text('LAYOUT')?.toLowerCase().replace(/[\s,]/g, ''),
     costs: parseChoice(text('COST') ?? 'pi4', 'PAPERS_EMU_COST', PORT_COSTS),
-    cableNs: Math.round(number('CABLE_NS', CABLE_NS, 0, 1e6)),
+    cableNs: parseTime(text('CABLE_NS') ?? String(CABLE_NS), 'PAPERS_EMU_CABLE_NS', 'ns', 1e6),
     silentDeath: parseChoice(text('DEATH') ?? 'unplug', 'PAPERS_EMU_DEATH', {
       unplug: false,
       silent: true,
@@ -67,7 +86,8 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
     faults: text('FAULTS') ?? '',
     vcd: text('VCD'),
     report: text('REPORT'),
-    pace: number('PACE', 1, 0.001, 1e6),
-    patienceMs: number('PATIENCE_MS', 250, 0, 3.6e6),
+    pace: parseNumber(text('PACE') ?? '1', 'PAPERS_EMU_PACE', 0.001, 1e6),
+    patienceMs:
+      parseTime(text('PATIENCE_MS') ?? '250', 'PAPERS_EMU_PATIENCE_MS', 'ms', 3.6e12) / 1e6,
   };
 }

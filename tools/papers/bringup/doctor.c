@@ -9,12 +9,13 @@
 #include <stdlib.h>
 
 static const char help[] =
-    "Usage: papers doctor [--box BOX] [--rounds N]\n"
+    "Usage: papers doctor [--box BOX] [--job NAME] [--rounds N]\n"
     "Checks settings, permissions, busy lines and versions. It tests each wire, names the faulty\n"
     "one by its header pin, measures the error rate, and finds a pace that a poor cable can take.\n"
     "Each fault comes with its cure. A running job is left alone, and GPIO lines are driven only\n"
     "if the box gpio is named. The status is 1 if there is a fault.\n\n"
     "  --box BOX   the box to examine (default: $PAPERS_BOX, else all in reach)\n"
+    "  --job NAME  on shm, only this job (default: $PAPERS_JOB, else all)\n"
     "  --rounds N  round trips for each measurement (default: 1000, or 100 on emu)\n\n"
     "Examples:\n"
     "  papers doctor --box gpio\n"
@@ -118,19 +119,22 @@ static void examine(const struct scope *scope, int rounds)
 
 static int doctor(int argc, char **argv)
 {
-    static const struct option known[] = {
-        {"box", required_argument, NULL, 'b'}, {"rounds", required_argument, NULL, 'r'}, {0}};
-    const char *box = NULL;
+    static const struct option known[] = {{"box", required_argument, NULL, 'b'},
+                                          {"rounds", required_argument, NULL, 'r'},
+                                          {"job", required_argument, NULL, 'j'},
+                                          {0}};
+    const char *box = NULL, *job = NULL;
     int rounds = 0;
     for (int option; (option = next_option(argc, argv, "", known)) != -1;) {
         if (option == 'b')
             box = optarg;
+        else if (option == 'j')
+            job = optarg;
         else
             rounds = (int)parse_integer("--rounds", optarg, 1, MOST_ROUNDS);
     }
-    if (optind < argc)
-        usage_error("unexpected argument \"%s\"", argv[optind]);
-    struct scope scope = scope_choose(box, NULL, EMULATOR_OWN);
+    refuse_operands(argc, argv);
+    struct scope scope = scope_choose(box, job, EMULATOR_OWN);
     if (rounds == 0)
         rounds = scope.kind == KIND_EMU ? EMULATED_ROUNDS : USUAL_ROUNDS;
 

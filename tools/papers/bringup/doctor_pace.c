@@ -64,7 +64,7 @@ static uint32_t find_slower_pace(struct papers_pins *pins, uint32_t pace_ns, int
 
 bool examine_pace(struct papers_pins *pins, int rounds)
 {
-    char why[160];
+    char why[256];
     uint32_t pace_ns;
     if (link_chosen_pace(&pace_ns, why, sizeof why) != 0) {
         say(FAULT, "%s", why);

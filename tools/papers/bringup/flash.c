@@ -174,7 +174,8 @@ static void choose_scope(struct flashing *flashing, const char *box)
     if (scope->kind == KIND_USB || scope->kind == KIND_HID || scope->kind == KIND_EMU)
         return;
     if (box)
-        usage_error("firmware goes over USB, so --box must be usb, hid or emu, not \"%s\"", box);
+        usage_error("firmware goes over USB, so --box must be usb, hid or emu, not \"%s\"",
+                    VALUE_SHOW(box));
     *scope = (struct scope){.kind = reach_usual_usb_kind(), .arguments = ""};
 }
 
@@ -188,8 +189,14 @@ static int flash(int argc, char **argv)
     struct flashing flashing = {0};
     const char *box = NULL;
     double seconds = 60;
-    for (int option; (option = next_option(argc, argv, "", known)) != -1;) {
-        if (option == 'b')
+    const char *file = NULL;
+    while (optind < argc) {
+        int option = next_option(argc, argv, "", known);
+        if (option == -1 && (file || optind == argc))
+            refuse_operands(argc, argv);
+        else if (option == -1)
+            file = argv[optind++];
+        else if (option == 'b')
             box = optarg;
         else if (option == 'd')
             flashing.drive = optarg;
@@ -198,15 +205,13 @@ static int flash(int argc, char **argv)
         else
             flashing.force = true;
     }
-    if (optind + 1 < argc)
-        usage_error("unexpected argument \"%s\"", argv[optind + 1]);
     if (seconds > LONGEST_TIMEOUT)
         usage_error("--timeout must be at most %.0f seconds", LONGEST_TIMEOUT);
     flashing.patience = (int64_t)(seconds * (double)SECOND);
     choose_scope(&flashing, box);
 
     setvbuf(stdout, NULL, _IOLBF, 0);
-    int status = image_load(&flashing.image, argv[optind]);
+    int status = image_load(&flashing.image, file);
     if (status == 0 && !flashing.image.is_papers && !flashing.force)
         status = fault_set(PAPERS_EINVAL,
                            "%s is not firmware for a PAPERS box; give --force to "

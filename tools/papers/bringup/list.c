@@ -36,8 +36,7 @@ static int list(int argc, char **argv)
     const char *job = NULL;
     for (int option; (option = next_option(argc, argv, "", known)) != -1;)
         *(option == 'b' ? &box : &job) = optarg;
-    if (optind < argc)
-        usage_error("unexpected argument \"%s\"", argv[optind]);
+    refuse_operands(argc, argv);
 
     struct scope scope = scope_choose(box, job, EMULATOR_EITHER);
     int troubles = 0;

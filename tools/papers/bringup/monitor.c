@@ -12,13 +12,13 @@
 #include <string.h>
 
 static const char help[] =
-    "Usage: papers monitor [--box BOX] [--job NAME] [--interval SECONDS] [--once]\n"
+    "Usage: papers monitor [--box BOX] [--job NAME] [--interval TIME] [--once]\n"
     "Shows a box's LEDs and counters, live: who is running, who waits, and for whom.\n"
     "Green is running, red waiting, orange stopped or asleep, purple dead, and dark no program.\n"
     "It may run beside a job. Into a file or a pipe it prints each change as plain text.\n\n"
     "  --box BOX           the box to watch (default: $PAPERS_BOX, else all in reach)\n"
-    "  --job NAME          on shm and emu, the job to watch (default: $PAPERS_JOB)\n"
-    "  --interval SECONDS  the time between two looks (default: 0.25)\n"
+    "  --job NAME          on shm and emu, the job to watch (default: $PAPERS_JOB, else all)\n"
+    "  --interval TIME     the time between two looks (default: 250ms)\n"
     "  --once              print one look, and end\n\n"
     "Examples:\n"
     "  papers monitor\n"
@@ -216,8 +216,7 @@ static int watch(int argc, char **argv)
         else
             once = true;
     }
-    if (optind < argc)
-        usage_error("unexpected argument \"%s\"", argv[optind]);
+    refuse_operands(argc, argv);
     if (seconds > LONGEST_INTERVAL)
         usage_error("--interval must be at most %.0f seconds", LONGEST_INTERVAL);
     monitor.scope = scope_choose(box, job, EMULATOR_OF_JOB);
