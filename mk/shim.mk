@@ -71,7 +71,7 @@ $(BUILD)/tests/mpi/yield.so: $(call objects,tests/mpi/yield.c)
 TEST_NEEDS += $(BUILD)/tests/mpi/yield.so
 INSTALLS += install-shim
 INSTALLED += $(patsubst %,lib/libpapers-%.so,mpi openmpi shim-mpich shim-openmpi)
-TESTS += $(addprefix tests/mpi/,mpich.t openmpi.t launch.t)
+TESTS += $(addprefix tests/mpi/,mpich.t openmpi.t launch.t loading.t)
 HEAVY_TESTS += test-shim-heavy
 BENCHES += bench-shim
 TIDY_FLAGS += -DSHIM_ABI=0 $(if $(SHIM_MPIS),$(call shim_includes,$(firstword $(SHIM_MPIS))))

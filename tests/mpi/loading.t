@@ -1,0 +1,91 @@
+#!/bin/bash
+# The shim beside other PMPI tools, and under an MPI or a binding that comes late.
+. tests/mpi/mpi.sh
+time_limit=40
+sources=tests/mpi/loading
+loader=$BUILD/lib/libpapers-mpi.so
+cc=${CC:-cc}
+
+library() { mpi_cc -O2 -shared -fPIC -o "$scratch/$1" "${@:2}"; }
+tool_lines() { grep '^tool saw' <<<"$output" | sort; }
+offloaded() { ended_with 0 '^total offloaded=6 fallback=0$'; }
+failed_with() { ((status != 0 && status != 124)) && matches "$output" "$1"; }
+
+# saw CALL...: the tool saw each of these once on each rank, and nothing else.
+saw() { [[ $(tool_lines) == $(printf 'tool saw MPI_%s\n' "$@" "$@" | sort) ]]; }
+
+# both_see NAME 'CALL...' COMMAND...
+both_see() {
+    local calls
+    read -ra calls <<<"$2"
+    run launch 2 env PAPERS_MPI_STRICT=1 "${@:3}"
+    check "$mpi: $1: the shim gets every call" offloaded
+    check "  and so does the tool" saw "${calls[@]}"
+}
+
+# shim_sees NAME COMMAND...
+shim_sees() {
+    run launch 2 papers mpi --strict "${@:2}"
+    check "$mpi: $1" offloaded
+}
+
+"$cc" -o "$scratch/host" "$sources/plugin_host.c" -ldl
+all='Init Comm_size Allreduce Wait'
+
+for mpi in "${mpis[@]}"; do
+    tool=$scratch/libtool.so
+    library libtool.so "$sources/profiler.c"
+    library libwait.so -DWAIT_ONLY "$sources/profiler.c"
+    library libdlsym.so -DWAIT_ONLY -DBY_DLSYM "$sources/profiler.c" -ldl
+    mpi_cc -O2 -fPIC -c -o "$scratch/work.o" "$sources/work.c"
+    library work.so "$scratch/work.o"
+    library profiled.so "$scratch/work.o" "$tool"
+    mpi_cc -o "$scratch/plain" "$scratch/work.o" -ldl
+    mpi_cc -o "$scratch/linked" "$scratch/work.o" "$tool" -ldl
+    mpi_cc -no-pie -fvisibility=hidden -Wl,-z,now -o "$scratch/static" "$scratch/work.o" \
+        "$sources/profiler.c" -ldl
+
+    both_see "a linked tool" "$all" papers mpi "$scratch/linked"
+    both_see "a tool preloaded first" "$all" "LD_PRELOAD=$tool:$loader" "$scratch/plain"
+    both_see "a tool preloaded last" "$all" "LD_PRELOAD=$loader:$tool" "$scratch/plain"
+    both_see "a tool inside the program" "$all" papers mpi "$scratch/static"
+    both_see "a tool for MPI_Wait alone" Wait "LD_PRELOAD=$scratch/libwait.so" \
+        papers mpi "$scratch/plain"
+    both_see "a tool and MPI in a plug-in" "$all" papers mpi "$scratch/host" "$scratch/profiled.so"
+    both_see "a tool loaded after MPI_Init" 'Comm_size Allreduce Wait' \
+        papers mpi "$scratch/host" "$scratch/work.so" "$scratch/profiled.so"
+
+    one_rank=(papers mpi "$scratch/plain" : -n 1 env "LD_PRELOAD=$loader:$scratch/libdlsym.so"
+        "$scratch/plain")
+    expect "$mpi: one rank's tool uses dlsym: all step aside" 0 \
+        'plain MPI: rank 1 .*libdlsym.so has its own MPI_Wait' launch 1 "${one_rank[@]}"
+    counts total 0 6
+    PAPERS_MPI_STRICT=1 run launch 1 "${one_rank[@]}"
+    check "  or --strict fails" failed_with 'error: rank 1 .*libdlsym.so'
+
+    DEEP=1 shim_sees "a library loaded with RTLD_DEEPBIND" "$scratch/plain" "$scratch/work.so"
+    if OMPI_FC=gfortran MPICH_FC=gfortran "$(mpi_program mpifort)" -shared -fPIC \
+        -o "$scratch/fortran.so" "$sources/work.f90"; then
+        shim_sees "a Fortran library loaded after MPI_Init" "$scratch/plain" "$scratch/fortran.so"
+    else
+        check "$mpi: the Fortran library builds" false
+    fi
+
+    if [[ $mpi != openmpi ]]; then # Debian's has no sessions
+        mpi_cc -o "$scratch/session" "$sources/session_only.c"
+        expect "$mpi: sessions alone" 0 'plain MPI: .*sessions' launch 1 papers mpi "$scratch/session"
+        run launch 1 papers mpi --strict "$scratch/session"
+        check "  fail --strict" failed_with 'error: .*sessions'
+    fi
+done
+
+run papers mpi cat /proc/self/maps
+check "the loader brings no MPI of its own" \
+    test "$(grep -Eo 'libpapers-mpi|/libmpi' <<<"$output" | sort -u)" = libpapers-mpi
+
+"$cc" -shared -fPIC -DLIBRARY -o "$scratch/libforeign.so" "$sources/foreign_mpi.c"
+"$cc" -o "$scratch/foreign" "$sources/foreign_mpi.c" "$scratch/libforeign.so"
+expect "an unknown MPI runs untouched" 0 '^barrier on 2.5, started 1$' papers mpi "$scratch/foreign"
+check "  and a line says why" matches "$output" 'plain MPI: .*libforeign.so has the ABI of neither'
+expect "  or --strict fails" 1 'error: .*libforeign.so' papers mpi --strict "$scratch/foreign"
+done_testing

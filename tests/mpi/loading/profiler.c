@@ -1,0 +1,48 @@
+/*
+ * A PMPI tool that prints each call that it sees. WAIT_ONLY leaves it one function. With BY_DLSYM it
+ * looks MPI's wait up for itself, as early as it can.
+ */
+#include <dlfcn.h>
+#include <mpi.h>
+#include <stdio.h>
+
+#define SAW() dprintf(1, "tool saw %s\n", __func__)
+
+#ifdef BY_DLSYM
+static int (*real_wait)(MPI_Request *, MPI_Status *);
+
+__attribute__((constructor)) static void look_up(void)
+{
+    real_wait = dlsym(RTLD_NEXT, "PMPI_Wait");
+}
+#else
+#define real_wait PMPI_Wait
+#endif
+
+int MPI_Wait(MPI_Request *request, MPI_Status *status)
+{
+    SAW();
+    return real_wait(request, status);
+}
+
+#ifndef WAIT_ONLY
+int MPI_Init(int *argc, char ***argv)
+{
+    int level;
+    SAW();
+    return PMPI_Init_thread(argc, argv, MPI_THREAD_SINGLE, &level);
+}
+
+int MPI_Allreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm)
+{
+    SAW();
+    return PMPI_Allreduce(in, out, count, type, op, comm);
+}
+
+/* The shim leaves this one alone. */
+int MPI_Comm_size(MPI_Comm comm, int *size)
+{
+    SAW();
+    return PMPI_Comm_size(comm, size);
+}
+#endif
