@@ -33,6 +33,24 @@ bool elf_contains(const struct elf_object *object, const void *address)
     return segment_at(object, PT_LOAD, (ElfW(Addr))address);
 }
 
+const struct elf_object *elf_holder(const struct elf_object *objects, const void *address)
+{
+    while (objects->path && !elf_contains(objects, address))
+        objects++;
+    return objects;
+}
+
+bool elf_has_text(const struct elf_object *object, const char *text)
+{
+    for (int i = 0; i < object->segment_count; i++) {
+        const ElfW(Phdr) *segment = &object->segments[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R &&
+            memmem(at_offset(object, segment->p_vaddr), segment->p_filesz, text, strlen(text)))
+            return true;
+    }
+    return false;
+}
+
 static ElfW(Addr) dynamic_value(const struct elf_object *object, int tag)
 {
     for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++)
@@ -211,5 +229,5 @@ bool elf_set_import(const struct elf_object *object, void **slot, void *address)
 
 bool elf_set_symbol(const struct elf_object *object, elf_symbol *symbol, void *address)
 {
-    return write_word(object, &symbol->st_value, (ElfW(Addr))address - object->base);
+    return write_word(object, &symbol->st_value, address ? (ElfW(Addr))address - object->base : 0);
 }

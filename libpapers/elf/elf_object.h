@@ -30,6 +30,12 @@ struct elf_object *elf_objects(void);
 
 bool elf_contains(const struct elf_object *object, const void *address);
 
+/* The one of `objects` that contains the address, or else their end. */
+const struct elf_object *elf_holder(const struct elf_object *objects, const void *address);
+
+/* Searches its read-only segments. */
+bool elf_has_text(const struct elf_object *object, const char *text);
+
 const char *elf_soname(const struct elf_object *object);
 
 /* NULL unless the symbol at `index` is a function that the object defines. */
@@ -44,7 +50,8 @@ bool elf_next_import(const struct elf_object *object, struct elf_import *import)
 
 bool elf_imports(const struct elf_object *object, const char *name);
 
-/* These write to read-only pages too, and set errno if the system forbids it. */
+/* These write to read-only pages too, and set errno if the system forbids it. NULL hides a symbol.
+ */
 bool elf_set_import(const struct elf_object *object, void **slot, void *address);
 bool elf_set_symbol(const struct elf_object *object, elf_symbol *symbol, void *address);
 

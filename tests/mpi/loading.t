@@ -30,6 +30,7 @@ shim_sees() {
 }
 
 "$cc" -o "$scratch/host" "$sources/plugin_host.c" -ldl
+"$cc" -shared -fPIC -DLIBRARY -o "$scratch/libforeign.so" "$sources/foreign_mpi.c"
 all='Init Comm_size Allreduce Wait'
 
 for mpi in "${mpis[@]}"; do
@@ -52,8 +53,12 @@ for mpi in "${mpis[@]}"; do
     both_see "a tool for MPI_Wait alone" Wait "LD_PRELOAD=$scratch/libwait.so" \
         papers mpi "$scratch/plain"
     both_see "a tool and MPI in a plug-in" "$all" papers mpi "$scratch/host" "$scratch/profiled.so"
-    both_see "a tool loaded after MPI_Init" 'Comm_size Allreduce Wait' \
-        papers mpi "$scratch/host" "$scratch/work.so" "$scratch/profiled.so"
+    late=("$scratch/host" "$scratch/work.so" "$scratch/profiled.so")
+    if [[ $mpi == openmpi ]]; then # It makes itself global in MPI_Init, which hides the tool.
+        shim_sees "a tool loaded after MPI_Init" "${late[@]}"
+    else
+        both_see "a tool loaded after MPI_Init" 'Comm_size Allreduce Wait' papers mpi "${late[@]}"
+    fi
 
     one_rank=(papers mpi "$scratch/plain" : -n 1 env "LD_PRELOAD=$loader:$scratch/libdlsym.so"
         "$scratch/plain")
@@ -64,26 +69,38 @@ for mpi in "${mpis[@]}"; do
     check "  or --strict fails" failed_with 'error: rank 1 .*libdlsym.so'
 
     DEEP=1 shim_sees "a library loaded with RTLD_DEEPBIND" "$scratch/plain" "$scratch/work.so"
-    if OMPI_FC=gfortran MPICH_FC=gfortran "$(mpi_program mpifort)" -shared -fPIC \
-        -o "$scratch/fortran.so" "$sources/work.f90"; then
-        shim_sees "a Fortran library loaded after MPI_Init" "$scratch/plain" "$scratch/fortran.so"
+    binding=-DF08
+    [[ $mpi != conda-* ]] || binding=-UF08 # Their modules are for a newer gfortran.
+    mpi_compile mpifort "$binding" -shared -fPIC -o "$scratch/fortran.so" "$sources/fortran_work.F90"
+    shim_sees "a Fortran library loaded after MPI_Init" "$scratch/plain" "$scratch/fortran.so"
+
+    DEEP=1 run launch 1 papers mpi --strict "$scratch/host" "$scratch/work.so"
+    check "$mpi: started past the loader: --strict fails" failed_with 'error: .*past the shim'
+    BYSTANDER=$scratch/libforeign.so expect "$mpi: beside a second MPI" 0 'plain MPI: .*libforeign' \
+        launch 2 papers mpi "$scratch/host" "$scratch/work.so"
+
+    mpi_cc -o "$scratch/session" "$sources/session_only.c"
+    run launch 1 papers mpi --strict "$scratch/session"
+    if [[ $mpi == openmpi ]]; then
+        check "$mpi: has no sessions, even with the loader" test "$status" = 0
     else
-        check "$mpi: the Fortran library builds" false
+        check "$mpi: sessions alone fail --strict" failed_with 'error: .*sessions'
     fi
 
-    if [[ $mpi != openmpi ]]; then # Debian's has no sessions
-        mpi_cc -o "$scratch/session" "$sources/session_only.c"
-        expect "$mpi: sessions alone" 0 'plain MPI: .*sessions' launch 1 papers mpi "$scratch/session"
-        run launch 1 papers mpi --strict "$scratch/session"
-        check "  fail --strict" failed_with 'error: .*sessions'
-    fi
+    [[ $mpi == mpich ]] || continue
+    mpi_cc -DBOTH_NAMES -o "$scratch/both" "$sources/work.c" -ldl
+    shim_sees "PMPI_Barrier stays plain beside MPI_Barrier, and PMPI_Wait ends an Ibarrier" "$scratch/both"
+    # shellcheck disable=SC2046
+    "$cc" -s -o "$scratch/monolith" "$scratch/work.o" -ldl -lm \
+        $(pkg-config --static --libs mpich | sed s/-lmpich/-l:libmpich.a/)
+    run launch 1 papers mpi --strict "$scratch/monolith"
+    check "$mpi: a static MPI fails --strict" failed_with 'error: MPI is linked statically'
 done
 
 run papers mpi cat /proc/self/maps
 check "the loader brings no MPI of its own" \
     test "$(grep -Eo 'libpapers-mpi|/libmpi' <<<"$output" | sort -u)" = libpapers-mpi
 
-"$cc" -shared -fPIC -DLIBRARY -o "$scratch/libforeign.so" "$sources/foreign_mpi.c"
 "$cc" -o "$scratch/foreign" "$sources/foreign_mpi.c" "$scratch/libforeign.so"
 expect "an unknown MPI runs untouched" 0 '^barrier on 2.5, started 1$' papers mpi "$scratch/foreign"
 check "  and a line says why" matches "$output" 'plain MPI: .*libforeign.so has the ABI of neither'

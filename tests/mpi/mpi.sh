@@ -20,8 +20,15 @@ mpi_program() {
     if [[ $mpi == conda-* ]]; then echo "$BUILD/$mpi/bin/$1"; else echo "$1.$mpi"; fi
 }
 
-# mpi_cc ARGUMENT...: compiles and links C for $mpi.
-mpi_cc() { MPICH_CC=${CC:-cc} OMPI_CC=${CC:-cc} "$(mpi_program mpicc)" -D_GNU_SOURCE "$@"; }
+# mpi_compile mpicc|mpifort ARGUMENT...: compiles and links for $mpi, with the system's compilers.
+mpi_compile() {
+    local flags=()
+    [[ $mpi != conda-* ]] || flags=("-Wl,-rpath,$BUILD/$mpi/lib")
+    MPICH_CC=${CC:-cc} OMPI_CC=${CC:-cc} MPICH_FC=gfortran OMPI_FC=gfortran \
+        "$(mpi_program "$1")" "${@:2}" "${flags[@]}"
+}
+
+mpi_cc() { mpi_compile mpicc -D_GNU_SOURCE "$@"; }
 
 # launch RANKS COMMAND...
 launch() {

@@ -69,16 +69,23 @@ static bool wants_plain_mpi(const struct wrappers *wrappers, const struct elf_ob
     return false;
 }
 
+/* These must see to the shim's requests, by whichever name they are called. */
+static bool completes_requests(const char *name)
+{
+    return strncmp(name, "MPI_Wait", 8) == 0 || strncmp(name, "MPI_Test", 8) == 0 ||
+           strncmp(name, "MPI_Request_", 12) == 0;
+}
+
 bool interpose_imports(const struct wrappers *wrappers, const struct elf_object *object,
                        bool is_mpi)
 {
-    bool plain = is_mpi || wants_plain_mpi(wrappers, object);
+    bool plain = wants_plain_mpi(wrappers, object);
     for (struct elf_import import = {0}; elf_next_import(object, &import);) {
         const struct wrapper *wrapper = wrappers_find(wrappers, import.name);
         if (!wrapper)
             continue;
         void *target = *import.slot;
-        if (plain && *import.name == 'P')
+        if (*import.name == 'P' && (is_mpi || (plain && !completes_requests(wrapper->name))))
             target = wrapper->profile;
         else if (target == wrapper->real || target == wrapper->profile)
             target = wrapper->address;

@@ -2,6 +2,7 @@
 
 #include "interpose.h"
 #include "libpapers/mpi/binding.h"
+#include "mpi_search.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -39,43 +40,30 @@ static const char *name_of(const struct elf_object *object)
     return *object->path ? object->path : program_invocation_name;
 }
 
-static const struct elf_object *holder_of(const struct elf_object *objects, const void *address)
-{
-    while (objects->path && !elf_contains(objects, address))
-        objects++;
-    return objects;
-}
-
 static bool is_ours(const struct elf_object *object)
 {
     return elf_contains(object, &state) || (state.binding && elf_contains(object, state.binding));
 }
 
-static bool is_mpi(const struct elf_object *object)
+/* A program may test a weak symbol to learn whether its MPI has sessions. */
+static void withdraw_if_missing(const struct elf_object *objects, const struct elf_object *mpi,
+                                const char *name)
 {
-    return elf_function(object, "PMPI_Init") && elf_function(object, "PMPI_Initialized");
+    const struct elf_object *loader = elf_holder(objects, &state);
+    elf_symbol *symbol = elf_function(loader, name);
+    if (elf_function(mpi, name))
+        return;
+    void *ours = elf_address(loader, symbol);
+    for (const struct elf_object *object = objects; object->path; object++)
+        for (struct elf_import import = {0}; elf_next_import(object, &import);)
+            if (strcmp(import.name, name) == 0 && *import.slot == ours)
+                elf_set_import(object, import.slot, NULL);
+    elf_set_symbol(loader, symbol, NULL);
 }
 
-/* RTLD_NEXT misses what came with a plug-in. There, a tool goes before the MPI that it needs. */
-void *next_function(const char *name)
+static void *next_for_shim(const char *name)
 {
-    void *function = dlsym(RTLD_NEXT, name);
-    struct elf_object *objects = function ? NULL : elf_objects();
-    if (!objects)
-        return function;
-    bool after_loader = false;
-    for (const struct elf_object *object = objects; object->path; object++) {
-        after_loader |= elf_contains(object, &state);
-        const elf_symbol *symbol = is_ours(object) ? NULL : elf_function(object, name);
-        if (symbol && is_mpi(object)) {
-            function = function ? function : elf_address(object, symbol);
-        } else if (symbol && after_loader) {
-            function = elf_address(object, symbol);
-            break;
-        }
-    }
-    free(objects);
-    return function;
+    return next_function(name, NULL);
 }
 
 /* The shim's start-up takes any problem to the other ranks, so that all step aside together. */
@@ -120,17 +108,17 @@ static void *watch(const char *name, void *watcher)
 static bool open_shim(const struct elf_object *mpi)
 {
     const struct family *family = NULL;
-    state.mpi = dlopen(*mpi->path ? mpi->path : NULL, RTLD_LAZY | RTLD_NOLOAD);
+    if (!*mpi->path)
+        return REFUSE(STATIC_MPI);
+    state.mpi = dlopen(mpi->path, RTLD_LAZY | RTLD_NOLOAD);
     for (size_t i = 0; state.mpi && i < sizeof families / sizeof *families; i++)
         if (elf_contains(mpi, dlsym(state.mpi, families[i].sign)))
             family = &families[i];
-    if (!*mpi->path)
-        return REFUSE("MPI is linked into %s, and not a shared library", name_of(mpi));
     if (!family)
         return REFUSE("%s has the ABI of neither MPICH nor Open MPI", mpi->path);
 
     char path[PATH_MAX + 64];
-    snprintf(path, sizeof path, "%s/libpapers-shim-%s.so", state.folder, family->name);
+    snprintf(path, sizeof path, "%s/" SHIM_PREFIX "%s.so", state.folder, family->name);
     state.shim = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!state.shim)
         return REFUSE("no shim for %s: install %s and build PAPERS again (%s)", mpi->path,
@@ -143,7 +131,7 @@ static bool open_shim(const struct elf_object *mpi)
         return REFUSE("the shim was built for ABI %ld, which %s lacks: build PAPERS with that MPI",
                       state.binding->abi, mpi->path);
     state.binding->mpi = state.mpi;
-    state.binding->next = next_function;
+    state.binding->next = next_for_shim;
     return true;
 }
 
@@ -169,8 +157,8 @@ static bool link_shim(const struct elf_object *shim, const struct elf_object *mp
 
 static bool install_shim(const struct elf_object *objects)
 {
-    const struct elf_object *mpi = holder_of(objects, state.in_mpi);
-    const struct elf_object *shim = holder_of(objects, state.binding);
+    const struct elf_object *mpi = elf_holder(objects, state.in_mpi);
+    const struct elf_object *shim = elf_holder(objects, state.binding);
     if (!link_shim(shim, mpi))
         return false;
     if (!wrappers_list(&state.wrappers, shim, mpi))
@@ -190,12 +178,16 @@ static void look_for_mpi(void)
     if (!objects)
         return;
     /* On the first call, since the path may be relative and the program may change folder. */
-    if (!*state.folder && realpath(holder_of(objects, &state)->path, state.folder))
+    if (!*state.folder && realpath(elf_holder(objects, &state)->path, state.folder))
         *strrchr(state.folder, '/') = '\0';
     const struct elf_object *mpi = objects;
-    while (mpi->path && !is_mpi(mpi))
+    while (mpi->path && !is_mpi_library(mpi))
         mpi++;
     state.in_mpi = mpi->dynamic;
+    if (mpi->path) {
+        withdraw_if_missing(objects, mpi, "MPI_Session_init");
+        withdraw_if_missing(objects, mpi, "PMPI_Session_init");
+    }
     bool opened = mpi->path && open_shim(mpi);
     free(objects);
     if (!opened)

@@ -15,7 +15,4 @@ bool shim_saw_init(void);
 /* NULL if no shim is loaded. */
 void *shim_function(const char *name);
 
-/* The function that a caller of the loader's `name` would have reached without it, or NULL. */
-void *next_function(const char *name);
-
 #endif

@@ -5,6 +5,7 @@
  */
 #include "libpapers/text/value.h"
 #include "load_shim.h"
+#include "mpi_search.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -49,10 +50,10 @@ static void step_aside(const char *why, bool strict)
     }
 }
 
-static void *starter(const char *name)
+static void *starter(const char *name, const void *caller)
 {
     load_shim();
-    void *function = next_function(name);
+    void *function = next_function(name, caller);
     if (!function)
         fprintf(stderr, "papers-mpi: error: no library in this program has %s\n", name);
     else if (load_problem())
@@ -60,54 +61,56 @@ static void *starter(const char *name)
     return function;
 }
 
-static int init(const char *name, int *argc, char ***argv)
+static int init(const char *name, const void *caller, int *argc, char ***argv)
 {
-    int (*function)(int *, char ***) = starter(name);
+    int (*function)(int *, char ***) = starter(name, caller);
     return function ? function(argc, argv) : -1;
 }
 
-static int init_thread(const char *name, int *argc, char ***argv, int required, int *provided)
+static int init_thread(const char *name, const void *caller, int *argc, char ***argv, int required,
+                       int *provided)
 {
-    int (*function)(int *, char ***, int, int *) = starter(name);
+    int (*function)(int *, char ***, int, int *) = starter(name, caller);
     return function ? function(argc, argv, required, provided) : -1;
 }
 
 /* A handle is an int or a pointer, and travels in one word either way. */
-static int session_init(const char *name, uintptr_t info, uintptr_t handler, void *session)
+static int session_init(const char *name, const void *caller, uintptr_t info, uintptr_t handler,
+                        void *session)
 {
-    int (*function)(uintptr_t, uintptr_t, void *) = starter(name);
+    int (*function)(uintptr_t, uintptr_t, void *) = starter(name, caller);
     saw_session = function;
     return function ? function(info, handler, session) : -1;
 }
 
 int MPI_Init(int *argc, char ***argv)
 {
-    return init(__func__, argc, argv);
+    return init(__func__, __builtin_return_address(0), argc, argv);
 }
 
 int PMPI_Init(int *argc, char ***argv)
 {
-    return init(__func__, argc, argv);
+    return init(__func__, __builtin_return_address(0), argc, argv);
 }
 
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    return init_thread(__func__, argc, argv, required, provided);
+    return init_thread(__func__, __builtin_return_address(0), argc, argv, required, provided);
 }
 
 int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    return init_thread(__func__, argc, argv, required, provided);
+    return init_thread(__func__, __builtin_return_address(0), argc, argv, required, provided);
 }
 
 int MPI_Session_init(uintptr_t info, uintptr_t handler, void *session)
 {
-    return session_init(__func__, info, handler, session);
+    return session_init(__func__, __builtin_return_address(0), info, handler, session);
 }
 
 int PMPI_Session_init(uintptr_t info, uintptr_t handler, void *session)
 {
-    return session_init(__func__, info, handler, session);
+    return session_init(__func__, __builtin_return_address(0), info, handler, session);
 }
 
 /* Fortran's attributes do not pass through the C function, and its library may come late. */
@@ -116,7 +119,7 @@ typedef void get_attr(void *win, void *key, void *value, void *found, void *erro
 static get_attr *fortran_get_attr(const char *name)
 {
     get_attr *function = shim_function(name);
-    return function ? function : next_function(name);
+    return function ? function : next_function(name, NULL);
 }
 
 void mpi_win_get_attr_(void *win, void *key, void *value, void *found, void *error)
@@ -142,12 +145,11 @@ __attribute__((destructor)) static void check_start_was_seen(void)
 {
     if (shim_saw_init() || has_reported || !(strict_at_exit || stats_at_exit))
         return;
-    int started = 0, (*initialized)(int *) = next_function("PMPI_Initialized");
-    if (initialized)
-        initialized(&started);
     if (saw_session)
         step_aside("the program used MPI sessions, and never MPI_Init", strict_at_exit);
-    else if (started)
+    else if (program_contains_mpi())
+        step_aside(STATIC_MPI, strict_at_exit);
+    else if (mpi_was_started())
         step_aside(load_problem() ? load_problem() : "the program started MPI past the shim",
                    strict_at_exit);
 }

@@ -1,6 +1,6 @@
 /*
- * A PMPI tool that prints each call that it sees. WAIT_ONLY leaves it one function. With BY_DLSYM it
- * looks MPI's wait up for itself, as early as it can.
+ * A PMPI tool that prints each call that it sees. WAIT_ONLY leaves it one function. With BY_DLSYM
+ * it looks MPI's wait up for itself, as early as it can.
  */
 #include <dlfcn.h>
 #include <mpi.h>

@@ -2,11 +2,13 @@
 
 int main(void)
 {
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL
     MPI_Session session;
     return MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session) ||
            MPI_Session_finalize(&session);
 #else
-    return 0;
+    /* The loader has this function, but must not offer what MPI lacks. */
+    __attribute__((weak)) int MPI_Session_init(void);
+    return MPI_Session_init || MPI_Init(NULL, NULL) || MPI_Finalize();
 #endif
 }

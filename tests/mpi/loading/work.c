@@ -4,6 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifdef BOTH_NAMES
+#define WAIT(...) (PMPI_Barrier(MPI_COMM_WORLD), PMPI_Wait(__VA_ARGS__))
+#else
+#define WAIT MPI_Wait
+#endif
+
 int work(void)
 {
     int size, sum = 1;
@@ -12,7 +18,7 @@ int work(void)
     MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
     /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Ibarrier. */
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    WAIT(&request, MPI_STATUS_IGNORE);
     MPI_Barrier(MPI_COMM_WORLD);
     return sum != size;
 }
