@@ -118,7 +118,7 @@ typedef void get_attr(void *win, void *key, void *value, void *found, void *erro
 
 static get_attr *fortran_get_attr(const char *name)
 {
-    get_attr *function = shim_function(name);
+    void *function = shim_function(name);
     return function ? function : next_function(name, NULL);
 }
 
