@@ -38,6 +38,10 @@ struct box_group {
     struct box *box;
     int rank, size; /* for the job's group, final once OPERATION_JOIN has ended */
     int refusal;    /* PAPERS_ELIMIT or _ENOMEM makes all members close it after one tiny reduce */
+
+    /* How far the call in flight has come. */
+    struct aggregate_piece piece;
+    enum { STAGE_WHOLE, STAGE_SHARE, STAGE_GATHER } stage; /* see steps.h */
 };
 
 /*
@@ -102,13 +106,13 @@ struct idle {
 typedef int driver_start_fn(struct box_group *group, struct operation *operation, bool linger);
 
 /*
- * Ways past start(), by kind and type, for a blocking barrier or a count of 1 whose operator is
- * not MINLOC or MAXLOC. Each lingers, and keeps no pointer to the call. After PAPERS_PENDING,
- * test() carries on with an operation that holds the same call.
+ * Ways past start(), by function, for a blocking barrier or a count of 1. Each lingers, and keeps
+ * no pointer to the call. After PAPERS_PENDING, test() carries on with an operation that holds the
+ * same call.
  */
 typedef int short_cut_fn(struct box_group *group, const struct aggregate *call);
 struct short_cuts {
-    short_cut_fn *of[AGGREGATE_KINDS][TYPE_COUNT];
+    short_cut_fn *of[AGGREGATE_KINDS];
 };
 
 struct driver {

@@ -102,12 +102,13 @@ static void append_call(const struct aggregate *call)
         append("an unknown function");
         return;
     }
-    append("%s", aggregate_name(call->kind));
-    if (call->kind >= AGGREGATE_BCAST)
+    const struct function *function = function_of(call->kind);
+    append("%s", function_name(call->kind));
+    if (function->part >= PART_VECTOR)
         append(" of %zu x %s", call->count, types[call->type]);
-    if (call->kind == AGGREGATE_BCAST)
+    if (function->peer == PEER_ROOT)
         append(" from %d", call->peer);
-    if (call->kind >= AGGREGATE_REDUCE && call->kind <= AGGREGATE_EXSCAN)
+    if (function->op == OP_GIVEN)
         append(" with %s", ops[call->op]);
 }
 

@@ -1,5 +1,4 @@
 /* Fetch&Add cells: handles on them, and the operations. */
-#include "forms.h"
 #include "internal.h"
 
 #include <limits.h>
@@ -135,6 +134,9 @@ void cells_drop(papers_t *group)
     }
 }
 
+/* In place of a place for the request: run the call now. */
+static papers_request_t *blocking;
+
 struct cell_call {
     int op;
     int64_t operand, expected;
@@ -182,13 +184,61 @@ static int checked(papers_fetch_t op)
     return (unsigned)op <= PAPERS_FETCH_SWAP ? (int)op : -1;
 }
 
-#define ON_CELL(name, parameters, ...)                                                             \
-    BOTH_FORMS(name, (papers_cells_t * cells, size_t index, LIST parameters), submit, cells,       \
-               index, (struct cell_call){__VA_ARGS__})
+int papers_fetch_add(papers_cells_t *cells, size_t index, int64_t value, int64_t *old)
+{
+    return submit(cells, index, (struct cell_call){PAPERS_FETCH_ADD, value, 0, old}, &blocking);
+}
 
-ON_CELL(fetch_add, (int64_t value, int64_t *old), PAPERS_FETCH_ADD, value, 0, old)
-ON_CELL(fetch_op, (papers_fetch_t op, int64_t value, int64_t *old), checked(op), value, 0, old)
-ON_CELL(compare_swap, (int64_t expected, int64_t value, int64_t *old), CELL_COMPARE_SWAP, value,
-        expected, old)
-ON_CELL(load, (int64_t * value), CELL_LOAD, 0, 0, value)
-ON_CELL(store, (int64_t value), PAPERS_FETCH_SWAP, value, 0, NULL)
+int papers_fetch_add_post(papers_cells_t *cells, size_t index, int64_t value, int64_t *old,
+                          papers_request_t **request)
+{
+    return submit(cells, index, (struct cell_call){PAPERS_FETCH_ADD, value, 0, old}, request);
+}
+
+int papers_fetch_op(papers_cells_t *cells, size_t index, papers_fetch_t op, int64_t value,
+                    int64_t *old)
+{
+    return submit(cells, index, (struct cell_call){checked(op), value, 0, old}, &blocking);
+}
+
+int papers_fetch_op_post(papers_cells_t *cells, size_t index, papers_fetch_t op, int64_t value,
+                         int64_t *old, papers_request_t **request)
+{
+    return submit(cells, index, (struct cell_call){checked(op), value, 0, old}, request);
+}
+
+int papers_compare_swap(papers_cells_t *cells, size_t index, int64_t expected, int64_t value,
+                        int64_t *old)
+{
+    return submit(cells, index, (struct cell_call){CELL_COMPARE_SWAP, value, expected, old},
+                  &blocking);
+}
+
+int papers_compare_swap_post(papers_cells_t *cells, size_t index, int64_t expected, int64_t value,
+                             int64_t *old, papers_request_t **request)
+{
+    return submit(cells, index, (struct cell_call){CELL_COMPARE_SWAP, value, expected, old},
+                  request);
+}
+
+int papers_load(papers_cells_t *cells, size_t index, int64_t *value)
+{
+    return submit(cells, index, (struct cell_call){CELL_LOAD, 0, 0, value}, &blocking);
+}
+
+int papers_load_post(papers_cells_t *cells, size_t index, int64_t *value,
+                     papers_request_t **request)
+{
+    return submit(cells, index, (struct cell_call){CELL_LOAD, 0, 0, value}, request);
+}
+
+int papers_store(papers_cells_t *cells, size_t index, int64_t value)
+{
+    return submit(cells, index, (struct cell_call){PAPERS_FETCH_SWAP, value, 0, NULL}, &blocking);
+}
+
+int papers_store_post(papers_cells_t *cells, size_t index, int64_t value,
+                      papers_request_t **request)
+{
+    return submit(cells, index, (struct cell_call){PAPERS_FETCH_SWAP, value, 0, NULL}, request);
+}

@@ -1,5 +1,4 @@
 /* Barriers and aggregate functions: each call is checked, then run or posted. */
-#include "forms.h"
 #include "internal.h"
 
 INLINE int check_caller(const papers_t *group)
@@ -19,9 +18,9 @@ INLINE int serve_after(papers_t *group, int status)
 }
 
 /* The driver's quickest way through a valid call, or NULL. */
-INLINE short_cut_fn *short_cut(papers_t *group, aggregate_kind kind, papers_type_t type)
+INLINE short_cut_fn *short_cut(papers_t *group, aggregate_kind kind)
 {
-    return UNLIKELY(queue_is_busy(&group->queue)) ? NULL : group->short_cuts->of[kind][type];
+    return UNLIKELY(queue_is_busy(&group->queue)) ? NULL : group->short_cuts->of[kind];
 }
 
 /* In place of a short cut's status: none was taken. */
@@ -58,8 +57,7 @@ OUT_OF_LINE int see_barrier_out(papers_t *group, int status, int64_t timeout)
 INLINE int run_barrier(papers_t *group, int64_t timeout)
 {
     static const struct aggregate call = {.kind = AGGREGATE_BARRIER};
-    short_cut_fn *quick =
-        UNLIKELY(group->barrier_stands) ? NULL : short_cut(group, call.kind, call.type);
+    short_cut_fn *quick = UNLIKELY(group->barrier_stands) ? NULL : short_cut(group, call.kind);
     int status = LIKELY(quick) && LIKELY(timeout > 0) ? quick(group->link, &call) : UNTRIED;
     return UNLIKELY(status) ? see_barrier_out(group, status, timeout) : serve_after(group, 0);
 }
@@ -79,8 +77,11 @@ int papers_barrier_timeout(papers_t *group, double seconds)
     return status ? status : run_barrier(group, timeout);
 }
 
-static int check_vectors(const papers_t *group, const struct aggregate *call)
+static int check_call(const papers_t *group, const struct aggregate *call)
 {
+    int status = check_caller(group);
+    if (status)
+        return status;
     if ((unsigned)call->type >= TYPE_COUNT)
         return fault_set(PAPERS_EINVAL, "%d is not a papers_type_t", (int)call->type);
     if ((unsigned)call->op >= OP_COUNT)
@@ -88,18 +89,19 @@ static int check_vectors(const papers_t *group, const struct aggregate *call)
     if (!combine_allows(call->type, call->op))
         return fault_set(PAPERS_EINVAL, "bitwise and logical operators take integers only");
 
-    bool per_member = call->kind == AGGREGATE_GATHER || call->kind == AGGREGATE_ALLTOALL;
-    size_t stride = element_bytes(call->type, call->op) * (per_member ? (size_t)group->size : 1);
+    const struct function *function = function_of(call->kind);
+    bool per_member = function->part == PART_EACH || function->result == RESULT_EACH;
+    size_t stride = aggregate_element(call) * (per_member ? (size_t)group->size : 1);
     ptrdiff_t bytes;
     if (__builtin_mul_overflow(call->count, stride, &bytes))
         return fault_set(PAPERS_EINVAL, "a count of %zu is more than memory holds", call->count);
-    if (call->count > 0 && !call->in)
-        return fault_null(call->kind == AGGREGATE_BCAST ? "data" : "in");
-    if (!call->out && (call->count > 0 || call->kind == AGGREGATE_MATCH))
+    if (call->count > 0 && !call->in && aggregate_has_part(call, group->rank))
+        return fault_set(PAPERS_EINVAL, "the data to put in is NULL");
+    if (!call->out && (call->count > 0 || function->result == RESULT_MASK))
         return fault_set(PAPERS_EINVAL, "the place for the result is NULL");
-    if (call->kind != AGGREGATE_BCAST && call->kind != AGGREGATE_PUTGET)
+    if (function->peer == PEER_NONE)
         return 0;
-    return check_member(group, call->peer, call->kind == AGGREGATE_BCAST ? "root" : "source");
+    return check_member(group, call->peer, function->peer == PEER_ROOT ? "root" : "source");
 }
 
 OUT_OF_LINE int see_out(papers_t *group, const struct aggregate *call, int status)
@@ -110,98 +112,240 @@ OUT_OF_LINE int see_out(papers_t *group, const struct aggregate *call, int statu
     return serve_after(group, status == PAPERS_PENDING ? request_see_out(&request) : status);
 }
 
-INLINE int run(papers_t *group, const struct aggregate *call, short_cut_fn *quick)
+INLINE int run_checked(papers_t *group, const struct aggregate *call, short_cut_fn *quick)
 {
     int status = LIKELY(quick) ? quick(group->link, call) : UNTRIED;
     return UNLIKELY(status) ? see_out(group, call, status) : serve_after(group, 0);
 }
 
-static int post(papers_t *group, const struct aggregate *call, papers_request_t **posted)
+OUT_OF_LINE int check_and_run(papers_t *group, const struct aggregate *call)
 {
-    papers_request_t request;
-    request_prepare(&request, group, OPERATION_AGGREGATE);
-    request.operation.aggregate = *call;
-    if (call->kind >= AGGREGATE_ANY && call->kind <= AGGREGATE_VOTE) {
-        request.word = *(const int32_t *)call->in;
-        request.operation.aggregate.in = &request.word;
-    }
-    return request_post(&request, posted);
-}
-
-OUT_OF_LINE int check_and_submit(papers_t *group, const struct aggregate *call,
-                                 papers_request_t **posted)
-{
-    int status = check_caller(group);
-    if (status == 0)
-        status = check_vectors(group, call);
-    if (status || posted != &blocking)
-        return status ? status : post(group, call, posted);
-    bool is_scalar = call->count == 1 && call->op < PAPERS_MINLOC;
-    return run(group, call, is_scalar ? short_cut(group, call->kind, call->type) : NULL);
+    int status = check_call(group, call);
+    if (status)
+        return status;
+    return run_checked(group, call, call->count == 1 ? short_cut(group, call->kind) : NULL);
 }
 
 /* True of the commonest calls, which need no further check. It takes a few comparisons. */
 INLINE bool is_plain_scalar(papers_t *group, const struct aggregate *call)
 {
-    bool has_peer = call->kind == AGGREGATE_BCAST || call->kind == AGGREGATE_PUTGET;
+    bool has_peer = function_of(call->kind)->peer != PEER_NONE;
     return LIKELY(group) && LIKELY(call->count == 1) && LIKELY(call->in) && LIKELY(call->out) &&
            LIKELY((unsigned)call->type < TYPE_COUNT) && LIKELY((unsigned)call->op <= PAPERS_MAX) &&
            LIKELY(!has_peer || (unsigned)call->peer < (unsigned)group->size) &&
            !job_has_handlers(group->job);
 }
 
-INLINE int submit_vectors(papers_t *group, struct aggregate call, papers_request_t **posted)
+INLINE int run(papers_t *group, struct aggregate call)
 {
-    return posted == &blocking && is_plain_scalar(group, &call)
-               ? run(group, &call, short_cut(group, call.kind, call.type))
-               : check_and_submit(group, &call, posted);
+    return is_plain_scalar(group, &call) ? run_checked(group, &call, short_cut(group, call.kind))
+                                         : check_and_run(group, &call);
 }
 
-INLINE int submit_word(papers_t *group, aggregate_kind kind, int given, void *out,
-                       papers_request_t **posted)
+static int post(papers_t *group, struct aggregate call, papers_request_t **posted)
 {
-    int32_t word = kind == AGGREGATE_VOTE ? given : !!given;
-    struct aggregate call = {.kind = kind, .type = PAPERS_I32, .count = 1, .in = &word, .out = out};
-    int status = check_caller(group);
-    if (status == 0 && !out)
-        status = fault_null(kind >= AGGREGATE_WAITVEC ? "mask" : "result");
-    if (status == 0 && kind == AGGREGATE_VOTE && word != -1)
-        status = check_member(group, word, "candidate");
-    if (status || posted != &blocking)
-        return status ? status : post(group, &call, posted);
-    return run(group, &call, short_cut(group, kind, PAPERS_I32));
+    int status = check_call(group, &call);
+    if (status)
+        return status;
+    papers_request_t request;
+    request_prepare(&request, group, OPERATION_AGGREGATE);
+    request.operation.aggregate = call;
+    if (function_of(call.kind)->part == PART_WORD) {
+        request.word = *(const int32_t *)call.in;
+        request.operation.aggregate.in = &request.word;
+    }
+    return request_post(&request, posted);
 }
 
 int papers_barrier_post(papers_t *group, papers_request_t **request)
 {
-    int status = check_caller(group);
-    return status ? status : post(group, &(struct aggregate){.kind = AGGREGATE_BARRIER}, request);
+    return post(group, (struct aggregate){.kind = AGGREGATE_BARRIER}, request);
 }
 
-#define OF_WORD(name, KIND, parameters, ...)                                                       \
-    BOTH_FORMS(name, (papers_t * group, LIST parameters), submit_word, group, AGGREGATE_##KIND,    \
-               __VA_ARGS__)
-#define OF_FLAG(name, KIND) OF_WORD(name, KIND, (int flag, int *result), flag, result)
-#define OF_VECTORS(name, KIND, parameters, ...)                                                    \
-    BOTH_FORMS(                                                                                    \
-        name, (papers_t * group, LIST parameters), submit_vectors, group,                          \
-        (struct aggregate){.kind = AGGREGATE_##KIND, .type = type, .count = count, __VA_ARGS__})
-#define SHAPE size_t count, papers_type_t type
-#define IN_OUT const void *in, void *out, SHAPE
+/* ---- The functions of a word ---- */
 
-OF_FLAG(any, ANY)
-OF_FLAG(all, ALL)
-OF_FLAG(count, COUNT)
-OF_FLAG(first, FIRST)
-OF_WORD(waitvec, WAITVEC, (int flag, uint64_t *mask), flag, mask)
-OF_WORD(vote, VOTE, (int candidate, uint64_t *mask), candidate, mask)
+#define OF_WORD(KIND, word, result)                                                                \
+    ((struct aggregate){AGGREGATE_##KIND, PAPERS_I32,                                              \
+                        (papers_op_t)function_of(AGGREGATE_##KIND)->op, .count = 1,                \
+                        .in = &(int32_t){word}, .out = (result)})
 
-OF_VECTORS(bcast, BCAST, (void *data, SHAPE, int root), .in = data, .out = data, .peer = root)
-OF_VECTORS(putget, PUTGET, (IN_OUT, int source), .in = in, .out = out, .peer = source)
-OF_VECTORS(gather, GATHER, (IN_OUT), .in = in, .out = out)
-OF_VECTORS(alltoall, ALLTOALL, (IN_OUT), .in = in, .out = out)
-OF_VECTORS(reduce, REDUCE, (IN_OUT, papers_op_t op), .in = in, .out = out, .op = op)
-OF_VECTORS(scan, SCAN, (IN_OUT, papers_op_t op), .in = in, .out = out, .op = op)
-OF_VECTORS(exscan, EXSCAN, (IN_OUT, papers_op_t op), .in = in, .out = out, .op = op)
-OF_VECTORS(order, ORDER, (const void *in, int *places, SHAPE), .in = in, .out = places)
-OF_VECTORS(match, MATCH, (const void *in, uint64_t *mask, SHAPE), .in = in, .out = mask)
+/* The lowest true rank is the least of these. */
+static int rank_if(const papers_t *group, int flag)
+{
+    return !group ? 0 : flag ? group->rank : group->size;
+}
+
+static int check_candidate(const papers_t *group, int candidate)
+{
+    return candidate == -1 ? 0 : check_member(group, candidate, "candidate");
+}
+
+int papers_any(papers_t *group, int flag, int *result)
+{
+    return run(group, OF_WORD(ANY, flag != 0, result));
+}
+
+int papers_any_post(papers_t *group, int flag, int *result, papers_request_t **request)
+{
+    return post(group, OF_WORD(ANY, flag != 0, result), request);
+}
+
+int papers_all(papers_t *group, int flag, int *result)
+{
+    return run(group, OF_WORD(ALL, flag != 0, result));
+}
+
+int papers_all_post(papers_t *group, int flag, int *result, papers_request_t **request)
+{
+    return post(group, OF_WORD(ALL, flag != 0, result), request);
+}
+
+int papers_count(papers_t *group, int flag, int *result)
+{
+    return run(group, OF_WORD(COUNT, flag != 0, result));
+}
+
+int papers_count_post(papers_t *group, int flag, int *result, papers_request_t **request)
+{
+    return post(group, OF_WORD(COUNT, flag != 0, result), request);
+}
+
+int papers_first(papers_t *group, int flag, int *result)
+{
+    return run(group, OF_WORD(FIRST, rank_if(group, flag), result));
+}
+
+int papers_first_post(papers_t *group, int flag, int *result, papers_request_t **request)
+{
+    return post(group, OF_WORD(FIRST, rank_if(group, flag), result), request);
+}
+
+int papers_waitvec(papers_t *group, int flag, uint64_t *mask)
+{
+    return run(group, OF_WORD(WAITVEC, flag != 0, mask));
+}
+
+int papers_waitvec_post(papers_t *group, int flag, uint64_t *mask, papers_request_t **request)
+{
+    return post(group, OF_WORD(WAITVEC, flag != 0, mask), request);
+}
+
+int papers_vote(papers_t *group, int candidate, uint64_t *mask)
+{
+    int status = check_candidate(group, candidate);
+    return status ? status : run(group, OF_WORD(VOTE, candidate, mask));
+}
+
+int papers_vote_post(papers_t *group, int candidate, uint64_t *mask, papers_request_t **request)
+{
+    int status = check_candidate(group, candidate);
+    return status ? status : post(group, OF_WORD(VOTE, candidate, mask), request);
+}
+
+/* ---- The functions of vectors ---- */
+
+#define OF_VECTORS(KIND, ...)                                                                      \
+    ((struct aggregate){AGGREGATE_##KIND, type, .count = count, __VA_ARGS__})
+
+int papers_bcast(papers_t *group, void *data, size_t count, papers_type_t type, int root)
+{
+    return run(group, OF_VECTORS(BCAST, data, data, .peer = root));
+}
+
+int papers_bcast_post(papers_t *group, void *data, size_t count, papers_type_t type, int root,
+                      papers_request_t **request)
+{
+    return post(group, OF_VECTORS(BCAST, data, data, .peer = root), request);
+}
+
+int papers_putget(papers_t *group, const void *in, void *out, size_t count, papers_type_t type,
+                  int source)
+{
+    return run(group, OF_VECTORS(PUTGET, in, out, .peer = source));
+}
+
+int papers_putget_post(papers_t *group, const void *in, void *out, size_t count, papers_type_t type,
+                       int source, papers_request_t **request)
+{
+    return post(group, OF_VECTORS(PUTGET, in, out, .peer = source), request);
+}
+
+int papers_gather(papers_t *group, const void *in, void *out, size_t count, papers_type_t type)
+{
+    return run(group, OF_VECTORS(GATHER, in, out));
+}
+
+int papers_gather_post(papers_t *group, const void *in, void *out, size_t count, papers_type_t type,
+                       papers_request_t **request)
+{
+    return post(group, OF_VECTORS(GATHER, in, out), request);
+}
+
+int papers_alltoall(papers_t *group, const void *in, void *out, size_t count, papers_type_t type)
+{
+    return run(group, OF_VECTORS(ALLTOALL, in, out));
+}
+
+int papers_alltoall_post(papers_t *group, const void *in, void *out, size_t count,
+                         papers_type_t type, papers_request_t **request)
+{
+    return post(group, OF_VECTORS(ALLTOALL, in, out), request);
+}
+
+int papers_reduce(papers_t *group, const void *in, void *out, size_t count, papers_type_t type,
+                  papers_op_t op)
+{
+    return run(group, OF_VECTORS(REDUCE, in, out, .op = op));
+}
+
+int papers_reduce_post(papers_t *group, const void *in, void *out, size_t count, papers_type_t type,
+                       papers_op_t op, papers_request_t **request)
+{
+    return post(group, OF_VECTORS(REDUCE, in, out, .op = op), request);
+}
+
+int papers_scan(papers_t *group, const void *in, void *out, size_t count, papers_type_t type,
+                papers_op_t op)
+{
+    return run(group, OF_VECTORS(SCAN, in, out, .op = op));
+}
+
+int papers_scan_post(papers_t *group, const void *in, void *out, size_t count, papers_type_t type,
+                     papers_op_t op, papers_request_t **request)
+{
+    return post(group, OF_VECTORS(SCAN, in, out, .op = op), request);
+}
+
+int papers_exscan(papers_t *group, const void *in, void *out, size_t count, papers_type_t type,
+                  papers_op_t op)
+{
+    return run(group, OF_VECTORS(EXSCAN, in, out, .op = op));
+}
+
+int papers_exscan_post(papers_t *group, const void *in, void *out, size_t count, papers_type_t type,
+                       papers_op_t op, papers_request_t **request)
+{
+    return post(group, OF_VECTORS(EXSCAN, in, out, .op = op), request);
+}
+
+int papers_order(papers_t *group, const void *in, int *places, size_t count, papers_type_t type)
+{
+    return run(group, OF_VECTORS(ORDER, in, places));
+}
+
+int papers_order_post(papers_t *group, const void *in, int *places, size_t count,
+                      papers_type_t type, papers_request_t **request)
+{
+    return post(group, OF_VECTORS(ORDER, in, places), request);
+}
+
+int papers_match(papers_t *group, const void *in, uint64_t *mask, size_t count, papers_type_t type)
+{
+    return run(group, OF_VECTORS(MATCH, in, mask));
+}
+
+int papers_match_post(papers_t *group, const void *in, uint64_t *mask, size_t count,
+                      papers_type_t type, papers_request_t **request)
+{
+    return post(group, OF_VECTORS(MATCH, in, mask), request);
+}

@@ -30,7 +30,7 @@ static const char *name_of(const struct operation *operation)
 {
     switch (operation->kind) {
     case OPERATION_AGGREGATE:
-        return aggregate_name(operation->aggregate.kind);
+        return function_name(operation->aggregate.kind);
     case OPERATION_CELL:
         return operation->cell.op == PAPERS_FETCH_ADD ? "fetch_add" : "fetch_op";
     case OPERATION_SIGNAL:

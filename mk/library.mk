@@ -1,7 +1,7 @@
 # libpapers, shared and static.
 
 LIB_SOURCES += $(wildcard libpapers/*.c driver/*.c driver/shm/*.c) \
-	$(addprefix firmware/engine/,aggregate.c cells.c combine.c)
+	$(addprefix firmware/engine/,cells.c combine.c folds.c)
 LIB_OBJECTS := $(call objects,$(sort $(LIB_SOURCES)))
 SONAME := libpapers.so.0
 OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)

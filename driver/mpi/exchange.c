@@ -3,47 +3,25 @@
  * that it needs, and works out its own result. Nobody relays, so a step is one hop, a timeout can
  * name who is missing, and a member that has entered need do nothing more for the others.
  */
-#include "driver/shm/float_mode.h"
+#include "driver/steps.h"
 #include "mesh.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     BODY_MAX = 64 * 1024,
-    STEP_BYTES = 1024 * 1024,     /* the most that a member sends, or receives, in one step */
-    SHARED_FOLD_BYTES = 32 * 1024 /* past this much for each member, a reduction is shared out */
+    STEP_BYTES = 1024 * 1024 /* the most that a member sends, or receives, in one step */
 };
 _Static_assert(sizeof(struct message) + BODY_MAX <= PLUGIN_MESSAGE_MAX, "a part must fit");
 
-struct span {
-    size_t first, count; /* elements */
-};
-
-static size_t element_of(const struct aggregate *call)
-{
-    return element_bytes(call->type, call->op);
-}
-
-static struct span share_of(const struct aggregate_piece *piece, int member)
-{
-    size_t first = piece->count * (size_t)member / (size_t)piece->size;
-    return (struct span){first, piece->count * ((size_t)member + 1) / (size_t)piece->size - first};
-}
-
 /* What `member` needs of this one's part. */
-static struct span span_for(const struct mesh_group *group, const struct aggregate *call,
-                            int member)
+static struct span span_for(const struct box_group *group, const struct aggregate *call, int member)
 {
-    const struct aggregate_piece *piece = &group->piece;
-    if (group->phase != MESH_WHOLE)
-        return share_of(piece, group->phase == MESH_SCATTER ? member : piece->rank);
-    if (call->kind == AGGREGATE_ALLTOALL)
-        return (struct span){piece->count * (size_t)member, piece->count};
-    bool is_scan = call->kind == AGGREGATE_SCAN || call->kind == AGGREGATE_EXSCAN;
-    bool unwanted =
-        is_scan ? member < piece->rank : call->kind == AGGREGATE_BCAST && call->peer != piece->rank;
-    return (struct span){0, unwanted ? 0 : piece->count};
+    if (group->stage == STAGE_GATHER)
+        return step_share(group, group->rank);
+    bool is_scan = function_of(call->kind)->method == METHOD_SCAN;
+    bool wanted = is_scan ? member >= group->rank : aggregate_has_part(call, group->rank);
+    return wanted ? step_span(group, call, member) : (struct span){0, 0};
 }
 
 static void send_parts(struct mesh_group *group, const struct aggregate *call)
@@ -53,13 +31,13 @@ static void send_parts(struct mesh_group *group, const struct aggregate *call)
         .group = {group->id, call->count, aggregate_signature(call), group->base.rank}};
     for (int i = 0; i < group->base.size; i++) {
         int member = (group->base.rank + i) % group->base.size;
-        struct span span = span_for(group, call, member);
-        const char *body = group->own_part + span.first * element_of(call);
+        struct span span = span_for(&group->base, call, member);
+        const char *body = group->own_part + span.first * aggregate_element(call);
         if (i == 0)
             group->parts[member] = body;
         else
             mesh_send(group->mesh, group->members[member].job_rank, head, body,
-                      span.count * element_of(call));
+                      span.count * aggregate_element(call));
     }
 }
 
@@ -81,17 +59,14 @@ static void send_piece(struct mesh_group *group, const struct aggregate *call, s
 {
     size_t size = (size_t)group->base.size;
     size_t count = call->count - first;
-    bool share_out = call->kind == AGGREGATE_REDUCE && size > 2 &&
-                     count * element_of(call) > SHARED_FOLD_BYTES / size;
+    bool share_out = step_shares_out(call, count, group->base.size);
     size_t body_bytes = STEP_BYTES / size < BODY_MAX ? STEP_BYTES / size : BODY_MAX;
-    size_t most = body_bytes / element_of(call) * (share_out ? size : 1);
+    size_t most = body_bytes / aggregate_element(call) * (share_out ? size : 1);
 
-    group->piece = (struct aggregate_piece){first, count < most ? count : most, group->base.rank,
-                                            group->base.size};
-    group->phase = share_out ? MESH_SCATTER : MESH_WHOLE;
-    if (!make_room(group, group->piece.count * aggregate_stride(call, group->base.size)))
+    step_begin(&group->base, first, count < most ? count : most, share_out);
+    if (!make_room(group, group->base.piece.count * aggregate_stride(call, group->base.size)))
         return;
-    aggregate_put(call, &group->piece, group->own_part);
+    aggregate_put(call, &group->base.piece, group->own_part);
     send_parts(group, call);
 }
 
@@ -123,50 +98,22 @@ static int compare_calls(const struct mesh_group *group, const struct aggregate 
     return status;
 }
 
-static char *share_in_out(const struct aggregate_piece *piece, const struct aggregate *call,
-                          struct span share)
-{
-    return (char *)call->out + (piece->first + share.first) * element_of(call);
-}
-
-static void fold_own_share(struct mesh_group *group, const struct aggregate *call)
-{
-    const struct aggregate_piece *piece = &group->piece;
-    struct span share = share_of(piece, piece->rank);
-    char *folded = share_in_out(piece, call, share);
-    aggregate_fold(call, group->parts, piece->size, 0, share.count, folded);
-    memcpy(group->own_part + share.first * element_of(call), folded,
-           share.count * element_of(call));
-}
-
-static void gather_shares(const struct mesh_group *group, const struct aggregate *call)
-{
-    for (int i = 0; i < group->base.size; i++) {
-        struct span share = share_of(&group->piece, i);
-        memcpy(share_in_out(&group->piece, call, share), group->parts[i],
-               share.count * element_of(call));
-    }
-}
-
 static void use_parts(struct mesh_group *group, const struct aggregate *call)
 {
     for (int i = 0; i < group->base.size; i++)
         if (group->members[i].parts)
             group->parts[i] = group->members[i].parts->body;
 
-    /* The senders have already picked out this member's vectors. */
-    struct aggregate received = *call;
-    if (call->kind == AGGREGATE_ALLTOALL)
-        received.kind = AGGREGATE_GATHER;
-
-    float_mode mode = type_is_float(call->type) ? float_mode_standardise() : 0;
-    if (group->phase == MESH_WHOLE)
-        aggregate_get(&received, &group->piece, group->parts);
-    else if (group->phase == MESH_SCATTER)
-        fold_own_share(group, call);
-    else
-        gather_shares(group, call);
-    float_mode_restore(mode);
+    /* The senders have picked out this member's span. A share passes through the result, since the
+     * part that it replaces is still being read. */
+    struct span own = step_span(&group->base, call, group->base.rank);
+    size_t element = aggregate_element(call);
+    bool shares = group->base.stage == STAGE_SHARE;
+    char *share =
+        shares ? (char *)call->out + (group->base.piece.first + own.first) * element : NULL;
+    step_use_parts(&group->base, call, group->parts, 0, share);
+    if (shares)
+        aggregate_copy(group->own_part + own.first * element, share, own.count * element);
 }
 
 static int finish_step(struct mesh_group *group, const struct aggregate *call)
@@ -191,9 +138,9 @@ int mesh_exchange_test(struct mesh_group *group, const struct aggregate *call)
         int status = finish_step(group, call);
         if (status)
             return status;
-        size_t done = group->piece.first + group->piece.count;
-        if (group->phase == MESH_SCATTER) {
-            group->phase = MESH_GATHER;
+        size_t done = group->base.piece.first + group->base.piece.count;
+        if (group->base.stage == STAGE_SHARE) {
+            group->base.stage = STAGE_GATHER;
             send_parts(group, call);
         } else if (done < call->count) {
             send_piece(group, call, done);

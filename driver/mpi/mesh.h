@@ -85,8 +85,6 @@ struct mesh_group {
     int joined;
     bool left, freed; /* a freed group stays until it has swallowed every member's JOIN */
 
-    struct aggregate_piece piece;
-    enum { MESH_WHOLE, MESH_SCATTER, MESH_GATHER } phase;
     char *own_part;
     size_t own_capacity;
     const void **parts;

@@ -1,15 +1,6 @@
-/*
- * Barriers and aggregate functions. At each step a member publishes its part and hears everybody
- * else's, then works out its own result. A long vector takes a step for each piece.
- */
-#include "float_mode.h"
+/* The steps of steps.h in shared memory: a member publishes its part, and reads the others'. */
+#include "driver/steps.h"
 #include "notice.h"
-
-#include <string.h>
-
-/* Past this much reading for each member, it pays to share out a reduction, at two steps a piece.
- */
-enum { SHARED_FOLD_BYTES = 32 * 1024 };
 
 static bool is_same_call(const struct notice *notice, uint32_t step, const struct aggregate *call)
 {
@@ -61,13 +52,10 @@ static void *next_bulk(const struct shm_group *group)
     return group->own_bulk + (step_of(group) + 1) % 2 * group->bulk_bytes;
 }
 
-/* Notes what the step in flight carries, for exchange_test(). */
-static void remember_step(struct shm_group *group, size_t first, size_t count, bool in_bulk,
-                          enum phase phase)
+/* Notes where the step in flight has its parts, for exchange_test(). */
+static void expect_parts(struct shm_group *group, bool in_bulk)
 {
-    group->piece = (struct aggregate_piece){first, count, group->base.rank, group->base.size};
     group->in_bulk = in_bulk;
-    group->phase = phase;
     group->heard = 0;
     group->alike = true;
 }
@@ -80,12 +68,11 @@ static void publish_piece(struct shm_group *group, const struct aggregate *call,
     if (count * stride > group->bulk_bytes)
         count = group->bulk_bytes / stride;
     size_t bytes = count * stride;
-    bool share_out =
-        call->kind == AGGREGATE_REDUCE && size > 2 && bytes * (size_t)size > SHARED_FOLD_BYTES;
 
-    remember_step(group, first, count, bytes > INLINE_BYTES,
-                  share_out ? PHASE_SCATTER : PHASE_WHOLE);
-    aggregate_put(call, &group->piece, group->in_bulk ? next_bulk(group) : group->own_part);
+    step_begin(&group->base, first, count,
+               bytes > INLINE_BYTES && step_shares_out(call, count, size));
+    expect_parts(group, bytes > INLINE_BYTES);
+    aggregate_put(call, &group->base.piece, group->in_bulk ? next_bulk(group) : group->own_part);
     if (!group->in_bulk)
         aggregate_copy(group->own[(step_of(group) + 1) % 2].data, group->own_part, bytes);
     take_step(group, call);
@@ -145,57 +132,25 @@ static __attribute__((cold)) int fail_mismatch(const struct shm_group *group,
     return status;
 }
 
-/* Where a member's share of the piece starts, in elements. */
-static size_t share_start(const struct aggregate_piece *piece, int member)
-{
-    return piece->count * (size_t)member / (size_t)piece->size;
-}
-
-static void fold_own_share(struct shm_group *group, const struct aggregate *call,
-                           const void *const *parts)
-{
-    const struct aggregate_piece *piece = &group->piece;
-    size_t first = share_start(piece, piece->rank);
-    aggregate_fold(call, parts, piece->size, first * element_bytes(call->type, call->op),
-                   share_start(piece, piece->rank + 1) - first, next_bulk(group));
-}
-
-static void gather_shares(const struct aggregate_piece *piece, const struct aggregate *call,
-                          const void *const *parts)
-{
-    size_t element = element_bytes(call->type, call->op);
-    for (int i = 0; i < piece->size; i++) {
-        size_t first = share_start(piece, i);
-        memcpy((char *)call->out + (piece->first + first) * element, parts[i],
-               (share_start(piece, i + 1) - first) * element);
-    }
-}
-
 /* The others' reads have drawn our bulk buffer out of our cache, so a fold prefers the input. */
 static const void *own_bulk_part(const struct shm_group *group, const struct aggregate *call)
 {
-    bool folds = call->kind >= AGGREGATE_REDUCE && call->kind <= AGGREGATE_EXSCAN;
-    bool input_outlasts_use =
-        call->in != call->out || group->phase == PHASE_SCATTER || group->base.rank < 2;
-    if (folds && group->phase != PHASE_GATHER && input_outlasts_use)
-        return (const char *)call->in + group->piece.first * element_bytes(call->type, call->op);
+    const struct box_group *base = &group->base;
+    bool input_outlasts_use = call->in != call->out || base->stage == STAGE_SHARE || base->rank < 2;
+    if (function_of(call->kind)->op == OP_GIVEN && base->stage != STAGE_GATHER &&
+        input_outlasts_use)
+        return (const char *)call->in + base->piece.first * aggregate_element(call);
     return group->own_bulk + step_of(group) % 2 * group->bulk_bytes;
 }
 
 static void use_parts(struct shm_group *group, const struct aggregate *call)
 {
+    const struct box_group *base = &group->base;
     const void **parts =
         (group->in_bulk ? group->bulk_parts : group->inline_parts)[step_of(group) % 2];
     if (group->in_bulk)
-        parts[group->base.rank] = own_bulk_part(group, call);
-    float_mode mode = type_is_float(call->type) ? float_mode_standardise() : 0;
-    if (group->phase == PHASE_WHOLE)
-        aggregate_get(call, &group->piece, parts);
-    else if (group->phase == PHASE_SCATTER)
-        fold_own_share(group, call, parts);
-    else
-        gather_shares(&group->piece, call, parts);
-    float_mode_restore(mode);
+        parts[base->rank] = own_bulk_part(group, call);
+    step_use_parts(base, call, parts, step_span(base, call, base->rank).first, next_bulk(group));
 }
 
 int exchange_test(struct shm_group *group, const struct aggregate *call, bool linger)
@@ -208,9 +163,10 @@ int exchange_test(struct shm_group *group, const struct aggregate *call, bool li
             return fail_mismatch(group, call);
 
         use_parts(group, call);
-        size_t done = group->piece.first + group->piece.count;
-        if (group->phase == PHASE_SCATTER) {
-            remember_step(group, group->piece.first, group->piece.count, true, PHASE_GATHER);
+        size_t done = group->base.piece.first + group->base.piece.count;
+        if (group->base.stage == STAGE_SHARE) {
+            group->base.stage = STAGE_GATHER;
+            expect_parts(group, true);
             take_step(group, call);
         } else if (done < call->count) {
             publish_piece(group, call, done);
@@ -229,6 +185,7 @@ int exchange_start(struct shm_group *group, const struct aggregate *call, bool l
 /* Carries on with a step that scalar.c has published. */
 int exchange_take_over(struct shm_group *group, const struct aggregate *call)
 {
-    remember_step(group, 0, call->count, false, PHASE_WHOLE);
+    step_begin(&group->base, 0, call->count, false);
+    expect_parts(group, false);
     return exchange_test(group, call, true);
 }

@@ -30,9 +30,6 @@ struct member {
     struct notice *notices; /* its two, by the step's parity */
 };
 
-/* A long reduction takes two steps a piece: each member folds a share, then all gather those. */
-enum phase { PHASE_WHOLE, PHASE_SCATTER, PHASE_GATHER };
-
 struct shm_group {
     struct box_group base;
     struct notice *own;
@@ -46,8 +43,6 @@ struct shm_group {
     uint32_t departures;   /* the count at which no member had gone */
 
     /* The step in flight. */
-    struct aggregate_piece piece;
-    enum phase phase;
     bool alike; /* those heard so far made the same call */
     bool in_bulk;
 

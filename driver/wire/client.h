@@ -21,7 +21,6 @@ struct wire_group {
 
     struct operation *operation; /* in flight */
     bool on_wire;
-    struct aggregate_piece piece;
     int step;                 /* of an all-to-all that goes pair by pair */
     struct spoilage spoilage; /* why the last operation failed; its reason is 0 if it did not */
 

@@ -101,7 +101,15 @@ bool wire_on_arming(struct wire *w, const void *message, size_t length)
 
 static bool goes_by_pairs(const struct wire_group *g)
 {
-    return g->plan.lead && call_of(g)->kind == AGGREGATE_ALLTOALL;
+    return g->plan.lead && function_of(call_of(g)->kind)->part == PART_EACH;
+}
+
+/* A root spreads all of its vectors as one, so that short ones share a round. */
+static size_t positions(const struct wire_group *g)
+{
+    const struct aggregate *call = call_of(g);
+    return call->count *
+           (g->plan.method == METHOD_SPREAD ? aggregate_vectors(call, g->base.size) : 1);
 }
 
 /* Two members that swap in the same step can do it in place. */
@@ -121,6 +129,8 @@ static struct aggregate call_for_step(const struct wire_group *g)
         call.peer = partner(g);
         call.in = (const char *)call.in + offset;
         call.out = (char *)call.out + offset;
+    } else if (g->plan.method == METHOD_SPREAD) {
+        call.kind = AGGREGATE_BCAST;
     }
     return call;
 }
@@ -129,16 +139,11 @@ static size_t write_part(const struct wire_group *g, uint8_t *part)
 {
     struct aggregate call = call_for_step(g);
 
-    if (call.kind == AGGREGATE_BCAST && call.peer != g->base.rank)
+    if (!aggregate_has_part(&call, g->base.rank))
         return 0;
-    if (call.kind == AGGREGATE_FIRST) {
-        int32_t mine = *(const int32_t *)call.in ? g->base.rank : g->base.size;
-        memcpy(part, &mine, sizeof mine);
-        return sizeof mine;
-    }
     part[0] = (uint8_t)call.peer;
-    aggregate_put(&call, &g->piece, part + g->plan.lead);
-    return g->plan.lead + (g->piece.count * g->plan.vectors << g->plan.shift);
+    aggregate_put(&call, &g->base.piece, part + g->plan.lead);
+    return g->plan.lead + (g->base.piece.count * g->plan.vectors << g->plan.shift);
 }
 
 /* The shortest way to name a new call, which it also adds to the job's recent ones. */
@@ -162,11 +167,11 @@ static void send_piece(struct wire_group *g, bool again)
 {
     bool may_pick = g->plan.lead;
     unsigned type = again ? MSG_AGAIN : introduce(g, &may_pick);
-    size_t remaining = call_of(g)->count - g->piece.first;
+    size_t remaining = positions(g) - g->base.piece.first;
     uint8_t part[PART_MAX];
 
     part[0] = 0;
-    g->piece.count = remaining < g->piece_max ? remaining : g->piece_max;
+    g->base.piece.count = remaining < g->piece_max ? remaining : g->piece_max;
     size_t length = write_part(g, part);
     if (may_pick && part[0] < PICKS_IN_TYPE)
         send_entry(g, MSG_PICK + part[0], part + 1, length - 1);
@@ -198,7 +203,7 @@ void wire_start_aggregate(struct wire_group *g)
         g->piece_max = plan_piece(&g->plan, (unsigned)g->base.size);
         g->piece_max += g->piece_max == 0;
     }
-    g->piece = (struct aggregate_piece){.rank = g->base.rank, .size = g->base.size};
+    g->base.piece = (struct aggregate_piece){.rank = g->base.rank, .size = g->base.size};
     g->step = 0;
     send_piece(g, again);
 }
@@ -208,49 +213,73 @@ void wire_start_aggregate(struct wire_group *g)
 /* A match is narrowed by each piece. */
 static void read_mask(const struct wire_group *g, uint64_t *mask, const uint8_t *result)
 {
-    if (g->piece.first == 0)
+    if (g->base.piece.first == 0)
         mask_fill(mask, g->base.size);
     for (int member = 0; member < g->base.size; member++)
         if (!(result[member / 8] >> member % 8 & 1))
             mask_remove(mask, member);
 }
 
+/* Keeps as much of a spread piece as lies in this member's vector. The root has it already. */
+static void read_spread(const struct wire_group *g, const uint8_t *result)
+{
+    const struct aggregate *call = call_of(g);
+    const struct aggregate_piece *piece = &g->base.piece;
+    size_t element = aggregate_element(call);
+    size_t start = positions(g) > call->count ? (size_t)piece->rank * call->count : 0;
+    size_t first = piece->first > start ? piece->first : start;
+    size_t end = piece->first + piece->count;
+
+    if (end > start + call->count)
+        end = start + call->count;
+    if (first >= end)
+        return;
+
+    uint8_t *to = (uint8_t *)call->out + (first - start) * element;
+    const uint8_t *from = call->peer == piece->rank ? (const uint8_t *)call->in + first * element
+                                                    : result + (first - piece->first) * element;
+    if (to != from)
+        memcpy(to, from, (end - first) * element);
+}
+
 static void read_result(const struct wire_group *g, const uint8_t *result, size_t length)
 {
     struct aggregate call = call_for_step(g);
-    bool one_from_each = call.kind == AGGREGATE_GATHER || call.kind == AGGREGATE_ALLTOALL;
-    size_t vectors = one_from_each ? (size_t)g->base.size : 1;
+    enum result shape = (enum result)function_of(call.kind)->result;
+    size_t vectors = shape == RESULT_EACH ? (size_t)g->base.size : 1;
 
-    if (call.kind == AGGREGATE_WAITVEC || call.kind == AGGREGATE_VOTE ||
-        call.kind == AGGREGATE_MATCH) {
+    if (shape == RESULT_MASK) {
         read_mask(g, call.out, result);
         return;
     }
-    if (length == 0 || g->piece.count == 0)
+    if (g->plan.method == METHOD_SPREAD) {
+        read_spread(g, result);
+        return;
+    }
+    if (length == 0 || g->base.piece.count == 0)
         return;
 
     size_t bytes = length / vectors;
-    size_t element = bytes / g->piece.count;
+    size_t element = bytes / g->base.piece.count;
     for (size_t i = 0; i < vectors; i++)
-        memcpy((char *)call.out + (i * call.count + g->piece.first) * element, result + i * bytes,
-               bytes);
+        memcpy((char *)call.out + (i * call.count + g->base.piece.first) * element,
+               result + i * bytes, bytes);
 }
 
 static bool take_result(struct wire_group *g, const uint8_t *result, size_t length)
 {
-    const struct aggregate *call = call_of(g);
-    bool broadcasts = call->kind == AGGREGATE_BCAST && call->peer == g->base.rank;
+    bool spreads = g->plan.method == METHOD_SPREAD && call_of(g)->peer == g->base.rank;
     unsigned expected =
-        plan_result_bytes(&g->plan, (unsigned)g->base.size, (unsigned)g->piece.count);
+        plan_result_bytes(&g->plan, (unsigned)g->base.size, (unsigned)g->base.piece.count);
 
-    if (length != (broadcasts ? 0 : expected))
+    if (length != (spreads ? 0 : expected))
         return false;
     read_result(g, result, length);
     if (!goes_by_pairs(g) || ++g->step == g->base.size) {
         g->step = 0;
-        g->piece.first += g->piece.count;
+        g->base.piece.first += g->base.piece.count;
     }
-    if (g->piece.first < call->count)
+    if (g->base.piece.first < positions(g))
         send_piece(g, true);
     else
         g->operation = NULL;

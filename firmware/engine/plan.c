@@ -1,55 +1,37 @@
 #include "plan.h"
 
-static void choose_method(struct plan *plan, unsigned size, bool linear)
+static bool is_valid(const struct aggregate *call, unsigned size)
 {
-    switch (plan->kind) {
-    case AGGREGATE_COUNT:
-    case AGGREGATE_FIRST:
-        plan->op = plan->kind == AGGREGATE_COUNT ? PAPERS_SUM : PAPERS_MIN;
-        plan->method = METHOD_FOLD;
-        break;
-    case AGGREGATE_REDUCE:
-        plan->method = METHOD_FOLD;
-        break;
-    case AGGREGATE_BCAST:
-        plan->method = METHOD_SPREAD;
-        break;
-    case AGGREGATE_SCAN:
-    case AGGREGATE_EXSCAN:
-        plan->method = linear ? METHOD_SCAN : METHOD_TABLE;
-        break;
-    case AGGREGATE_ALLTOALL:
-        if (size <= PROTOCOL_ALLTOALL_MEMBERS)
-            plan->vectors = (uint8_t)size;
-        else
-            plan->kind = AGGREGATE_PUTGET;
-        break;
-    default:
-        break;
-    }
-    plan->lead = plan->kind == AGGREGATE_PUTGET;
+    /* Those before COUNT have messages of their own. */
+    if (call->kind < AGGREGATE_COUNT || call->kind >= AGGREGATE_KINDS ||
+        (unsigned)call->type >= TYPE_COUNT || (unsigned)call->peer >= size)
+        return false;
+    const struct function *function = function_of(call->kind);
+    if (function->part == PART_WORD && call->type != PAPERS_I32)
+        return false;
+    return function->op == OP_GIVEN
+               ? (unsigned)call->op < OP_COUNT && combine_allows(call->type, call->op)
+               : call->op == function->op;
 }
 
 bool plan_make(struct plan *plan, uint32_t signature, unsigned size, bool linear)
 {
     struct aggregate call = aggregate_from_signature(signature, 0);
-    bool has_operator = call.kind >= AGGREGATE_REDUCE && call.kind <= AGGREGATE_EXSCAN;
 
-    if (call.kind < AGGREGATE_COUNT || call.kind >= AGGREGATE_KINDS ||
-        (unsigned)call.type >= TYPE_COUNT || (unsigned)call.op >= (has_operator ? OP_COUNT : 1) ||
-        !combine_allows(call.type, call.op) || (unsigned)call.peer >= size)
+    if (!is_valid(&call, size))
         return false;
-    if (call.kind < AGGREGATE_BCAST)
-        call.type = PAPERS_I32;
 
-    size_t bytes = element_bytes(call.type, call.op);
-    plan->method = METHOD_TABLE;
-    plan->kind = (uint8_t)call.kind;
+    const struct function *function = function_of(call.kind);
+    bool wide = function->part == PART_EACH && function->method == METHOD_TABLE;
+    bool by_pairs = wide && size > PROTOCOL_ALLTOALL_MEMBERS;
+    size_t bytes = aggregate_element(&call);
+    plan->method = function->method == METHOD_SCAN && !linear ? METHOD_TABLE : function->method;
+    plan->kind = (uint8_t)(by_pairs ? AGGREGATE_PUTGET : call.kind);
     plan->type = (uint8_t)call.type;
     plan->op = (uint8_t)call.op;
-    plan->vectors = 1;
     plan->shift = (uint8_t)(bytes == 16 ? 4 : bytes == 8 ? 3 : bytes / 2);
-    choose_method(plan, size, linear);
+    plan->lead = by_pairs || function->peer == PEER_SOURCE;
+    plan->vectors = (uint8_t)(wide && !by_pairs ? size : 1);
     return true;
 }
 
@@ -73,15 +55,12 @@ unsigned plan_piece(const struct plan *plan, unsigned size)
 
 unsigned plan_result_bytes(const struct plan *plan, unsigned size, unsigned count)
 {
-    switch (plan->kind) {
-    case AGGREGATE_WAITVEC:
-    case AGGREGATE_VOTE:
-    case AGGREGATE_MATCH:
+    switch (function_of((aggregate_kind)plan->kind)->result) {
+    case RESULT_MASK:
         return (size + 7) / 8;
-    case AGGREGATE_GATHER:
-    case AGGREGATE_ALLTOALL:
+    case RESULT_EACH:
         return size * count << plan->shift;
-    case AGGREGATE_ORDER:
+    case RESULT_INTS:
         return count * 4;
     default:
         return count << plan->shift;

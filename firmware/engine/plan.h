@@ -5,13 +5,6 @@
 #include "aggregate.h"
 #include "protocol.h"
 
-enum method {
-    METHOD_FOLD,   /* each box folds its branches' parts, and all get one result */
-    METHOD_SCAN,   /* folded on the way up; prefixes come down */
-    METHOD_SPREAD, /* one member's part goes to all */
-    METHOD_TABLE,  /* every part reaches every box, which works out its own nodes' results */
-};
-
 struct plan {
     _Alignas(4) uint8_t method; /* so that a plan is copied in words */
     uint8_t kind, type, op;     /* what the boxes compute, which may differ from what was called */

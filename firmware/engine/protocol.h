@@ -4,7 +4,7 @@
 
 #include "cells.h"
 
-#define PROTOCOL_VERSION 2
+#define PROTOCOL_VERSION 3
 
 /* The largest job. The queues grow with it, since every node's departure is news to all. */
 #ifndef ENGINE_RANKS

@@ -50,8 +50,10 @@ static void add_flag(struct engine_group *g, unsigned port, unsigned type)
         g->flag = (uint8_t)flag;
     } else if (g->entry != entry) {
         spoil(g, REASON_MISMATCH, port, describe(g, entry));
-    } else {
-        g->flag = (uint8_t)(entry == MSG_ALL_FALSE ? g->flag & flag : g->flag | flag);
+    } else if (entry != MSG_BARRIER) {
+        aggregate_kind kind = (aggregate_kind)describe(g, entry).signature;
+        combine_fn *combine = combine_function(PAPERS_U8, (papers_op_t)function_of(kind)->op);
+        combine(&g->flag, &g->flag, &(uint8_t){(uint8_t)flag}, 1);
     }
 }
 

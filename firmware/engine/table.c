@@ -18,7 +18,7 @@ static unsigned begin_table(struct engine *e, struct engine_group *g, unsigned p
 
     if (part_length < plan->lead || count << plan->shift > PROTOCOL_PIECE_MAX ||
         plan->lead + (count * plan->vectors << plan->shift) != part_length ||
-        (plan->kind < AGGREGATE_BCAST && count != 1))
+        (function_of((aggregate_kind)plan->kind)->part == PART_WORD && count != 1))
         return REASON_MISMATCH;
     group_set_length(g, part_length);
     g->filled = 0;

@@ -114,7 +114,7 @@ static void test_versions(void)
     script_run_for(script, 1);
     ((uint8_t *)engine_peek(root(), 0))[2] = 9;
     script_run(script);
-    check(failed(connecting(0), PAPERS_EBOX, "version 9 and this library version 2"),
+    check(failed(connecting(0), PAPERS_EBOX, "version 9 and this library version 3"),
           "a node names both protocol versions");
 
     begin(5);
@@ -123,7 +123,7 @@ static void test_versions(void)
     drop_messages(&child->engine, 0);
     engine_receive(&child->engine, 0, (const uint8_t *)&welcome, sizeof welcome);
     script_run(script);
-    check(failed(connecting(0), PAPERS_EBOX, "version 9 and this library version 2"),
+    check(failed(connecting(0), PAPERS_EBOX, "version 9 and this library version 3"),
           "so does a box whose parent differs");
 }
 

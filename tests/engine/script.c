@@ -159,7 +159,11 @@ struct task *script_call(struct script *s, struct team *team, int member, struct
         call.count = step.count;
         model_input(&step, member, team->size, task->in);
     } else {
-        argument = step.function == VOTE ? argument : argument != 0;
+        if (step.function == FIRST)
+            argument = argument ? member : team->size;
+        else if (step.function != VOTE)
+            argument = argument != 0;
+        call.op = (papers_op_t)function_of(call.kind)->op;
         memcpy(task->in, &argument, sizeof argument);
     }
     if (step.function == BCAST || step.function == ALLTOALL)

@@ -2,8 +2,8 @@
  * Each node folds for itself, so one that rounds another way, or flushes tiny numbers to zero as
  * -ffast-math does, would get other bits than the rest. These put the unit in its IEEE mode.
  */
-#ifndef DRIVER_SHM_FLOAT_MODE_H
-#define DRIVER_SHM_FLOAT_MODE_H
+#ifndef DRIVER_FLOAT_MODE_H
+#define DRIVER_FLOAT_MODE_H
 
 #include <stdbool.h>
 #include <stdint.h>
