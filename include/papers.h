@@ -320,6 +320,13 @@ typedef enum {
 /* Copies the vector of member `root` to everyone. */
 int papers_bcast(papers_t *group, void *data, size_t count, papers_type_t type, int root);
 
+/*
+ * At member `root`, `in` holds a vector for each member, in rank order, and `out` may also be the
+ * root's place in it. Everyone gets its own. The others' `in` is ignored.
+ */
+int papers_scatter(papers_t *group, const void *in, void *out, size_t count, papers_type_t type,
+                   int root);
+
 /* Each member puts a vector and gets that of the member it picks. */
 int papers_putget(papers_t *group, const void *in, void *out, size_t count, papers_type_t type,
                   int source);
@@ -354,6 +361,8 @@ int papers_match(papers_t *group, const void *in, uint64_t *mask, size_t count, 
 
 int papers_bcast_post(papers_t *group, void *data, size_t count, papers_type_t type, int root,
                       papers_request_t **request);
+int papers_scatter_post(papers_t *group, const void *in, void *out, size_t count,
+                        papers_type_t type, int root, papers_request_t **request);
 int papers_putget_post(papers_t *group, const void *in, void *out, size_t count, papers_type_t type,
                        int source, papers_request_t **request);
 int papers_gather_post(papers_t *group, const void *in, void *out, size_t count, papers_type_t type,
@@ -378,6 +387,8 @@ int papers_match_post(papers_t *group, const void *in, uint64_t *mask, size_t co
  * `x` is evaluated more than once.
  */
 #define papers_bcast_one(group, x, root) papers_bcast(group, x, 1, PAPERS_TYPE_OF(x), root)
+#define papers_scatter_one(group, in, x, root)                                                     \
+    papers_scatter(group, in, x, 1, PAPERS_TYPE_OF(x), root)
 #define papers_putget_one(group, x, source) papers_putget(group, x, x, 1, PAPERS_TYPE_OF(x), source)
 #define papers_gather_one(group, x, out) papers_gather(group, x, out, 1, PAPERS_TYPE_OF(x))
 #define papers_reduce_one(group, x, op) papers_reduce(group, x, x, 1, PAPERS_TYPE_OF(x), op)

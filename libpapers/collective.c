@@ -258,6 +258,18 @@ int papers_bcast_post(papers_t *group, void *data, size_t count, papers_type_t t
     return post(group, OF_VECTORS(BCAST, data, data, .peer = root), request);
 }
 
+int papers_scatter(papers_t *group, const void *in, void *out, size_t count, papers_type_t type,
+                   int root)
+{
+    return run(group, OF_VECTORS(SCATTER, in, out, .peer = root));
+}
+
+int papers_scatter_post(papers_t *group, const void *in, void *out, size_t count,
+                        papers_type_t type, int root, papers_request_t **request)
+{
+    return post(group, OF_VECTORS(SCATTER, in, out, .peer = root), request);
+}
+
 int papers_putget(papers_t *group, const void *in, void *out, size_t count, papers_type_t type,
                   int source)
 {

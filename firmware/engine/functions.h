@@ -61,7 +61,8 @@ enum { OP_UNUSED = 0, OP_GIVEN = OP_COUNT };
     X(SCAN,     12,    scan,     VECTOR, NONE,   VECTOR, SCAN,   OP_GIVEN,   fold_scan) \
     X(EXSCAN,   13,    exscan,   VECTOR, NONE,   VECTOR, SCAN,   OP_GIVEN,   fold_exscan) \
     X(ORDER,    14,    order,    VECTOR, NONE,   INTS,   TABLE,  OP_UNUSED,  fold_order) \
-    X(MATCH,    15,    match,    VECTOR, NONE,   MASK,   TABLE,  OP_UNUSED,  fold_match)
+    X(MATCH,    15,    match,    VECTOR, NONE,   MASK,   TABLE,  OP_UNUSED,  fold_match) \
+    X(SCATTER,  16,    scatter,  EACH,   ROOT,   VECTOR, SPREAD, OP_UNUSED,  fold_pick)
 /* clang-format on */
 
 #define FUNCTION_NUMBER(KIND, number, ...) AGGREGATE_##KIND = (number),

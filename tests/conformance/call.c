@@ -61,6 +61,9 @@ static int invoke(const struct call *call, papers_request_t **request)
         return EITHER_FORM(vote, group, argument, out);
     case BCAST:
         return EITHER_FORM(bcast, group, out, step->count, step->type, argument);
+    case SCATTER:
+        in = argument == call->rank ? in : NULL;
+        return EITHER_FORM(scatter, group, in, out, step->count, step->type, argument);
     case PUTGET:
         return EITHER_FORM(putget, group, in, out, step->count, step->type, argument);
     case GATHER:
@@ -96,7 +99,8 @@ struct call *call_begin(papers_t *group, struct step step, bool posted)
         make_buffer(model_out_bytes(&step, size), aligned || !gives_vector ? 0 : pick(own, 3, 8));
     model_input(&step, rank, size, call->in.data);
     call->source = call->in.data;
-    if (step.function == BCAST || (gives_vector && pick(own, 4, 3) == 0)) {
+    if (step.function == BCAST ||
+        (gives_vector && step.function != SCATTER && pick(own, 4, 3) == 0)) {
         size_t place = step.function == GATHER && pick(own, 5, 2) ? (size_t)rank : 0;
         call->source =
             memcpy(call->out.data + place * call->in.bytes, call->in.data, call->in.bytes);
@@ -138,7 +142,7 @@ static void await(struct call *call)
 static _Noreturn void reject(const struct call *call, const char *problem, size_t at)
 {
     static const char *const names[FUNCTIONS] = {
-        "barrier", "any",    "all",      "count", "first", "waitvec", "vote", "bcast",
+        "barrier", "any",    "all",      "count", "first", "waitvec", "vote", "bcast", "scatter",
         "putget",  "gather", "alltoall", "order", "match", "reduce",  "scan", "exscan"};
     const struct step *step = &call->step;
     FAIL("%s (type %d, operator %d, count %zu, %s) as member %d of %d: %s (byte %zu)",
@@ -216,7 +220,7 @@ struct step random_step(uint64_t seed)
 
 struct step with_length(struct step step, size_t bytes)
 {
-    if (step.function == GATHER || step.function == ALLTOALL)
+    if (step.function == GATHER || step.function == ALLTOALL || step.function == SCATTER)
         bytes = bytes * 2 / (size_t)(suite.size + 1);
     step.count = bytes / model_element_bytes(&step);
     return step;

@@ -115,6 +115,15 @@ void case_scalars(void)
     double half = rank + 0.5;
     OK(papers_bcast_one(suite.job, &half, size - 1));
     REQUIRE(half == size - 0.5);
+    /* In place, at the start of the root's vectors and at its own place among them. */
+    for (int own = 0; own<size; own += size> 1 ? size - 1 : 1) {
+        int64_t *squares = allocate((size_t)size * sizeof *squares);
+        for (int member = 0; member < size; member++)
+            squares[member] = rank == size - 1 ? member * member : -1;
+        OK(papers_scatter_one(suite.job, squares, &squares[own], size - 1));
+        EQUAL(squares[own], rank * rank);
+        free(squares);
+    }
     short neighbour = (short)-rank;
     OK(papers_putget_one(suite.job, &neighbour, (rank + 1) % size));
     EQUAL(neighbour, -((rank + 1) % size));

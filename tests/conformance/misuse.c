@@ -84,6 +84,8 @@ static void misuse_functions(papers_t *job)
     REFUSED(papers_bcast(job, in, 1, PAPERS_I64, suite.size));
     REFUSED(papers_bcast(job, in, 1, PAPERS_I64, -1));
     REFUSED(papers_bcast(job, NULL, 1, PAPERS_I64, 0));
+    REFUSED(papers_scatter(job, in, out, 1, PAPERS_I64, suite.size));
+    REFUSED(papers_scatter(job, NULL, out, 1, PAPERS_I64, suite.rank));
     REFUSED(papers_putget(job, in, out, 1, PAPERS_I64, suite.size));
     REFUSED(papers_gather(job, in, NULL, 1, PAPERS_I64));
     REFUSED(papers_gather(job, in, out, SIZE_MAX / 2, PAPERS_I64));

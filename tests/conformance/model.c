@@ -88,7 +88,8 @@ size_t model_element_bytes(const struct step *step)
 
 size_t model_in_bytes(const struct step *step, int size)
 {
-    size_t vectors = step->function == ALLTOALL ? (size_t)size : step->function >= BCAST;
+    bool for_each = step->function == ALLTOALL || step->function == SCATTER;
+    size_t vectors = for_each ? (size_t)size : step->function >= BCAST;
     return vectors * step->count * model_element_bytes(step);
 }
 
@@ -108,6 +109,8 @@ size_t model_out_bytes(const struct step *step, int size)
         return step->count * sizeof(int);
     case GATHER:
         return (size_t)size * model_in_bytes(step, size);
+    case SCATTER:
+        return model_in_bytes(step, 1);
     default:
         return model_in_bytes(step, size);
     }
@@ -119,7 +122,7 @@ int model_argument(const struct step *step, int member, int size)
 {
     static const int truths[] = {1, -1, 2, 256, INT32_MIN};
     uint64_t own = mix(step->seed, 100 + (uint64_t)member);
-    if (step->function == BCAST)
+    if (step->function == BCAST || step->function == SCATTER)
         return pick(step->seed, 1, size);
     if (step->function == PUTGET)
         return pick(own, 1, size);
@@ -326,6 +329,9 @@ static struct element result(const struct step *step, int member, int size, size
         return input(step, sender, position % step->count);
     case ALLTOALL:
         return input(step, sender, (size_t)member * step->count + position % step->count);
+    case SCATTER:
+        return input(step, model_argument(step, member, size),
+                     (size_t)member * step->count + position);
     case REDUCE:
         return fold(step, size, position);
     case SCAN:

@@ -17,6 +17,7 @@ enum function {
     WAITVEC,
     VOTE,
     BCAST, /* from here on they take vectors */
+    SCATTER,
     PUTGET,
     GATHER,
     ALLTOALL,

@@ -140,10 +140,10 @@ struct task *script_cell(struct script *s, int rank, int op, int index, uint64_t
 struct task *script_call(struct script *s, struct team *team, int member, struct step step)
 {
     static const aggregate_kind kinds[FUNCTIONS] = {
-        AGGREGATE_BARRIER, AGGREGATE_ANY,     AGGREGATE_ALL,      AGGREGATE_COUNT,
-        AGGREGATE_FIRST,   AGGREGATE_WAITVEC, AGGREGATE_VOTE,     AGGREGATE_BCAST,
-        AGGREGATE_PUTGET,  AGGREGATE_GATHER,  AGGREGATE_ALLTOALL, AGGREGATE_ORDER,
-        AGGREGATE_MATCH,   AGGREGATE_REDUCE,  AGGREGATE_SCAN,     AGGREGATE_EXSCAN};
+        AGGREGATE_BARRIER, AGGREGATE_ANY,      AGGREGATE_ALL,   AGGREGATE_COUNT,   AGGREGATE_FIRST,
+        AGGREGATE_WAITVEC, AGGREGATE_VOTE,     AGGREGATE_BCAST, AGGREGATE_SCATTER, AGGREGATE_PUTGET,
+        AGGREGATE_GATHER,  AGGREGATE_ALLTOALL, AGGREGATE_ORDER, AGGREGATE_MATCH,   AGGREGATE_REDUCE,
+        AGGREGATE_SCAN,    AGGREGATE_EXSCAN};
     struct task *task = script_add(s, team, member, DO_OPERATION);
     int argument = model_argument(&step, member, team->size);
     struct aggregate call = {.kind = kinds[step.function], .type = PAPERS_I32, .count = 1};
