@@ -229,6 +229,14 @@ int papers_wait(papers_request_t **request);
 int papers_wait_timeout(papers_request_t **request, double seconds);
 
 /*
+ * Waits until one of `count` requests of one job has ended, stores its place in *index, and does
+ * for it what papers_test() does. Of several, it takes the first. NULL entries are skipped; if all
+ * are NULL it returns 0. *index is -1 then, and when the wait itself fails, which leaves every
+ * request running. The shortest timeout of the requests' groups applies.
+ */
+int papers_wait_any(papers_request_t **requests, int count, int *index);
+
+/*
  * Waits until `condition` returns anything but PAPERS_PENDING, and returns that. Meanwhile it
  * serves signals and requests, and spins, yields or naps as suits the box. The condition may use
  * cells and send or poll signals. Fails with PAPERS_ETIMEDOUT or PAPERS_ECANCELED.

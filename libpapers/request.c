@@ -383,6 +383,53 @@ int papers_wait_timeout(papers_request_t **request, double seconds)
     return status || !*request ? status : wait_and_release(request, timeout);
 }
 
+struct choice {
+    papers_request_t **requests;
+    int count, *index;
+};
+
+static int find_ended(void *context)
+{
+    const struct choice *choice = context;
+    for (int i = 0; i < choice->count; i++) {
+        if (choice->requests[i] && !is_pending(choice->requests[i])) {
+            *choice->index = i;
+            return 0;
+        }
+    }
+    return PAPERS_PENDING;
+}
+
+int papers_wait_any(papers_request_t **requests, int count, int *index)
+{
+    if (!index || (!requests && count > 0))
+        return fault_null(index ? "requests" : "index");
+    *index = -1;
+    if (count < 0)
+        return fault_set(PAPERS_EINVAL, "the count of requests is %d", count);
+
+    papers_request_t *soonest = NULL;
+    for (int i = 0; i < count; i++) {
+        papers_request_t *each = requests[i];
+        if (each && soonest && each->group->job != soonest->group->job)
+            return fault_set(PAPERS_EINVAL, "request %d belongs to another job", i);
+        if (each && (!soonest || each->group->timeout < soonest->group->timeout))
+            soonest = each;
+    }
+    if (!soonest)
+        return 0;
+
+    int status = wait_for(&(struct wait){.group = soonest->group,
+                                         .condition = find_ended,
+                                         .context = &(struct choice){requests, count, index},
+                                         .timeout = soonest->group->timeout,
+                                         .operation = &soonest->operation,
+                                         .must_poll = true});
+    if (status)
+        return status == PAPERS_ETIMEDOUT ? name_missing(soonest) : status;
+    return papers_wait(&requests[*index]);
+}
+
 /* Frees the requests made through a closing group. The caller holds the job's lock. */
 void requests_drop(papers_t *group)
 {

@@ -64,6 +64,8 @@ static void misuse_handles(papers_t *job)
     REFUSED(papers_barrier_post(job, NULL));
     REFUSED(papers_test(NULL));
     REFUSED(papers_wait(NULL));
+    REFUSED(papers_wait_any(NULL, 1, &(int){0}));
+    REFUSED(papers_wait_any(NULL, 0, NULL));
     REFUSED(papers_wait_until(job, NULL, NULL));
     REFUSED(papers_split(job, -2, 0, &part));
     REFUSED(papers_split(job, 0, 0, NULL));

@@ -13,6 +13,40 @@ static void let_late_nodes_go(void)
     OK(papers_barrier(suite.job));
 }
 
+/* Rank 0 enters the second group's sum long before the first's. */
+static void check_wait_any(void)
+{
+    papers_t *first = copy_of_job(), *second = copy_of_job();
+    papers_request_t *requests[3] = {NULL};
+    int early = 1, late = 2, index = 7;
+    OK(papers_wait_any(requests, 3, &index));
+    EQUAL(index, -1);
+
+    if (suite.rank != 0)
+        OK(papers_reduce_post(first, &late, &late, 1, PAPERS_I32, PAPERS_SUM, &requests[0]));
+    OK(papers_reduce_post(second, &early, &early, 1, PAPERS_I32, PAPERS_SUM, &requests[2]));
+    OK(papers_wait_any(requests, 3, &index));
+    REQUIRE(index == 2 && !requests[2] && early == suite.size);
+    if (suite.rank != 0) {
+        OK(papers_set_timeout(first, BRIEFLY));
+        EXPECT(PAPERS_ETIMEDOUT, papers_wait_any(requests, 3, &index));
+        REQUIRE(index == -1 && requests[0] && is_blamed(0));
+        OK(papers_set_timeout(first, PAPERS_FOREVER));
+    }
+    let_late_nodes_go();
+    if (suite.rank == 0)
+        OK(papers_reduce_post(first, &late, &late, 1, PAPERS_I32, PAPERS_SUM, &requests[0]));
+    OK(papers_wait_any(requests, 3, &index));
+    REQUIRE(index == 0 && late == 2 * suite.size);
+
+    /* A request that fails is named too. */
+    OK(papers_bcast_post(first, &late, 1, PAPERS_I32, suite.rank > 0, &requests[1]));
+    EXPECT(PAPERS_EMISMATCH, papers_wait_any(requests, 3, &index));
+    REQUIRE(index == 1 && !requests[1]);
+    papers_close(first);
+    papers_close(second);
+}
+
 void case_requests(void)
 {
     enum { QUEUED = 12 };
@@ -49,6 +83,7 @@ void case_requests(void)
     if (suite.rank != 0)
         OK(papers_barrier(suite.job));
     papers_close(group);
+    check_wait_any();
 }
 
 /* The odd ranks are late. Even ones may be slow too, but in time only the late are missing. */
