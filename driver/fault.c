@@ -102,7 +102,7 @@ static void append_call(const struct aggregate *call)
         append("an unknown function");
         return;
     }
-    const struct function *function = function_of(call->kind);
+    const struct function_row *function = function_of(call->kind);
     append("%s", function_name(call->kind));
     if (function->part >= PART_VECTOR)
         append(" of %zu x %s", call->count, types[call->type]);

@@ -89,7 +89,7 @@ static int check_call(const papers_t *group, const struct aggregate *call)
     if (!combine_allows(call->type, call->op))
         return fault_set(PAPERS_EINVAL, "bitwise and logical operators take integers only");
 
-    const struct function *function = function_of(call->kind);
+    const struct function_row *function = function_of(call->kind);
     bool per_member = function->part == PART_EACH || function->result == RESULT_EACH;
     size_t stride = aggregate_element(call) * (per_member ? (size_t)group->size : 1);
     ptrdiff_t bytes;

@@ -15,7 +15,7 @@ enum { SCALAR_SPINS = LINGER_SPINS / 4 };
 /* The call again, with all that the table says of it as constants. */
 INLINE struct aggregate known_as(const struct aggregate *call, aggregate_kind kind)
 {
-    const struct function *function = function_of(kind);
+    const struct function_row *function = function_of(kind);
     struct aggregate known = {.kind = kind, .in = call->in, .out = call->out};
     if (function->part == PART_NONE)
         return known;

@@ -245,7 +245,7 @@ static void read_spread(const struct wire_group *g, const uint8_t *result)
 static void read_result(const struct wire_group *g, const uint8_t *result, size_t length)
 {
     struct aggregate call = call_for_step(g);
-    enum result shape = (enum result)function_of(call.kind)->result;
+    enum result_shape shape = (enum result_shape)function_of(call.kind)->result;
     size_t vectors = shape == RESULT_EACH ? (size_t)g->base.size : 1;
 
     if (shape == RESULT_MASK) {

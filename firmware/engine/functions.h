@@ -8,7 +8,7 @@
 #include "combine.h"
 
 /* What a member puts in. */
-enum part {
+enum part_shape {
     PART_NONE,
     PART_WORD, /* one int32_t, passed by value */
     PART_VECTOR,
@@ -16,14 +16,14 @@ enum part {
 };
 
 /* The member that a call names. */
-enum peer {
+enum peer_role {
     PEER_NONE,
     PEER_ROOT,   /* all name the same one, and only that one has a part */
     PEER_SOURCE, /* each names its own */
 };
 
 /* What a member gets. */
-enum result {
+enum result_shape {
     RESULT_NONE,
     RESULT_VECTOR,
     RESULT_EACH, /* a vector from each member */
@@ -32,7 +32,7 @@ enum result {
 };
 
 /* How a tree of boxes computes it. A table suits any fold; the others are quicker. */
-enum method {
+enum tree_method {
     METHOD_FOLD,   /* each box folds its branches' parts, and all get one result */
     METHOD_SCAN,   /* folded on the way up; prefixes come down */
     METHOD_SPREAD, /* the root's part goes to all */
@@ -69,17 +69,17 @@ enum { OP_UNUSED = 0, OP_GIVEN = OP_COUNT };
 typedef enum { EACH_FUNCTION(FUNCTION_NUMBER) AGGREGATE_KINDS } aggregate_kind;
 
 /* A row, less its name and fold. Eight bytes, so that the box finds it with a shift. */
-struct function {
+struct function_row {
     _Alignas(8) uint8_t part;
     uint8_t peer, result, method, op;
 };
 
 /* A caller that knows the kind is left with constants. */
-static inline const struct function *function_of(aggregate_kind kind)
+static inline const struct function_row *function_of(aggregate_kind kind)
 {
 #define FUNCTION_ROW(KIND, number, name, part, peer, result, method, op, fold)                     \
     [number] = {PART_##part, PEER_##peer, RESULT_##result, METHOD_##method, op},
-    static const struct function functions[AGGREGATE_KINDS] = {EACH_FUNCTION(FUNCTION_ROW)};
+    static const struct function_row functions[AGGREGATE_KINDS] = {EACH_FUNCTION(FUNCTION_ROW)};
     return &functions[kind];
 }
 

@@ -6,7 +6,7 @@ static bool is_valid(const struct aggregate *call, unsigned size)
     if (call->kind < AGGREGATE_COUNT || call->kind >= AGGREGATE_KINDS ||
         (unsigned)call->type >= TYPE_COUNT || (unsigned)call->peer >= size)
         return false;
-    const struct function *function = function_of(call->kind);
+    const struct function_row *function = function_of(call->kind);
     if (function->part == PART_WORD && call->type != PAPERS_I32)
         return false;
     return function->op == OP_GIVEN
@@ -21,7 +21,7 @@ bool plan_make(struct plan *plan, uint32_t signature, unsigned size, bool linear
     if (!is_valid(&call, size))
         return false;
 
-    const struct function *function = function_of(call.kind);
+    const struct function_row *function = function_of(call.kind);
     bool wide = function->part == PART_EACH && function->method == METHOD_TABLE;
     bool by_pairs = wide && size > PROTOCOL_ALLTOALL_MEMBERS;
     size_t bytes = aggregate_element(&call);
