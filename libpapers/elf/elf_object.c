@@ -207,6 +207,20 @@ bool elf_imports(const struct elf_object *object, const char *name)
     return false;
 }
 
+bool elf_next_data(const struct elf_object *object, int *segment, void ***words, size_t *count)
+{
+    while (*segment < object->segment_count) {
+        const ElfW(Phdr) *data = &object->segments[(*segment)++];
+        if (data->p_type != PT_LOAD || !(data->p_flags & PF_W))
+            continue;
+        size_t misalignment = data->p_vaddr % sizeof **words;
+        *words = at_offset(object, data->p_vaddr - misalignment);
+        *count = (data->p_memsz + misalignment) / sizeof **words;
+        return true;
+    }
+    return false;
+}
+
 static bool write_word(const struct elf_object *object, void *word, ElfW(Addr) value)
 {
     size_t page_size = (size_t)sysconf(_SC_PAGESIZE);

@@ -50,6 +50,9 @@ bool elf_next_import(const struct elf_object *object, struct elf_import *import)
 
 bool elf_imports(const struct elf_object *object, const char *name);
 
+/* Goes through its writable segments, as words. Start *segment at 0. */
+bool elf_next_data(const struct elf_object *object, int *segment, void ***words, size_t *count);
+
 /* These write to read-only pages too, and set errno if the system forbids it. NULL hides a symbol.
  */
 bool elf_set_import(const struct elf_object *object, void **slot, void *address);

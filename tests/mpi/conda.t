@@ -8,4 +8,9 @@ for mpi in "${mpis[@]}"; do
         launch 2 papers mpi --strict "$BUILD/$mpi/bin/python" tests/mpi/bindings.py
     all_offloaded Barrier Ibarrier Allreduce Allgather Bcast Fetch_and_op
 done
+
+mpi=conda-mpich
+mpi_compile mpicc_abi -D_GNU_SOURCE -o "$scratch/standard" tests/mpi/loading/work.c -ldl
+expect "MPI 5's standard ABI runs on plain MPI" 0 'plain MPI: .*libmpi_abi' \
+    launch 2 papers mpi "$scratch/standard"
 done_testing

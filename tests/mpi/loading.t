@@ -36,8 +36,9 @@ all='Init Comm_size Allreduce Wait'
 for mpi in "${mpis[@]}"; do
     tool=$scratch/libtool.so
     library libtool.so "$sources/profiler.c"
-    library libwait.so -DWAIT_ONLY "$sources/profiler.c"
-    library libdlsym.so -DWAIT_ONLY -DBY_DLSYM "$sources/profiler.c" -ldl
+    library libwait.so -DWAIT_ONLY -DEARLY_WAIT=PMPI_Wait "$sources/profiler.c"
+    library libdlsym.so -DWAIT_ONLY -DEARLY_WAIT=BY_DLSYM \
+        "$sources/profiler.c" -ldl
     mpi_cc -O2 -fPIC -c -o "$scratch/work.o" "$sources/work.c"
     library work.so "$scratch/work.o"
     library profiled.so "$scratch/work.o" "$tool"
@@ -50,8 +51,8 @@ for mpi in "${mpis[@]}"; do
     both_see "a tool preloaded first" "$all" "LD_PRELOAD=$tool:$loader" "$scratch/plain"
     both_see "a tool preloaded last" "$all" "LD_PRELOAD=$loader:$tool" "$scratch/plain"
     both_see "a tool inside the program" "$all" papers mpi "$scratch/static"
-    both_see "a tool for MPI_Wait alone" Wait "LD_PRELOAD=$scratch/libwait.so" \
-        papers mpi "$scratch/plain"
+    both_see "a tool for MPI_Wait alone, with its address" Wait "LD_PRELOAD=$loader:$scratch/libwait.so" \
+        "$scratch/plain"
     both_see "a tool and MPI in a plug-in" "$all" papers mpi "$scratch/host" "$scratch/profiled.so"
     late=("$scratch/host" "$scratch/work.so" "$scratch/profiled.so")
     if [[ $mpi == openmpi ]]; then # It makes itself global in MPI_Init, which hides the tool.

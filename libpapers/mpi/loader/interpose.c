@@ -76,6 +76,26 @@ static bool completes_requests(const char *name)
            strncmp(name, "MPI_Request_", 12) == 0;
 }
 
+/* A tool's constructor may have run first, and copied a function's address into a variable. */
+static void interpose_variables(const struct wrappers *wrappers, const struct elf_object *tool)
+{
+    void **words;
+    size_t count;
+    for (int segment = 0; elf_next_data(tool, &segment, &words, &count);)
+        for (void **word = words; word < words + count; word++)
+            for (size_t i = 0; *word && i < wrappers->count; i++)
+                if (*word == wrappers->list[i].profile || *word == wrappers->list[i].real)
+                    elf_set_import(tool, word, wrappers->list[i].address);
+}
+
+static bool is_tool(const struct wrappers *wrappers, const struct elf_object *object)
+{
+    for (size_t i = 0; i < wrappers->count; i++)
+        if (elf_function(object, wrappers->list[i].name))
+            return true;
+    return false;
+}
+
 bool interpose_imports(const struct wrappers *wrappers, const struct elf_object *object,
                        bool is_mpi)
 {
@@ -92,6 +112,9 @@ bool interpose_imports(const struct wrappers *wrappers, const struct elf_object 
         if (!elf_set_import(object, import.slot, target))
             return false;
     }
+    /* Not the program: its constructors run last, and its variables may take gigabytes. */
+    if (!is_mpi && *object->path && is_tool(wrappers, object))
+        interpose_variables(wrappers, object);
     return true;
 }
 

@@ -1,19 +1,20 @@
 /*
- * A PMPI tool that prints each call that it sees. WAIT_ONLY leaves it one function. With BY_DLSYM
- * it looks MPI's wait up for itself, as early as it can.
+ * A PMPI tool that prints each call that it sees. WAIT_ONLY leaves it one function. With
+ * EARLY_WAIT, its constructor takes MPI's wait from that expression.
  */
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
 
 #define SAW() dprintf(1, "tool saw %s\n", __func__)
+#define BY_DLSYM dlsym(RTLD_NEXT, "PMPI_Wait")
 
-#ifdef BY_DLSYM
-static int (*real_wait)(MPI_Request *, MPI_Status *);
+#ifdef EARLY_WAIT
+static int (*volatile real_wait)(MPI_Request *, MPI_Status *);
 
 __attribute__((constructor)) static void look_up(void)
 {
-    real_wait = dlsym(RTLD_NEXT, "PMPI_Wait");
+    real_wait = EARLY_WAIT;
 }
 #else
 #define real_wait PMPI_Wait
