@@ -8,8 +8,9 @@ export MIDI_SAMPLES
 
 MUSIC := $(BUILD)/bin/papers-music
 MUSIC_CARD := $(if $(ALSA),alsa,none)
-MUSIC_COMMON := $(filter-out tools/music/card_%,$(wildcard tools/music/*.c))
-MUSIC_READER := tools/music/midi.c tools/music/score.c
+MUSIC_COMMON := $(filter-out tools/music/card_%,$(wildcard tools/music/*.c)) \
+	tools/replacement/replacement.c
+MUSIC_READER := $(addprefix tools/music/,midi.c keyboard.c score.c)
 MUSIC_TESTS := $(BUILD)/tests/music
 
 ALL += $(MUSIC)
@@ -56,7 +57,7 @@ $(MUSIC_TESTS)/listen: $(call objects,tests/music/listen.c)
 $(MUSIC_TESTS)/model_card.so: $(call objects,tests/music/model_card.c tools/music/timebase.c)
 	$(LINK) -shared $(shell pkg-config --libs alsa) -lm
 
-$(MUSIC_TESTS)/fuzz: tests/music/fuzz.c $(MUSIC_READER) tools/music/midi.h tools/music/score.h
+$(MUSIC_TESTS)/fuzz: tests/music/fuzz.c $(MUSIC_READER) $(MUSIC_READER:.c=.h)
 	mkdir -p $(@D)
 	$(FUZZ_CC) -std=c11 -O1 -g $(INCLUDES) $(WARNINGS) -fsanitize=fuzzer,address,undefined \
 		-fno-sanitize-recover=all -o $@ $(filter %.c,$^) -lm

@@ -73,6 +73,18 @@ refuses "an unwritable WAV" 1 "cannot write absent/out.wav" --wav absent/out.wav
 refuses "a full disk" 1 "No space left" --wav /dev/full --to 1
 refuses "to overwrite its input" 1 "would overwrite" --wav ./scale.mid scale.mid
 check "which is unharmed" cmp -s -n "$(stat -c %s scale.mid)" scale.mid huge.mid
+ln scale.mid linked.wav
+refuses "to overwrite it by a link" 1 "would overwrite" --wav linked.wav scale.mid
+refuses "a song in the place of --wav's name" 1 "would overwrite a MIDI file" --wav scale.mid
+ln -s new.wav new.csv
+refuses "one new file for both outputs" 1 "the same file" --wav ./new.wav --log new.csv
+cp canon.wav before.wav
+short_of_room() { (trap '' XFSZ && ulimit -f 2000 && papers run -n 1 papers-music --quiet "$@"); }
+expect "a WAV that does not fit fails" 1 "File too large" short_of_room --wav canon.wav
+check "and leaves the old one" cmp canon.wav before.wav
+write_midi taps.mid {1..1100}00:200000:60
+perl -0777 -pi -e 's/\x90(?=<[d\0])/\x99/g' taps.mid
+expect "drums that are held do not add up" 0 "^1100 notes" play --log taps.csv --wav /dev/null taps.mid
 refuses "an unknown option" 2 "unknown option --loud" --loud
 refuses "a bad number" 2 "--latency takes a number" --latency nan
 

@@ -46,6 +46,30 @@ static const example_t good[] = {
     {"a drum of no length", ONE_TRACK("00992440 00892400"), "36@0+0"},
     {"a four-byte delta", ONE_TRACK("81808000903c40 60803c00"), "60@10922.7+0.5"},
     {"no end of track", HEADER("0000 0001 0060") "'MTrk'<" BEAT_OF_C ">", "60@0+0.5"},
+    {"data over 127", ONE_TRACK("00b007ff 00c080 00e080ff 00903c80 60803cff"), "60@0+0.5"},
+    {"a key over 127", ONE_TRACK("00908040 " BEAT_OF_C),
+     "notes with a key over 127 are left out: 1; 60@0+0.5"},
+    {"a missing release",
+     ONE_TRACK("00903c40 60"
+               "903c40 60803c00 60903c40 60803c00 " BEAT_OF_C),
+     "60@0+0.5 60@0.5+0.5 60@1.5+0.5 60@2+0.5"},
+    {"a missing release before legato", ONE_TRACK("00903c40 603c40 603c40 003c00 603c00"),
+     "60@0+0.5 60@0.5+0.5 60@1+0.5"},
+    {"a doubled note with one release", ONE_TRACK("00903c40 003c40 603c00 603e00"),
+     "60@0+0.5 60@0+0.5"},
+    {"a release before any strike", ONE_TRACK("00803c00 60903c40 603c00"), "60@0.5+0.5"},
+    {"drums that are never released", ONE_TRACK("00992440 602440 " BEAT_OF_C),
+     "36@0+0 60@0.5+0.5 36@0.5+0"},
+    {"padding between tracks", HEADER("0001 0002 0060") TRACK(BEAT_OF_C) "000000" TRACK(BEAT_OF_C),
+     "60@0+0.5 60@0+0.5"},
+    {"too few tracks counted", HEADER("0001 0000 0060") TRACK(BEAT_OF_C) TRACK(BEAT_OF_C),
+     "60@0+0.5 60@0+0.5"},
+    {"too many tracks counted", HEADER("0001 0002 0060") TRACK(BEAT_OF_C),
+     "it has 1 of the 2 tracks that its header counts, so it may be truncated; 60@0+0.5"},
+    {"a damaged track past the count", ONE_TRACK(BEAT_OF_C) TRACK("003c40"),
+     "what follows the last track is left out: track 2 is damaged: an event has no status byte; "
+     "60@0+0.5"},
+    {"a second song", ONE_TRACK(BEAT_OF_C) ONE_TRACK(BEAT_OF_C), "60@0+0.5"},
     {"no notes", ONE_TRACK(""), ""},
 };
 
@@ -57,12 +81,11 @@ static const example_t bad[] = {
     {"format 3", HEADER("0003 0001 0060"), "format 3"},
     {"a division of 0", HEADER("0000 0001 0000"), "no ticks"},
     {"a bad frame rate", HEADER("0000 0001 ff28"), "SMPTE"},
-    {"a missing track", HEADER("0001 0002 0060") TRACK(BEAT_OF_C), "truncated before track 2 of 2"},
+    {"no track", HEADER("0001 0002 0060"), "truncated before track 1 of 2"},
     {"a huge track", HEADER("0000 0001 0060") "'MTrk' ffffffff 00", "truncated in track 1"},
     {"a huge event", ONE_TRACK("00ff01ffffff7f"), "track 1 is truncated"},
     {"a five-byte delta", ONE_TRACK("8080808000903c40"), "longer than four bytes"},
     {"no first status", ONE_TRACK("003c40"), "no status byte"},
-    {"key 128", ONE_TRACK("00908040"), "where data should be"},
     {"a tempo of 0", ONE_TRACK("00ff5103000000"), "tempo"},
 };
 
@@ -90,16 +113,20 @@ static size_t assemble(const char *text, uint8_t *file)
     return size;
 }
 
-/* Leaves the notes, or the message, in `result`. */
+/* Leaves any warning and the notes, or the message, in `result`. */
 static bool describe(const uint8_t *file, size_t size, problem_t *result)
 {
     score_t score = {0};
     *result = (problem_t){""};
     bool ok = midi_parse(file, size, &score, result);
-    for (size_t i = 0, used = 0; i < score.count && used < sizeof result->text; i++) {
+    for (size_t i = 0, used = strlen(result->text); i < score.count && used < sizeof result->text;
+         i++) {
         const note_t *note = &score.notes[i];
         used += (size_t)snprintf(result->text + used, sizeof result->text - used, "%s%d@%g+%g",
-                                 i ? " " : "", note->key, note->start, note->length);
+                                 i      ? " "
+                                 : used ? "; "
+                                        : "",
+                                 note->key, note->start, note->length);
     }
     score_free(&score);
     return ok;
@@ -129,14 +156,39 @@ static void try_example(const example_t *example, bool valid, const char *folder
     check(parsed == valid && same, "%s: %s", example->name, result.text);
 }
 
+/* Only the last end of track may go unremarked. */
 static void try_every_cut(const char *name, const char *text, size_t shortest)
 {
     uint8_t file[MAX_FILE];
     size_t size = assemble(text, file), cut = shortest;
-    problem_t result;
-    while (cut < size && !describe(file, cut, &result) && strstr(result.text, "truncated"))
-        cut++;
-    check(cut == size, "%s is called truncated wherever it is cut", name);
+    problem_t whole, result;
+    describe(file, size, &whole);
+    for (; cut < size; cut++) {
+        bool parsed = describe(file, cut, &result);
+        if (cut < size - 4 ? !strstr(result.text, "truncated")
+                           : !parsed || strcmp(result.text, whole.text) != 0)
+            break;
+    }
+    check(cut == size, "%s is called truncated wherever a note is cut: %zu of %zu", name, cut,
+          size);
+}
+
+static void try_every_length(void)
+{
+    enum { FIRST_LENGTH = 21 };
+    uint8_t file[MAX_FILE];
+    size_t size = assemble(HEADER("0001 0002 0060") TRACK(BEAT_OF_C BEAT_OF_C)
+                               TRACK("00ff0104'MTrk' 00914040 60814000"),
+                           file);
+    int first = file[FIRST_LENGTH], wrong = 0;
+    for (int both = 0; both < 64 * 64; both++) {
+        problem_t result;
+        file[FIRST_LENGTH] = (uint8_t)(both / 64);
+        file[FIRST_LENGTH + first + 8] = (uint8_t)(both % 64);
+        wrong += !describe(file, size, &result) ||
+                 strcmp(result.text, "60@0+0.5 64@0+0.5 60@0.5+0.5") != 0;
+    }
+    check(wrong == 0, "whole tracks are read whatever their stated lengths: %d were not", wrong);
 }
 
 int main(int argc, char **argv)
@@ -148,5 +200,6 @@ int main(int argc, char **argv)
         try_example(&bad[i], false, folder);
     try_every_cut("a MIDI file", HEADER("0001 0002 0060") TRACK(BEAT_OF_C) TRACK(BEAT_OF_C), 4);
     try_every_cut("an RMID file", "'RIFF'['RMID' 'data'[" ONE_TRACK(BEAT_OF_C) "]]", 12);
+    try_every_length();
     return done_testing();
 }

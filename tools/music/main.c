@@ -76,8 +76,10 @@ static bool all_ok(concert_t *concert, bool ok)
 /* `voices` is NULL for a score that is only listed, to which the limits of playing do not apply. */
 static bool load_score(const options_t *options, score_t *score, size_t *voices, problem_t *problem)
 {
-    problem_t cause;
+    problem_t cause = {""};
     bool ok = options->file ? midi_load(options->file, score, &cause) : canon_load(score, &cause);
+    if (ok && *cause.text)
+        fprintf(stderr, "papers-music: %s: warning: %s\n", options->file, cause.text);
     score_excerpt(score, options->from, options->to);
     if (ok && (!voices || score_check(score, SYNTH_RELEASE, voices, &cause)))
         return true;
@@ -180,14 +182,13 @@ static bool open_outputs(concert_t *concert)
 {
     const options_t *options = &concert->options;
     problem_t *problem = &concert->problem;
-    if ((options->wav && !output_open(&concert->wav, options->wav, problem)) ||
-        (options->log && !output_open(&concert->log, options->log, problem)))
-        return false;
-    if (output_is(&concert->wav, options->file) || output_is(&concert->log, options->file))
+    if (names_same_file(options->wav, options->file) ||
+        names_same_file(options->log, options->file))
         return fail(problem, "%s: the output would overwrite the MIDI file", options->file);
-    if (output_is(&concert->wav, options->log))
+    if (names_same_file(options->wav, options->log))
         return fail(problem, "--wav and --log name the same file");
-    return true;
+    return output_prepare(&concert->wav, options->wav, problem) &&
+           output_prepare(&concert->log, options->log, problem);
 }
 
 static bool play(concert_t *concert)
@@ -231,9 +232,9 @@ static bool write_results(concert_t *concert)
 {
     const played_t *played = concert->record.played;
     print_summary(concert);
-    if (concert->log.file && !output_log(&concert->log, &concert->score, played, &concert->problem))
+    if (concert->log.path && !output_log(&concert->log, &concert->score, played, &concert->problem))
         return false;
-    if (concert->wav.file) {
+    if (concert->wav.path) {
         if (!output_wav(&concert->wav, &concert->score, played, concert->size,
                         (size_t)concert->plan.voices, &concert->problem))
             return false;
@@ -272,8 +273,8 @@ int main(int argc, char **argv)
     int status = EXIT_USAGE;
     if (all_ok(&concert, parsed))
         status = give_concert(&concert) ? EXIT_SUCCESS : EXIT_FAILURE;
-    output_abandon(&concert.wav);
-    output_abandon(&concert.log);
+    replacement_abandon(&concert.wav.replacement);
+    replacement_abandon(&concert.log.replacement);
     card_close(concert.manner.card);
     free(concert.record.played);
     score_free(&concert.score);

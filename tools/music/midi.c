@@ -1,5 +1,8 @@
 #include "midi.h"
 
+#include "keyboard.h"
+
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,11 +22,6 @@ typedef struct {
     size_t order; /* of two changes at one tick, the later in the file holds */
 } tempo_t;
 
-/* The sounding notes of one key, oldest first, as indices from 1. */
-typedef struct {
-    size_t first, last;
-} held_t;
-
 /*
  * Until convert_to_seconds(), notes are timed in ticks, which a double holds exactly for any file
  * within the size limit.
@@ -36,11 +34,11 @@ typedef struct {
     double first_seconds_per_tick;
     tempo_t *tempos;
     size_t tempo_count, tempo_capacity;
-    held_t held[16][128];
-    size_t *next_held, next_capacity;
+    keyboard_t keyboard;
+    size_t bad_keys;
     double tick;
     uint8_t running_status;
-    bool track_ended;
+    bool track_ended, ran_out;
 } reader_t;
 
 static size_t left(const bytes_t *bytes)
@@ -86,6 +84,7 @@ static bool damaged(reader_t *reader, const char *what)
 static const uint8_t *take(reader_t *reader, bytes_t *track, size_t size)
 {
     if (size > left(track)) {
+        reader->ran_out = true;
         damaged(reader, "is truncated in the middle of an event");
         return NULL;
     }
@@ -118,33 +117,6 @@ static bool add_tempo(reader_t *reader, double seconds_per_tick)
     return true;
 }
 
-static bool start_note(reader_t *reader, uint8_t channel, uint8_t key, uint8_t velocity)
-{
-    size_t index = reader->score->count + 1;
-    size_t *next = make_room(reader->next_held, &reader->next_capacity, index, sizeof *next);
-    if (next)
-        reader->next_held = next;
-    note_t note = {.start = reader->tick, .channel = channel, .key = key, .velocity = velocity};
-    if (!next || !score_add(reader->score, note))
-        return fail(reader->problem, "out of memory");
-    held_t *held = &reader->held[channel][key];
-    next[index] = 0;
-    *(held->first ? &next[held->last] : &held->first) = index;
-    held->last = index;
-    return true;
-}
-
-/* Ends the key's oldest note, if it has one. */
-static void end_note(reader_t *reader, uint8_t channel, uint8_t key)
-{
-    held_t *held = &reader->held[channel][key];
-    if (!held->first)
-        return;
-    note_t *note = &reader->score->notes[held->first - 1];
-    note->length = reader->tick - note->start;
-    held->first = reader->next_held[held->first];
-}
-
 static size_t data_size(uint8_t status)
 {
     if (status >= SYSEX)
@@ -152,22 +124,23 @@ static size_t data_size(uint8_t status)
     return (status & 0xE0) == 0xC0 ? 1 : 2;
 }
 
+/* Editors write data over 127. A file has no status byte there, so the message keeps its length. */
 static bool read_message(reader_t *reader, bytes_t *track, uint8_t status)
 {
     size_t size = data_size(status);
     const uint8_t *data = take(reader, track, size);
     if (!data)
         return false;
-    for (size_t i = 0; i < size; i++)
-        if (data[i] >= 0x80)
-            return damaged(reader, "is damaged: a status byte stands where data should be");
-    uint8_t kind = status & 0xF0, channel = status & 0x0F;
+    uint8_t kind = status & 0xF0;
     if (size < 2 || (kind != NOTE_ON && kind != NOTE_OFF))
         return true;
-    if (kind == NOTE_ON && data[1] > 0)
-        return start_note(reader, channel, data[0], data[1]);
-    end_note(reader, channel, data[0]);
-    return true;
+    uint8_t velocity = kind == NOTE_OFF ? 0 : data[1] > 127 ? 127 : data[1];
+    if (data[0] > 127) {
+        reader->bad_keys += velocity > 0;
+        return true;
+    }
+    return keyboard_add(&reader->keyboard, reader->tick, status & 0x0F, data[0], velocity) ||
+           fail(reader->problem, "out of memory");
 }
 
 static const uint8_t *take_counted(reader_t *reader, bytes_t *track, uint32_t *size)
@@ -179,10 +152,14 @@ static bool read_meta(reader_t *reader, bytes_t *track)
 {
     uint32_t size;
     const uint8_t *type = take(reader, track, 1);
+    if (type && *type == END_OF_TRACK) {
+        track->at += left(track) > 0 && *track->at == 0;
+        reader->track_ended = true;
+        return true;
+    }
     const uint8_t *data = type ? take_counted(reader, track, &size) : NULL;
     if (!data)
         return false;
-    reader->track_ended = *type == END_OF_TRACK;
     if (*type != SET_TEMPO || reader->ticks_per_beat == 0)
         return true;
     if (size < 3 || big_endian(data, 3) == 0)
@@ -214,22 +191,63 @@ static bool read_event(reader_t *reader, bytes_t *track)
     return read_message(reader, track, status);
 }
 
+/* The tag may also stand in a lyric, but is then followed by no likely length. */
+static bool is_track_at(const bytes_t *bytes, size_t offset)
+{
+    return has_tag(bytes, offset, "MTrk") && left(bytes) >= offset + CHUNK_HEADER &&
+           big_endian(bytes->at + offset + 4, 4) < left(bytes) + UINT16_MAX;
+}
+
+/*
+ * A stated length is believed if a track or the file's end comes there, or if no end of track shows
+ * it to be wrong. `rest` starts at the track's first event.
+ */
+static bool length_is_right(const bytes_t *rest, size_t length)
+{
+    if (length >= left(rest) || is_track_at(rest, length))
+        return length <= left(rest);
+    size_t next = 0;
+    while (next < left(rest) && !is_track_at(rest, next))
+        next++;
+    return next > length && !memmem(rest->at + length - 2, next - length + 2, "\xFF\x2F", 2);
+}
+
+/* Moves `file` past the track at its front. */
+static bool read_events(reader_t *reader, bytes_t *file)
+{
+    enum { END_OF_TRACK_BYTES = 4 };
+    size_t length = big_endian(file->at + 4, 4);
+    file->at += CHUNK_HEADER;
+    bool believed = length_is_right(file, length);
+    size_t missing = length > left(file) ? length - left(file) : 0;
+    bytes_t track = {file->at, believed ? file->at + length : file->end};
+    bool ok = true;
+    while (ok && left(&track) > 0 && !reader->track_ended &&
+           (believed || !has_tag(&track, 0, "MTrk")))
+        ok = read_event(reader, &track);
+    file->at = believed && !has_tag(&track, 0, "MTrk") ? track.end : track.at;
+
+    bool is_cut = missing > 0 && !reader->track_ended && (ok ? left(&track) == 0 : reader->ran_out);
+    if (!is_cut)
+        return ok;
+    file->at = file->end;
+    return missing <= END_OF_TRACK_BYTES ||
+           fail(reader->problem, "the file is truncated in track %u of %u", reader->track + 1,
+                reader->track_count);
+}
+
 /* The tracks of format 2 follow one another, each from the default tempo. Others run together. */
-static bool read_track(reader_t *reader, bytes_t track)
+static bool read_track(reader_t *reader, bytes_t *file)
 {
     if (reader->format != 2)
         reader->tick = 0;
     else if (!add_tempo(reader, reader->first_seconds_per_tick))
         return false;
     reader->running_status = 0;
-    reader->track_ended = false;
-    size_t first_note = reader->score->count;
-    while (left(&track) > 0 && !reader->track_ended)
-        if (!read_event(reader, &track))
-            return false;
-    for (size_t i = first_note; i < reader->score->count; i++)
-        end_note(reader, reader->score->notes[i].channel, reader->score->notes[i].key);
-    return true;
+    reader->track_ended = reader->ran_out = false;
+    return read_events(reader, file) &&
+           (keyboard_finish(&reader->keyboard, reader->tick, reader->score) ||
+            fail(reader->problem, "out of memory"));
 }
 
 static bool read_division(reader_t *reader, unsigned division)
@@ -265,18 +283,44 @@ static bool read_header(reader_t *reader, bytes_t *file)
            add_tempo(reader, reader->first_seconds_per_tick);
 }
 
-static bool read_tracks(reader_t *reader, bytes_t *file)
+/* Skips other chunks, and padding. A second header starts another song. */
+static bool find_track(bytes_t *file)
 {
-    while (reader->track < reader->track_count) {
+    while (left(file) >= CHUNK_HEADER && !has_tag(file, 0, "MThd")) {
+        if (has_tag(file, 0, "MTrk"))
+            return true;
         bytes_t body;
-        bool is_track = has_tag(file, 0, "MTrk");
-        if (!take_chunk(file, false, &body))
-            return fail(reader->problem, "the file is truncated %s track %u of %u",
-                        is_track ? "in" : "before", reader->track + 1, reader->track_count);
-        if (is_track && !read_track(reader, body))
-            return false;
-        reader->track += is_track;
+        bool is_named = true;
+        for (int i = 0; i < 4; i++)
+            is_named &= isalnum(file->at[i]) || (i > 0 && file->at[i] == ' ');
+        if (!is_named || !take_chunk(file, false, &body))
+            file->at++;
     }
+    return false;
+}
+
+/* The header's count is often wrong, so every track is read. */
+static bool read_tracks(reader_t *reader, bytes_t *file, problem_t *warning)
+{
+    for (; find_track(file); reader->track++) {
+        size_t tempos = reader->tempo_count;
+        if (read_track(reader, file))
+            continue;
+        if (reader->track < reader->track_count)
+            return false;
+        reader->tempo_count = tempos;
+        explain(warning, "what follows the last track is left out: %.400s", reader->problem->text);
+        return true;
+    }
+    if (reader->track == 0 && reader->track_count > 0)
+        return fail(reader->problem, "the file is truncated before track 1 of %u",
+                    reader->track_count);
+    if (reader->track < reader->track_count)
+        explain(warning,
+                "it has %u of the %u tracks that its header counts, so it may be truncated",
+                reader->track, reader->track_count);
+    else if (reader->bad_keys > 0)
+        explain(warning, "notes with a key over 127 are left out: %zu", reader->bad_keys);
     return true;
 }
 
@@ -290,13 +334,13 @@ static bool unwrap(bytes_t *file, problem_t *problem)
     file->at += 12;
     for (;;) {
         bytes_t body;
-        bool is_data = has_tag(file, 0, "data");
-        if (!take_chunk(file, true, &body))
-            return fail(problem, "the RIFF file is truncated: it has no whole data chunk");
-        if (is_data) {
-            *file = body;
+        /* The tracks say where the song ends, so this chunk's length is not needed. */
+        if (has_tag(file, 0, "data") && left(file) >= CHUNK_HEADER + 4) {
+            file->at += CHUNK_HEADER;
             return true;
         }
+        if (!take_chunk(file, true, &body))
+            return fail(problem, "the RIFF file is truncated: it has no whole data chunk");
     }
 }
 
@@ -344,16 +388,19 @@ bool midi_parse(const uint8_t *data, size_t size, score_t *score, problem_t *pro
     if (size > MIDI_MAX_BYTES)
         return fail(problem, "the file is too large: the limit is %d MiB", MIDI_MAX_BYTES >> 20);
     bytes_t file = {data, data + size};
-    reader_t reader = {.score = score, .problem = problem};
-    bool ok = unwrap(&file, problem) && read_header(&reader, &file) && read_tracks(&reader, &file);
+    problem_t cause = {""};
+    reader_t reader = {.score = score, .problem = &cause};
+    bool ok = unwrap(&file, &cause) && read_header(&reader, &file) &&
+              read_tracks(&reader, &file, problem);
     if (ok) {
         convert_to_seconds(&reader);
         score_sort(score);
     } else {
+        *problem = cause;
         score_free(score);
     }
     free(reader.tempos);
-    free(reader.next_held);
+    keyboard_free(&reader.keyboard);
     return ok;
 }
 

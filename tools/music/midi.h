@@ -6,7 +6,10 @@
 
 enum { MIDI_MAX_BYTES = 16 << 20 };
 
-/* Each fills an empty score, and leaves it empty on failure. */
+/*
+ * Each fills an empty score, and leaves it empty on failure. On success `problem` gets a warning if
+ * notes may be missing, and is otherwise left alone.
+ */
 bool midi_parse(const uint8_t *data, size_t size, score_t *score, problem_t *problem);
 bool midi_load(const char *path, score_t *score, problem_t *problem);
 

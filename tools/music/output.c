@@ -3,7 +3,6 @@
 
 #include <endian.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,50 +35,30 @@ static void make_way_for(int descriptor)
         dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
-bool output_open(output_t *output, const char *path, problem_t *problem)
+static bool open_file(output_t *output, problem_t *problem)
 {
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
-    *output = (output_t){.path = path, .created = descriptor >= 0};
-    if (descriptor < 0 && errno == EEXIST)
-        descriptor = open(path, O_WRONLY | O_CREAT, 0666);
-    if (descriptor < 0)
-        return cannot_write(output, errno, problem);
-    make_way_for(descriptor);
-    output->file = fdopen(descriptor, "wb");
-    if (output->file)
+    return output->replacement.file || replacement_open(&output->replacement, output->path) ||
+           cannot_write(output, errno, problem);
+}
+
+bool output_prepare(output_t *output, const char *path, problem_t *problem)
+{
+    output->path = path;
+    if (!path)
         return true;
-    close(descriptor);
-    return cannot_write(output, ENOMEM, problem);
+    if (file_opens_with(path, "MThd") && file_opens_with(path, "MTrk"))
+        return fail(problem, "%s: the output would overwrite a MIDI file", path);
+    if (!replacement_is_stream(path))
+        return replacement_check(path) || cannot_write(output, errno, problem);
+    if (!open_file(output, problem))
+        return false;
+    make_way_for(fileno(output->replacement.file));
+    return true;
 }
 
-bool output_is(const output_t *output, const char *path)
-{
-    struct stat ours, other;
-    return output->file && path && fstat(fileno(output->file), &ours) == 0 &&
-           S_ISREG(ours.st_mode) && stat(path, &other) == 0 && same_file(&ours, &other);
-}
-
-void output_abandon(output_t *output)
-{
-    if (!output->file)
-        return;
-    fclose(output->file);
-    output->file = NULL;
-    if (output->created)
-        unlink(output->path);
-}
-
-/* Cuts off what is left of the old contents. Pipes and devices have none, and say EINVAL. */
 static bool finish(output_t *output, problem_t *problem)
 {
-    FILE *file = output->file;
-    output->file = NULL;
-    int error = fflush(file) != 0 || ferror(file) ? errno : 0;
-    if (!error && ftruncate(fileno(file), ftello(file)) != 0 && errno != EINVAL)
-        error = errno;
-    if (fclose(file) != 0 && !error)
-        error = errno;
-    return !error || cannot_write(output, error, problem);
+    return replacement_commit(&output->replacement) || cannot_write(output, errno, problem);
 }
 
 static void put_number(FILE *file, uint32_t value, int size)
@@ -135,23 +114,25 @@ static int64_t place_notes(const score_t *score, const played_t *played, onset_t
 bool output_wav(output_t *output, const score_t *score, const played_t *played, int nodes,
                 size_t voices, problem_t *problem)
 {
+    if (!open_file(output, problem))
+        return false;
     onset_t *onsets = calloc(score->count + 1, sizeof *onsets);
     if (!onsets)
         return cannot_write(output, ENOMEM, problem);
     int64_t frames = place_notes(score, played, onsets);
     int error = frames > (int64_t)((UINT32_MAX - WAV_HEADER) / sizeof(frame_t)) ? EFBIG : 0;
     if (!error)
-        put_header(output->file, (uint32_t)((uint64_t)frames * sizeof(frame_t)));
+        put_header(output->replacement.file, (uint32_t)((uint64_t)frames * sizeof(frame_t)));
     synth_t synth;
     synth_init(&synth, voices);
-    for (size_t next = 0; synth.position < frames && !error && !ferror(output->file);) {
+    for (size_t next = 0; synth.position < frames && !error && !ferror(output->replacement.file);) {
         for (; next < score->count && onsets[next].frame < synth.position + SYNTH_BLOCK; next++) {
             size_t i = onsets[next].note;
             double pan = (played[i].node + 0.5) / nodes;
             if (!synth_start(&synth, &score->notes[i], onsets[next].frame, pan))
                 error = ENOMEM;
         }
-        put_block(output->file, &synth);
+        put_block(output->replacement.file, &synth);
     }
     synth_free(&synth);
     free(onsets);
@@ -160,11 +141,13 @@ bool output_wav(output_t *output, const score_t *score, const played_t *played, 
 
 bool output_log(output_t *output, const score_t *score, const played_t *played, problem_t *problem)
 {
-    fputs("start_s,length_s,channel,key,velocity,node,lateness_us\n", output->file);
+    if (!open_file(output, problem))
+        return false;
+    fputs("start_s,length_s,channel,key,velocity,node,lateness_us\n", output->replacement.file);
     for (size_t i = 0; i < score->count; i++) {
         const note_t *note = &score->notes[i];
-        fprintf(output->file, "%.6f,%.6f,%d,%d,%d,%.0f,%.3f\n", note->start, note->length,
-                note->channel + 1, note->key, note->velocity, played[i].node,
+        fprintf(output->replacement.file, "%.6f,%.6f,%d,%d,%d,%.0f,%.3f\n", note->start,
+                note->length, note->channel + 1, note->key, note->velocity, played[i].node,
                 played[i].lateness * 1e6);
     }
     return finish(output, problem);

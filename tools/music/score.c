@@ -97,8 +97,11 @@ bool score_check(const score_t *score, double tail, size_t *voices, problem_t *p
     double *ends = calloc(score->count + 1, sizeof *ends);
     if (!ends)
         return fail(problem, "out of memory");
-    for (size_t i = 0; i < score->count; i++)
-        ends[i] = score->notes[i].start + score->notes[i].length + tail;
+    for (size_t i = 0; i < score->count; i++) {
+        const note_t *note = &score->notes[i];
+        /* A drum is a tap, however long its key is held. */
+        ends[i] = note->start + (note->channel == DRUM_CHANNEL ? 0 : note->length) + tail;
+    }
     sort_times(ends, score->count);
     *voices = 0;
     for (size_t i = 0, ended = 0; i < score->count; i++) {
