@@ -1,12 +1,17 @@
 # Tracing.
 
 LIB_SOURCES += $(wildcard libpapers/text/*.c libpapers/trace/*.c)
-TEST_NEEDS += $(BUILD)/tests/trace-node
-TESTS += tests/trace/trace.t
+$(SHIM_MPIS:%=$(BUILD)/lib/libpapers-shim-%.so): $(call objects,driver/unshared.c)
 
-$(BUILD)/tests/trace-node $(BUILD)/tests/trace-overlap: $(BUILD)/tests/trace-%: \
+TEST_NEEDS += $(addprefix $(BUILD)/tests/trace-,node stuck stuck-mpich)
+TESTS += tests/trace/trace.t tests/compat/formats.t
+
+$(addprefix $(BUILD)/tests/trace-,node overlap stuck): $(BUILD)/tests/trace-%: \
 		$(call objects,tests/trace/%.c) $(STATIC_LIB)
 	$(LINK)
+
+$(BUILD)/tests/trace-stuck-mpich: $(call shim_objects,mpich,tests/trace/stuck_mpi.c)
+	$(shim_link) $(call shim_libs,mpich)
 
 .PHONY: test-perfetto
 HEAVY_TESTS += test-perfetto

@@ -24,7 +24,7 @@ $(BUILD)/tests/papers-rigged: $(call objects,tests/tuning/rigged.c $(COMMAND_SOU
 	$(LINK) -lm $(RIGGED_CALLS:%=-Wl,--wrap=papers_%)
 
 TEST_NEEDS += $(BUILD)/tests/papers-rigged
-TESTS += $(addprefix tests/tuning/,figures.t files.t profile.t mpi.t)
+TESTS += $(addprefix tests/tuning/,figures.t files.t spreadsheets.t outputs.t profile.t mpi.t)
 HEAVY_TESTS += test-tuning
 BENCHES += bench-tuning
 

@@ -13,7 +13,7 @@ static bool emulated;
 void tracing_start(int rank)
 {
     char problem[256];
-    if (!recorder_start(&recorder, problem, sizeof problem))
+    if (!recorder_start(&recorder, NULL, problem, sizeof problem))
         say("rank %d is not traced: %s", rank, problem);
     if (recorder)
         PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &identity_key,
@@ -79,22 +79,25 @@ static uint64_t identity_of(MPI_Comm comm, int size)
     return UINT64_C(1) << 63 | kept.hash;
 }
 
+/* An error handler or a reduction's function may call MPI again. The outer call has the slot. */
+static _Thread_local int depth, slot;
+
 int64_t tracing_begin(call_kind kind)
 {
-    (void)kind;
-    return tracing_clock();
+    struct traced_call call = {.began = tracing_clock(), .thread = recorder_thread()};
+    if (depth++ == 0)
+        slot = recorder_enter(recorder, call_name(kind), &call);
+    return call.began;
 }
 
 void tracing_end(call_kind kind, int64_t began, const struct traced_shape *shape, int error)
 {
-    if (error)
-        return;
-    struct traced_call call = {.name = call_name(kind),
-                               .began = began,
-                               .ended = tracing_clock(),
-                               .thread = recorder_thread()};
+    struct traced_call call = {
+        .began = began, .ended = tracing_clock(), .thread = recorder_thread()};
+    if (--depth == 0)
+        recorder_leave(recorder, slot);
     int between_groups = 1;
-    if (shape)
+    if (shape && !error)
         PMPI_Comm_test_inter(shape->comm, &between_groups);
     if (!between_groups) {
         MPI_Count element = 0;
@@ -104,5 +107,5 @@ void tracing_end(call_kind kind, int64_t began, const struct traced_shape *shape
         PMPI_Comm_size(shape->comm, &call.nodes);
         call.group = identity_of(shape->comm, call.nodes);
     }
-    recorder_add(recorder, &call);
+    recorder_add(recorder, call_name(kind), &call, error != MPI_SUCCESS);
 }

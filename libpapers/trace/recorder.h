@@ -1,42 +1,32 @@
-/*
- * One node's part of a trace. Calls are kept in memory, and added to the job's one file when the
- * node ends. It needs nothing else from libpapers, so that the MPI shim can link it too.
- */
+/* One node's part of a trace. It needs nothing else from libpapers, so the shim links it too. */
 #ifndef LIBPAPERS_TRACE_RECORDER_H
 #define LIBPAPERS_TRACE_RECORDER_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "journal.h"
 
 struct recorder;
 
-/* Times are nanoseconds on CLOCK_MONOTONIC, or emulated ones. */
-struct traced_call {
-    const char *name; /* a constant that needs no escaping */
-    int64_t began, ended;
-    int64_t blocked; /* how much of that time, up to its end, the caller spent waiting for it */
-    uint64_t group;  /* the same on every member */
-    uint64_t bytes;  /* in one node's vector */
-    int nodes;       /* in the group; 0 for a call that a node makes alone */
-    int thread;      /* 0 for a posted call */
-};
-
 /*
- * Stores NULL if $PAPERS_TRACE is unset. Every node must have started before any finishes, since
- * the first to start empties the file. Gives false, and says why in `problem`, on failure.
+ * Stores NULL if $PAPERS_TRACE is unset. Every node must have started before any finishes. Gives
+ * false, and says why in `problem`, on failure. See journal_create() for `patience`.
  */
-bool recorder_start(struct recorder **recorder, char *problem, size_t capacity);
+bool recorder_start(struct recorder **recorder, int (*patience)(void), char *problem,
+                    size_t capacity);
 
-/* Until it has a rank, a recorder writes nothing. */
+/* Until it has a rank, a recorder records nothing, and leaves an earlier trace alone. */
 void recorder_identify(struct recorder *recorder, int rank, const char *box, bool emulated);
 
-/* Safe from any thread. */
-void recorder_add(struct recorder *recorder, const struct traced_call *call);
+/*
+ * These are safe from any thread. A name is a constant that needs no escaping. A call that is
+ * entered and never left shows as unfinished. Entering gives a slot, or -1 if none is free.
+ */
+int recorder_enter(struct recorder *recorder, const char *name, const struct traced_call *call);
+void recorder_leave(struct recorder *recorder, int slot);
+void recorder_add(struct recorder *recorder, const char *name, const struct traced_call *call,
+                  bool failed);
 int recorder_thread(void);
 
-/* Writes the calls, and frees the recorder. The end of the process writes them too. NULL is fine.
- */
+/* Frees the recorder, which may be NULL. The last to finish, or to exit, writes the trace. */
 void recorder_finish(struct recorder *recorder);
 
 #endif

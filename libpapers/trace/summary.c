@@ -6,6 +6,7 @@
 struct account {
     size_t calls, times_last;
     double blocked, waited, caused;
+    double last_began;
 };
 
 static void settle(const struct trace *trace, const struct trace_meeting *meeting,
@@ -25,6 +26,40 @@ static void settle(const struct trace *trace, const struct trace_meeting *meetin
     }
 }
 
+/* A failure that the rank got over is not where it stopped. */
+static const struct trace_stop *stop_of(const struct trace *trace, const struct account *ranks,
+                                        int rank)
+{
+    const struct trace_stop *stop = &trace->by_rank[rank].stop;
+    bool went_on = ranks[rank].calls > 0 && ranks[rank].last_began > stop->began;
+    return stop->kind == STOP_NONE || (stop->kind == STOP_FAILED && went_on) ? NULL : stop;
+}
+
+static void write_stops(const struct trace *trace, const struct account *ranks, FILE *out)
+{
+    bool any = false;
+    for (int rank = 0; rank < trace->ranks; rank++)
+        any |= stop_of(trace, ranks, rank) != NULL;
+    for (int rank = 0; any && rank < trace->ranks; rank++) {
+        const struct trace_stop *stop = stop_of(trace, ranks, rank);
+        if (stop)
+            fprintf(out, "Rank %d was last in %s, which %s.\n", rank, stop->name,
+                    stop->kind == STOP_FAILED ? "failed" : "did not end");
+        else if (trace->by_rank[rank].recorded)
+            fprintf(out, "Rank %d was in no traced call.\n", rank);
+    }
+}
+
+void trace_report_unmatched(const struct trace *trace, FILE *out)
+{
+    size_t unmatched = 0;
+    for (size_t i = 0; i < trace->event_count; i++)
+        unmatched += trace->events[i].nodes > 0 && trace->events[i].meeting < 0;
+    if (unmatched > 0)
+        fprintf(out, "%zu calls are not judged, since some member's record of them is missing.\n",
+                unmatched);
+}
+
 static void write_verdict(const struct trace *trace, const struct account *ranks, FILE *out)
 {
     int worst = 0;
@@ -40,13 +75,8 @@ static void write_verdict(const struct trace *trace, const struct account *ranks
                 worst, ranks[worst].caused / 1e3, 100 * ranks[worst].caused / total);
     else
         fputs("No rank kept another waiting.\n", out);
-
-    size_t unmatched = 0;
-    for (size_t i = 0; i < trace->event_count; i++)
-        unmatched += trace->events[i].nodes > 0 && trace->events[i].meeting < 0;
-    if (unmatched > 0)
-        fprintf(out, "%zu calls are not judged, since some member's record of them is missing.\n",
-                unmatched);
+    write_stops(trace, ranks, out);
+    trace_report_unmatched(trace, out);
     if (trace->dropped > 0)
         fprintf(out, "%.0f later calls were not recorded: raise PAPERS_TRACE_LIMIT.\n",
                 trace->dropped);
@@ -62,6 +92,7 @@ void trace_summarise(const struct trace *trace, FILE *out)
     }
     for (const struct trace_event *e = trace->events; e < trace->events + trace->event_count; e++) {
         ranks[e->rank].calls++;
+        ranks[e->rank].last_began = e->began;
         ranks[e->rank].blocked += e->blocked;
         names[e->name].calls++;
         names[e->name].blocked += e->blocked;

@@ -1,109 +1,87 @@
 #include "trace.h"
 
-#include "libpapers/text/json.h"
-#include "papers.h"
+#include "libpapers/text/utf8.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define REFUSE(trace, ...) (snprintf((trace)->problem, sizeof(trace)->problem, __VA_ARGS__), false)
 
-/* One element of traceEvents, with its args. */
-struct record {
-    struct trace_event event;
-    char phase;
-    char name[32], host[80], box[64];
-    double process, dropped;
-    bool emulated;
-};
-
-static void copy_text(char *to, size_t capacity, const struct json_reader *json)
+static void copy_text(char *to, size_t capacity, const char *text)
 {
-    snprintf(to, capacity, "%.*s", (int)capacity - 1, json->text);
+    size_t length = strnlen(text, capacity - 1);
+    memcpy(to, text, length);
+    to[length] = '\0';
+    text_make_printable(to);
 }
 
-/* A count that is missing, negative or absurd reads as 0. */
-static double count_in(const struct json_reader *json, double most)
+static bool add_rank(struct trace *trace, int rank)
 {
-    double value = json_number(json);
-    return value >= 0 && value <= most ? value : 0;
-}
-
-static void take_field(struct record *record, const struct json_reader *json, bool in_args)
-{
-    struct trace_event *event = &record->event;
-    const char *key = json->key;
-    if (strcmp(key, "ph") == 0)
-        record->phase = json->text[0];
-    else if (strcmp(key, "name") == 0 && !in_args)
-        copy_text(record->name, sizeof record->name, json);
-    else if (strcmp(key, "pid") == 0)
-        record->process = json_number(json);
-    else if (strcmp(key, "ts") == 0)
-        event->began = json_number(json);
-    else if (strcmp(key, "dur") == 0)
-        event->duration = json_number(json);
-    else if (strcmp(key, "bytes") == 0)
-        event->bytes = (uint64_t)count_in(json, 1e18);
-    else if (strcmp(key, "nodes") == 0)
-        event->nodes = (int)count_in(json, 1e9);
-    else if (strcmp(key, "group") == 0)
-        event->group = strtoull(json->text, NULL, 16);
-    else if (strcmp(key, "blocked_us") == 0)
-        event->posted = true, event->blocked = count_in(json, 1e18);
-    else if (strcmp(key, "dropped") == 0)
-        record->dropped = count_in(json, 1e18);
-    else if (strcmp(key, "timing") == 0)
-        record->emulated = strcmp(json->text, "emulated") == 0;
-    else if (strcmp(key, "host") == 0)
-        copy_text(record->host, sizeof record->host, json);
-    else if (strcmp(key, "box") == 0)
-        copy_text(record->box, sizeof record->box, json);
-}
-
-static void add_node(struct trace *trace, const struct record *record)
-{
-    if (trace->ranks_recorded++ == 0) {
-        memcpy(trace->host, record->host, sizeof trace->host);
-        memcpy(trace->box, record->box, sizeof trace->box);
+    if (rank < 0 || rank >= TRACE_RANKS_MAX)
+        return REFUSE(trace, "an event has no valid pid");
+    if (rank >= trace->rank_capacity) {
+        int capacity = 2 * rank + 1;
+        struct trace_rank *grown = reallocarray(trace->by_rank, (size_t)capacity, sizeof *grown);
+        if (!grown)
+            return REFUSE(trace, "out of memory");
+        trace->by_rank = grown;
+        while (trace->rank_capacity < capacity)
+            grown[trace->rank_capacity++] = (struct trace_rank){0};
     }
-    trace->several_clocks |= strcmp(trace->host, record->host) != 0;
-    trace->emulated |= record->emulated;
-    trace->dropped += record->dropped;
+    trace->ranks = rank < trace->ranks ? trace->ranks : rank + 1;
+    return true;
 }
 
-static int name_index(struct trace *trace, const char name[32])
+/* Within one file a rank may come twice: an MPI program can open a job of its own as well. */
+bool trace_add_node(struct trace *trace, int rank, const char *host, const char *box, bool emulated,
+                    double dropped)
 {
+    if (!add_rank(trace, rank))
+        return false;
+    struct trace_rank *known = &trace->by_rank[rank];
+    if (known->recorded && known->source != trace->source)
+        return REFUSE(trace, "rank %d comes twice: give each file once, and all from one run",
+                      rank);
+    known->recorded = true;
+    known->source = trace->source;
+
+    char shown_host[sizeof trace->host];
+    copy_text(shown_host, sizeof shown_host, host);
+    /* Each file has its own origin. */
+    trace->several_clocks |=
+        trace->source > 0 || (trace->ranks_recorded > 0 && strcmp(trace->host, shown_host) != 0);
+    if (trace->ranks_recorded++ == 0) {
+        memcpy(trace->host, shown_host, sizeof trace->host);
+        copy_text(trace->box, sizeof trace->box, box);
+    }
+    trace->emulated |= emulated;
+    trace->dropped += dropped;
+    return true;
+}
+
+static int name_index(struct trace *trace, const char *given)
+{
+    char name[TRACE_NAME_BYTES];
+    copy_text(name, sizeof name, given);
     for (int i = 0; i < trace->name_count; i++)
         if (strcmp(trace->names[i], name) == 0)
             return i;
     if (trace->name_count == TRACE_NAMES_MAX)
         return -1;
-    memcpy(trace->names[trace->name_count], name, sizeof trace->names[0]);
+    memcpy(trace->names[trace->name_count], name, sizeof name);
     return trace->name_count++;
 }
 
-static bool add_record(struct trace *trace, struct record *record, long line)
+bool trace_add_event(struct trace *trace, const struct trace_event *given, const char *name)
 {
-    enum { RANKS_MAX = 1 << 20 }; /* an MPI job may be larger than any box */
-    struct trace_event *event = &record->event;
-    if (record->phase != 'X' && (record->phase != 'M' || strcmp(record->name, "process_name") != 0))
-        return true;
-    if (!(record->process >= 1 && record->process <= RANKS_MAX))
-        return REFUSE(trace, "line %ld: an event has no valid pid", line);
-    event->rank = (int)record->process - 1;
-    trace->ranks = event->rank < trace->ranks ? trace->ranks : event->rank + 1;
-    if (record->phase == 'M') {
-        add_node(trace, record);
-        return true;
-    }
-
-    event->name = name_index(trace, record->name);
-    if (event->name < 0 || !isfinite(event->began + event->duration) || event->duration < 0)
-        return REFUSE(trace, "line %ld: an event has no valid name or time", line);
-    event->blocked = event->posted ? event->blocked : event->duration;
-    event->meeting = -1;
+    struct trace_event event = *given;
+    if (!add_rank(trace, event.rank))
+        return false;
+    event.name = name_index(trace, name);
+    if (event.name < 0)
+        return REFUSE(trace, "the calls have more than %d names", TRACE_NAMES_MAX);
+    event.blocked = event.posted ? event.blocked : event.duration;
+    event.meeting = -1;
     if (trace->event_count == trace->event_capacity) {
         size_t capacity = trace->event_capacity * 2 + 1024;
         struct trace_event *grown = reallocarray(trace->events, capacity, sizeof *grown);
@@ -112,40 +90,22 @@ static bool add_record(struct trace *trace, struct record *record, long line)
         trace->events = grown;
         trace->event_capacity = capacity;
     }
-    trace->events[trace->event_count++] = *event;
+    trace->events[trace->event_count++] = event;
     return true;
 }
 
-bool trace_read(struct trace *trace, FILE *file)
+bool trace_add_stop(struct trace *trace, const struct trace_event *event, const char *name,
+                    bool failed)
 {
-    enum { IN_SECTION = 2, IN_EVENT, IN_ARGS };
-    struct json_reader json = {.file = file};
-    struct record record = {0};
-    bool in_events = false;
-    bool is_ours = false;
-    trace->several_clocks |= trace->ranks_recorded > 0; /* each file has its own origin */
-
-    for (enum json_token token; (token = json_next(&json)) != JSON_END;) {
-        long line = json.newlines + 1;
-        if (token == JSON_MALFORMED)
-            return REFUSE(trace, "line %ld: it is not JSON, or is cut short", line);
-        if (token == JSON_OPEN && json.depth == IN_SECTION) {
-            in_events = strcmp(json.key, "traceEvents") == 0;
-        } else if (!in_events && json.depth == IN_SECTION) {
-            is_ours |= strcmp(json.key, "format") == 0 && strcmp(json.text, TRACE_FORMAT) == 0;
-            if (is_ours && strcmp(json.key, "version") == 0 && json_number(&json) != TRACE_VERSION)
-                return REFUSE(trace, "it has version %.20s, but this release reads version %d",
-                              json.text, TRACE_VERSION);
-        } else if (in_events && token == JSON_OPEN && json.depth == IN_EVENT) {
-            record = (struct record){.event = {.began = NAN, .duration = NAN}};
-        } else if (in_events && token == JSON_VALUE && json.depth >= IN_EVENT) {
-            take_field(&record, &json, json.depth >= IN_ARGS);
-        } else if (in_events && token == JSON_CLOSE && json.depth == IN_SECTION &&
-                   !add_record(trace, &record, line)) {
-            return false;
-        }
-    }
-    return is_ours || REFUSE(trace, "it is not a PAPERS trace");
+    if (!add_rank(trace, event->rank))
+        return false;
+    struct trace_stop stop = {.kind = failed ? STOP_FAILED : STOP_UNFINISHED,
+                              .began = event->began};
+    struct trace_stop *known = &trace->by_rank[event->rank].stop;
+    copy_text(stop.name, sizeof stop.name, name);
+    if (stop.kind > known->kind || (stop.kind == known->kind && stop.began >= known->began))
+        *known = stop;
+    return true;
 }
 
 #define RETURN_IF_UNEQUAL(a, b)                                                                    \
@@ -172,6 +132,13 @@ static int by_group_and_turn(const void *left, const void *right)
     return 0;
 }
 
+/* A thread cannot be in two calls at once, except for no time at all. */
+static bool is_repeat(const struct trace_event *a, const struct trace_event *b)
+{
+    return by_rank_and_time(a, b) == 0 && a->thread == b->thread && a->name == b->name &&
+           a->group == b->group && !a->posted && a->duration >= 1e-3;
+}
+
 bool trace_link(struct trace *trace)
 {
     struct trace_event **sorted = calloc(trace->event_count + 1, sizeof *sorted);
@@ -183,6 +150,10 @@ bool trace_link(struct trace *trace)
         return true;
 
     qsort(trace->events, trace->event_count, sizeof *trace->events, by_rank_and_time);
+    for (size_t i = 1; i < trace->event_count; i++)
+        if (is_repeat(&trace->events[i - 1], &trace->events[i]))
+            return REFUSE(trace, "rank %d comes twice: it has the same call twice at %.3f us",
+                          trace->events[i].rank, trace->events[i].began);
     size_t count = 0;
     for (size_t i = 0; i < trace->event_count; i++)
         if (trace->events[i].nodes > 0)
@@ -213,6 +184,7 @@ bool trace_link(struct trace *trace)
 
 void trace_free(struct trace *trace)
 {
+    free(trace->by_rank);
     free(trace->events);
     free(trace->meetings);
     free(trace->by_meeting);

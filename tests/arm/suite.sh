@@ -17,6 +17,11 @@ test_arm() {
         --program "${qemu[*]} $built/tests/conformance"
     expect "$1: afapi.h" 0 finished papers run -n 3 "${qemu[@]}" "$built/tests/afapi" functions
 
+    expect "$1: results are read" 0 '^barrier,0,2,' \
+        "${qemu[@]}" "$built/bin/papers" bench --from tests/compat/results.csv --csv
+    expect "$1: so is a trace" 0 'calls by 2 ranks' \
+        "${qemu[@]}" "$built/bin/papers" trace tests/compat/trace.json
+
     # Each driver gets as far as looking for hardware that is not there.
     expect "$1: gpio is built in" 1 'no GPIO chip|cannot open /dev/gpiochip' \
         env PAPERS_SIZE=1 "${qemu[@]}" "$built/bin/papers" barrier --box gpio:chip=none

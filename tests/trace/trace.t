@@ -30,7 +30,7 @@ check "a node that never closes is traced, and the old trace is gone" \
 expect "calls past the limit are counted" 0 '^8 later calls were not recorded' cat "$trace.txt"
 expect "a path that cannot be written is an error" 1 'cannot write the trace .*No such file' \
     env PAPERS_TRACE="$scratch/absent/t.json" "$node"
-expect "so is a bad limit" 1 'PAPERS_TRACE_LIMIT is "lots"' \
+expect "so is a bad limit" 1 'PAPERS_TRACE_LIMIT .*"lots"' \
     env PAPERS_TRACE="$trace" PAPERS_TRACE_LIMIT=lots "$node"
 
 for box in shm absent; do
@@ -49,6 +49,15 @@ expect "clocks of different hosts need not agree" 0 '^Rank 0 kept .* 3.000 ms, 7
 for rank in 1 2; do grep -v "\"pid\":$((3 - rank))" "$stored" >"$scratch/host$rank.json"; done
 expect "one file from each host will do" 0 '^Rank 0 kept .* 3.000 ms' papers trace "$scratch"/host[12].json
 expect "a missing rank is pointed out" 0 '^3 calls are not judged' papers trace "$scratch/host1.json"
+expect "a rank that is given twice is refused" 1 'rank 0 comes twice' \
+    papers trace "$scratch"/host[12].json "$scratch/host1.json"
+sed 3p "$stored" >"$scratch/twice.json"
+expect "so is a call" 1 'rank 0 comes twice' papers trace "$scratch/twice.json"
+sed 's/plain MPI/\\u001b[2J\\u009bé/; s/MPI_Bcast/\\u001b]0;/' "$stored" >"$scratch/escapes.json"
+check "escape codes are made harmless" test "$(papers trace "$scratch/escapes.json" |
+    grep -cF -e 'on ?[2J??é, measured' -e '?]0; ')" = 2
+sed '3s/"nodes":2/"nodes":"2"/' "$stored" >"$scratch/typed.json"
+expect "a count that is no number is not taken for 0" 1 'line 3: .*nodes' papers trace "$scratch/typed.json"
 { printf '\357\273\277' && json_pp <"$stored" | sed 's/$/\r/'; } >"$scratch/saved.json"
 check "a file that an editor saved again reads the same" \
     test "$(papers trace "$scratch/saved.json")" = "$(papers trace "$stored")"
@@ -60,6 +69,8 @@ expect "a replay uses the box where it wins" 0 '5.000 ms as recorded, 4.531 ms w
     papers trace --costs "$scratch/costs.csv" "$stored"
 expect "--all uses it everywhere" 0 'would lose 1.031 ms' \
     papers trace --all --costs "$scratch/costs.csv" "$stored"
+expect "a missing rank is not blamed on the costs" 0 "^No estimate: another rank's record is missing" \
+    papers trace --costs "$scratch/costs.csv" "$scratch/host1.json"
 printf '%s\n' op,bytes,nodes,median_us gather,8,2,10 >"$scratch/others.csv"
 expect "costs of other calls give no estimate" 0 '^No estimate: the costs cover none' \
     papers trace --costs "$scratch/others.csv" "$stored"

@@ -1,4 +1,5 @@
 /* papers bench: the latency of each operation on a box, and beside it on MPI. */
+#include "../readers/readers.h"
 #include "plan.h"
 #include "report.h"
 #include "save.h"
@@ -121,7 +122,9 @@ static int bench(int argc, char **argv)
     fill_in_defaults(&request.plan);
 
     struct results set = {0};
-    int status = plan_is_leader(&request.plan) ? saves_check(&request.saves) : 0;
+    int status = request.from || plan_is_leader(&request.plan)
+                     ? saves_check(&request.saves, NULL, request.from)
+                     : 0;
     if (status == 0)
         status = request.from ? results_load(&set, request.from)
                               : plan_run(&request.plan, argc, argv, &set);

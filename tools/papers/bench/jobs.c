@@ -4,9 +4,9 @@
 #include "driver/mpi/flavour.h"
 #include "libpapers/environment.h"
 #include "plan.h"
-#include "report.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -32,6 +32,34 @@ static int launch_with_mpi(const struct plan *plan, const struct launch *job)
     return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;
 }
 
+/* Both ends are this program, so the rows and facts travel as they lie in memory. */
+static int hand_back(const char *name, struct results *set)
+{
+    FILE *file = fopen(name, "we");
+    if (file) {
+        fwrite(&set->count, sizeof set->count, 1, file);
+        fwrite(set->rows, sizeof *set->rows, (size_t)set->count, file);
+        fwrite(set->facts, sizeof *set->facts, (size_t)set->fact_count, file);
+    }
+    results_free(set);
+    return file && fclose(file) == 0 ? 0 : complain("cannot hand back the results: %m");
+}
+
+static int take_back(int file, struct results *set)
+{
+    int count = 0;
+    struct result row;
+    struct fact fact;
+    if (read(file, &count, sizeof count) != sizeof count)
+        return complain("nothing was timed: no chosen path has these operations");
+    while (count-- > 0 && read(file, &row, sizeof row) == sizeof row)
+        if (!results_add(set, &row))
+            return complain("there is no room for more than %d results", set->count);
+    while (read(file, &fact, sizeof fact) == sizeof fact)
+        results_note(set, fact.section, fact.key, "%s", fact.value);
+    return 0;
+}
+
 static int run_job(const struct plan *plan, int nodes, char **words, char **last_word,
                    struct results *set)
 {
@@ -45,7 +73,7 @@ static int run_job(const struct plan *plan, int nodes, char **words, char **last
     bool needs_mpi = plan->paths & ~PATH_BOX || flavour_arguments(job.box);
     int status = needs_mpi ? launch_with_mpi(plan, &job) : launch(&job);
     if (status == 0)
-        status = results_load(set, name);
+        status = take_back(file, set);
     *last_word = NULL;
     close(file);
     return status;
@@ -70,15 +98,6 @@ static int run_jobs(const struct plan *plan, int argc, char **argv, struct resul
     free(words);
     free(self);
     return status;
-}
-
-static int hand_back(const char *name, struct results *set)
-{
-    FILE *file = fopen(name, "we");
-    if (file)
-        report_json(file, set);
-    results_free(set);
-    return file && fclose(file) == 0 ? 0 : complain("cannot hand back the results: %m");
 }
 
 bool plan_is_leader(const struct plan *plan)

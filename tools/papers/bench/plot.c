@@ -2,6 +2,7 @@
  * Results as an SVG: a panel for each operation, with logarithmic axes. Time is drawn against size
  * where an operation has several, and else against nodes.
  */
+#include "libpapers/text/utf8.h"
 #include "report.h"
 
 #include <math.h>
@@ -231,9 +232,13 @@ static void draw_panel(struct plot *plot, struct panel *panel, int place)
 /* Bytes that may not be valid in XML are left out. */
 static void write_xml_text(FILE *out, const char *text)
 {
-    for (; *text; text++)
-        if (*text >= ' ' && *text <= '~')
-            fprintf(out, strchr("<>&'\"", *text) ? "&#%d;" : "%c", *text);
+    for (size_t length; *text; text += length ? length : 1) {
+        length = utf8_printable_length(text);
+        if (strchr("<>&'\"", *text))
+            fprintf(out, "&#%d;", *text);
+        else
+            fwrite(text, 1, length, out);
+    }
 }
 
 static void draw_head(const struct plot *plot)

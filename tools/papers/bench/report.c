@@ -3,6 +3,7 @@
 
 #include "fit.h"
 #include "libpapers/text/json.h"
+#include "libpapers/text/utf8.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,8 +19,11 @@ static void write_csv_text(FILE *out, const char *text)
 {
     const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
     fprintf(out, "%s%s", quote, *text && strchr("=+-@", *text) ? "'" : "");
-    for (; *text; text++)
-        report_text(out, *text == '"' ? "\"\"" : (char[]){*text, '\0'});
+    char shown[FACT_VALUE_MAX];
+    snprintf(shown, sizeof shown, "%s", text);
+    text_make_printable(shown);
+    for (text = shown; *text; text++)
+        fprintf(out, *text == '"' ? "\"%c" : "%c", *text);
     fputs(quote, out);
 }
 

@@ -1,5 +1,7 @@
 #include "results.h"
 
+#include "libpapers/text/utf8.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -66,6 +68,9 @@ void results_note(struct results *set, const char *section, const char *key, con
     va_start(arguments, format);
     vsnprintf(noted.value, sizeof noted.value, format, arguments);
     va_end(arguments);
+    utf8_repair(noted.section);
+    utf8_repair(noted.key);
+    utf8_repair(noted.value);
 
     if (!set->facts && !(set->facts = calloc(FACTS_MAX, sizeof *set->facts)))
         return;

@@ -57,9 +57,6 @@ void results_note(struct results *set, const char *section, const char *key, con
 /* "" if there is none. */
 const char *results_fact(const struct results *set, const char *section, const char *key);
 
-/* Adds what a CSV or JSON file holds. Complains of a bad one, and gives an exit status. */
-int results_load(struct results *set, const char *file);
-
 void results_free(struct results *set);
 
 #endif

@@ -1,12 +1,11 @@
 #include "save.h"
 
 #include "../command.h"
+#include "libpapers/text/value.h"
+#include "tools/replacement/replacement.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 void saves_add(struct saves *saves, const char *name)
 {
@@ -25,42 +24,43 @@ void saves_add(struct saves *saves, const char *name)
     usage_error("--save needs a name that ends in .csv, .json or .svg, not \"%s\"", name);
 }
 
-int save_check(const char *name)
+int saves_check(const struct saves *saves, const char *profile, const char *input)
 {
-    int file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (file >= 0) {
-        close(file);
-        unlink(name);
-    } else if (errno != EEXIST || access(name, W_OK) != 0) {
-        return complain("cannot write %s: %m", name);
+    const char *outputs[SAVES_MAX + 1];
+    int count = saves->count;
+    memcpy(outputs, saves->names, sizeof saves->names);
+    if (profile)
+        outputs[count++] = profile;
+    for (int i = 0; i < count; i++) {
+        const char *name = outputs[i];
+        if (names_same_file(name, input) ||
+            names_same_file(name, value_variable("PAPERS_MPI_PROFILE")))
+            return complain("writing %s would overwrite the input: choose another name", name);
+        if (names_same_file(name, value_variable("PAPERS_TRACE")))
+            return complain("%s is also the trace (PAPERS_TRACE): choose another name", name);
+        for (int j = 0; j < i; j++)
+            if (names_same_file(name, outputs[j]))
+                return complain("%s and %s are the same file: choose another name", outputs[j],
+                                name);
+        if (!replacement_check(name))
+            return complain("cannot write %s: %m", name);
     }
+    if (profile && (file_opens_with(profile, figure_names[MEDIAN]) ||
+                    file_opens_with(profile, "\"" RESULTS_FORMAT "\"")))
+        return complain("%s holds results, which a profile would overwrite: --from reads them",
+                        profile);
     return 0;
-}
-
-int saves_check(const struct saves *saves)
-{
-    for (int i = 0; i < saves->count; i++)
-        if (save_check(saves->names[i]))
-            return EXIT_FAILURE;
-    return 0;
-}
-
-int save_finish(FILE *file, const char *name)
-{
-    bool failed = !file || ferror(file);
-    if (file && fclose(file) != 0)
-        failed = true;
-    return failed ? complain("cannot write %s: %m", name) : 0;
 }
 
 int saves_write(const struct saves *saves, const struct results *set)
 {
     int status = 0;
     for (int i = 0; i < saves->count; i++) {
-        FILE *file = fopen(saves->names[i], "we");
-        if (file)
-            save_to_stream(file, saves->formats[i], set, false);
-        status |= save_finish(file, saves->names[i]);
+        struct replacement output;
+        if (replacement_open(&output, saves->names[i]))
+            save_to_stream(output.file, saves->formats[i], set, false);
+        if (!output.file || !replacement_commit(&output))
+            status = complain("cannot write %s: %m", saves->names[i]);
     }
     return status;
 }

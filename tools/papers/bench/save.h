@@ -15,13 +15,12 @@ struct saves {
 /* The name's ending gives the format. Exits on a bad one. */
 void saves_add(struct saves *saves, const char *name);
 
-/* These complain, and give an exit status. A check comes before the run, and changes no file. */
-int save_check(const char *name);
-int saves_check(const struct saves *saves);
+/*
+ * These complain, and give an exit status. The check comes before the run, and changes no file. It
+ * covers the profile to be written too, and refuses to replace an input. Either may be NULL.
+ */
+int saves_check(const struct saves *saves, const char *profile, const char *input);
 int saves_write(const struct saves *saves, const struct results *set);
-
-/* Closes a file that was written, or reports that it could not be opened. */
-int save_finish(FILE *file, const char *name);
 
 void save_to_stream(FILE *out, enum report_format format, const struct results *set,
                     bool with_phases);

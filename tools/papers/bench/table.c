@@ -1,5 +1,6 @@
 /* Results for people to read. */
 #include "fit.h"
+#include "libpapers/text/utf8.h"
 #include "report.h"
 
 #include <math.h>
@@ -17,8 +18,10 @@ const char *report_timing(const struct results *set)
 
 void report_text(FILE *out, const char *text)
 {
-    for (; *text; text++)
-        putc((unsigned char)*text < ' ' || *text == '\x7f' ? '?' : *text, out);
+    char shown[FACT_VALUE_MAX];
+    snprintf(shown, sizeof shown, "%s", text);
+    text_make_printable(shown);
+    fputs(shown, out);
 }
 
 struct table {

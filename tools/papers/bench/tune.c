@@ -1,7 +1,9 @@
 /* papers tune: a run of the benchmark, made into a profile for the shim. */
+#include "../readers/readers.h"
 #include "crossover.h"
 #include "plan.h"
 #include "save.h"
+#include "tools/replacement/replacement.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -112,10 +114,12 @@ static int write_profile(const struct request *request, const struct results *se
         crossover_write_profile(stdout, set);
         return 0;
     }
-    FILE *file = fopen(request->output, "we");
-    if (file)
-        crossover_write_profile(file, set);
-    int status = save_finish(file, request->output);
+    struct replacement output;
+    if (replacement_open(&output, request->output))
+        crossover_write_profile(output.file, set);
+    int status = output.file && replacement_commit(&output)
+                     ? 0
+                     : complain("cannot write %s: %m", request->output);
     if (status)
         crossover_write_profile(stdout, set);
     else
@@ -131,8 +135,8 @@ static int tune(int argc, char **argv)
     if (request.check)
         return check(request.check);
     complete_plan(&request.plan);
-    if (plan_is_leader(&request.plan) &&
-        ((request.output && save_check(request.output)) || saves_check(&request.saves)))
+    if ((request.from || plan_is_leader(&request.plan)) &&
+        saves_check(&request.saves, request.output, request.from))
         return EXIT_FAILURE;
 
     struct results set = {0};

@@ -12,14 +12,3 @@ void text_append(char *text, size_t size, const char *format, ...)
     vsnprintf(text + used, size - used, format, arguments);
     va_end(arguments);
 }
-
-void text_make_printable(char *text)
-{
-    enum { DELETE = 0x7f, C1_LEAD = 0xc2, C1_END = 0xa0 };
-    for (unsigned char *at = (unsigned char *)text; *at; at++) {
-        if (at[0] == C1_LEAD && at[1] && at[1] < C1_END)
-            at[0] = at[1] = '?';
-        if (*at < ' ' || *at == DELETE)
-            *at = '?';
-    }
-}

@@ -2,15 +2,14 @@
 #ifndef TOOLS_PAPERS_BRINGUP_TEXT_H
 #define TOOLS_PAPERS_BRINGUP_TEXT_H
 
+#include "libpapers/text/utf8.h"
+
 #include <stddef.h>
 
 /* Adds to the string in an array, as far as it has room. */
 #define APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)
 void text_append(char *text, size_t size, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-
-/* Replaces the control characters, by which a job's or a device's name could steer a terminal. */
-void text_make_printable(char *text);
 
 static inline const char *plural(long long count)
 {

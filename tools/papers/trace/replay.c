@@ -42,12 +42,16 @@ static bool is_served(const struct replay *replay, const struct bucket *bucket)
 }
 
 /* NaN if the costs have nothing for it. */
-static double box_cost(const struct replay *replay, const struct trace_event *event)
+static double listed_cost(const struct replay *replay, const struct trace_event *event)
 {
-    if (event->posted || (event->nodes > 0 && event->meeting < 0))
-        return NAN;
     return cost_of_call(replay->costs, replay->trace->names[event->name], event->bytes,
                         event->nodes > 0 ? event->nodes : replay->trace->ranks);
+}
+
+static double box_cost(const struct replay *replay, const struct trace_event *event)
+{
+    return event->posted || (event->nodes > 0 && event->meeting < 0) ? NAN
+                                                                     : listed_cost(replay, event);
 }
 
 /* The time that the call took once nobody was waiting for a late member. */
@@ -191,6 +195,21 @@ static void print_calls(const struct replay *replay)
     }
 }
 
+static const char *why_unpriced(const struct replay *replay)
+{
+    const struct trace *trace = replay->trace;
+    const char *why =
+        "the costs cover none of these calls. Give `papers bench` their operations and sizes";
+    for (const struct trace_event *e = trace->events; e < trace->events + trace->event_count; e++) {
+        if (isnan(listed_cost(replay, e)))
+            continue;
+        if (!e->posted)
+            return "another rank's record is missing. Give the file of every host";
+        why = "the calls that the costs cover were all posted, and those stay as they were";
+    }
+    return why;
+}
+
 static void estimate(struct replay *replay)
 {
     const struct trace *trace = replay->trace;
@@ -208,9 +227,9 @@ static void estimate(struct replay *replay)
             recorded_end = fmax(recorded_end, e->began + e->duration + runner->shift);
         }
     }
+    trace_report_unmatched(trace, stdout);
     if (!price(replay)) {
-        printf("No estimate: the costs cover none of these calls. Give `papers bench` their "
-               "operations and sizes.\n");
+        printf("No estimate: %s.\n", why_unpriced(replay));
         print_calls(replay);
         return;
     }

@@ -1,5 +1,7 @@
 /* papers trace: who kept the others waiting, and what a box would save. */
 #include "../command.h"
+#include "../readers/readers.h"
+#include "libpapers/trace/journal.h"
 #include "replay.h"
 
 #include <stdlib.h>
@@ -18,16 +20,13 @@ static const char help[] =
 static int read_files(struct trace *trace, char *const *paths)
 {
     for (; *paths; paths++) {
-        FILE *file = fopen(*paths, "re");
-        if (!file)
-            return complain("cannot open %s: %m", *paths);
-        bool read = trace_read(trace, file);
-        fclose(file);
-        if (!read)
-            return complain("%s: %s", *paths, trace->problem);
+        if (!journal_recover(*paths))
+            return complain("cannot bring %s up to date from %s.calls: %m", *paths, *paths);
+        if (trace_load(trace, *paths))
+            return EXIT_FAILURE;
     }
     if (trace->ranks_recorded == 0)
-        return complain("the trace is empty: a node writes its calls when it closes or exits");
+        return complain("the trace is empty: if its job was stopped, read it where it was written");
     return trace_link(trace) ? EXIT_SUCCESS : complain("%s", trace->problem);
 }
 
@@ -37,13 +36,16 @@ static int estimate(const struct trace *trace, const char *results, bool everywh
         return complain("the trace holds no calls");
     struct results costs = {0};
     int status = results_load(&costs, results);
-    int timed_nodes = cost_nodes(&costs, trace->ranks);
+    int ranks = trace->ranks; /* some may have no record */
+    for (size_t i = 0; i < trace->event_count; i++)
+        ranks = trace->events[i].nodes > ranks ? trace->events[i].nodes : ranks;
+    int timed_nodes = cost_nodes(&costs, ranks);
     if (status == EXIT_SUCCESS && timed_nodes == 0)
         status = complain("%s holds no results from a box", results);
     if (status == EXIT_SUCCESS && !replay(trace, &costs, everywhere))
         status = complain("out of memory");
-    if (status == EXIT_SUCCESS && timed_nodes != trace->ranks)
-        printf("\nThe trace has %d ranks, but the nearest costs are for %d nodes.\n", trace->ranks,
+    if (status == EXIT_SUCCESS && timed_nodes != ranks)
+        printf("\nThe trace has %d ranks, but the nearest costs are for %d nodes.\n", ranks,
                timed_nodes);
     if (status == EXIT_SUCCESS && trace->dropped > 0)
         printf("\nThe trace stops %.0f calls short of the program's end.\n", trace->dropped);
