@@ -3,7 +3,7 @@
 # shellcheck disable=SC2016 # the nodes' own shells expand these
 . tests/tap.sh
 
-papers run -n 3 sh -c 'for round in $(seq 30); do echo $round >>"$0"; papers barrier || exit; done' \
+papers run -n 3 sh -c 'for round in $(seq 30); do echo $round >>"$0"; papers barrier --tag $round || exit; done' \
     "$scratch/rounds"
 check "thirty barriers in a row keep a script's rounds apart" \
     test "$(uniq -c "$scratch/rounds" | xargs)" = "$(seq -f '3 %g' 30 | xargs)"
@@ -21,6 +21,7 @@ for job in '' PAPERS_JOB=cameras PAPERS_BOX=emu PAPERS_BOX=mpi 'PAPERS_SIZE= ' S
         env -u PAPERS_JOB ${job:+"$job"} papers barrier
 done
 expect "and so fire.sh does not fire" 1 'no job' examples/fire.sh true
+expect "nor in the wrong round" 1 'tags differ' papers run -n 2 sh -c 'examples/fire.sh --tag $PAPERS_RANK true'
 
 # meet TAG...: a node for each, from options alone; - gives no tag. Sets $status, as in "0 1".
 meet() {
