@@ -1,6 +1,7 @@
 /* The `emu` boxes: the drivers' own host code, on the firmware running in the emulator. */
 #include "access/emu.h"
 #include "cable/cable.h"
+#include "libpapers/text/value.h"
 #include "link/link.h"
 #include "usb/usb_transport.h"
 
@@ -73,24 +74,20 @@ static bool is_usb(const char *arguments)
 {
     int node = place.node;
 
-    for (const char *at = getenv("PAPERS_EMU_LAYOUT"); at && *at; at++)
-        if ((*at == 'l' || *at == 'u') && node-- == 0)
-            return *at == 'u';
+    for (const char *at = value_variable("PAPERS_EMU_LAYOUT"); at && *at; at++)
+        if (strchr("lLuU", *at) && node-- == 0)
+            return *at == 'u' || *at == 'U';
     return *arguments != '\0';
 }
 
 /* Leaves `value` alone if the variable is not set. */
 static int read_number(const char *variable, int least, int most, int *value)
 {
-    const char *text = getenv(variable);
-    char *end;
+    char problem[VALUE_PROBLEM_MAX];
+    long long number = *value;
 
-    if (!text || !*text)
-        return 0;
-    long number = strtol(text, &end, 10);
-    if (*end || number < least || number > most)
-        return fault_set(PAPERS_ECONFIG, "%s is \"%.40s\"; give a number from %d to %d", variable,
-                         text, least, most);
+    if (!value_integer(variable, value_variable(variable), least, most, &number, problem))
+        return fault_set(PAPERS_ECONFIG, "%s", problem);
     *value = (int)number;
     return 0;
 }

@@ -20,6 +20,7 @@ INSTALLS += install-command
 INSTALLED += bin/papers
 TEST_NEEDS += $(BUILD)/tests/papers-no-readers $(BUILD)/tests/typed-values.t
 TESTS += $(wildcard tests/command/*.t) $(BUILD)/tests/typed-values.t
+SHIM_CONDA_TESTS += tests/command/beside-mpi.t
 
 $(COMMAND): $(call objects,$(filter-out $(NO_READERS),$(COMMAND_SOURCES)) \
 		$(if $(READERS),$(READER_SOURCES),$(NO_READERS))) $(INTERNAL_LIB) $(READERS_STAMP)

@@ -9,9 +9,14 @@
  * which ends when the last handle is closed. */
 struct papers_emu_place {
     const char *job;
-    int node;  /* cables are numbered depth first through the tree of boxes */
-    int nodes; /* how many cables the cluster has */
+    int node;           /* cables are numbered depth first through the tree of boxes */
+    int nodes;          /* how many cables the cluster has */
+    const char *socket; /* NULL, or one from papers_emu_list(), which then stands for the job */
 };
+
+/* Visits this user's emulators. `name` is the start of the job's; the emulator may have ended. */
+void papers_emu_list(void (*visit)(const char *name, const char *socket, void *context),
+                     void *context);
 
 /* Both return 0, or a negative errno with the cause written to `why`. */
 int papers_emu_open_pins(struct papers_pins **pins, const struct papers_emu_place *place, char *why,

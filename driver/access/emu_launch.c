@@ -1,4 +1,5 @@
 /* Finds a job's emulator, or starts it. */
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -16,8 +17,12 @@
 
 #include "driver/daemon.h"
 #include "emu_socket.h"
+#include "libpapers/text/value.h"
 
 #define SCRIPT "papers/emulator.mjs"
+
+/* Not under TMPDIR, which launchers set differently for each node. */
+#define FOLDER "/tmp/papers-emu-%u"
 
 /* The emulator takes its listening socket from DAEMON_FIRST_FD. */
 enum { REPORT_FD = DAEMON_FIRST_FD + 1, FOLDER_ATTEMPTS = 20 };
@@ -39,10 +44,10 @@ static bool find_script(char *script)
 {
     static const char *const ways[] = {"../lib/", "../../lib/", "../../../lib/"};
     static const char anchor;
-    const char *chosen = getenv("PAPERS_EMU_SCRIPT");
+    const char *chosen = value_variable("PAPERS_EMU_SCRIPT");
     Dl_info library = {0};
 
-    if (chosen && *chosen)
+    if (chosen)
         return realpath(chosen, script) != NULL;
     if (dladdr(&anchor, &library) && strstr(library.dli_fname, ".so") &&
         script_near(script, library.dli_fname, ""))
@@ -199,17 +204,50 @@ static int connect_or_start(const char *folder, struct sockaddr_un *address, boo
     return fd;
 }
 
+/* A socket is named by the hash of the job's name and, for papers_emu_list(), what fits of that. */
+enum { HASH_DIGITS = 16 };
+
+static void name_socket(struct sockaddr_un *address, const char *folder, const char *job)
+{
+    snprintf(address->sun_path, sizeof address->sun_path, "%.26s/%0*llx-%.60s", folder, HASH_DIGITS,
+             (unsigned long long)fnv_hash(job), job);
+    for (char *at = address->sun_path + strlen(folder) + 1; *at; at++)
+        if (*at == '/' || *at < ' ' || *at > '~')
+            *at = '?';
+}
+
+void papers_emu_list(void (*visit)(const char *name, const char *socket, void *context),
+                     void *context)
+{
+    char folder[32], socket[PATH_MAX];
+    struct dirent **entries;
+
+    snprintf(folder, sizeof folder, FOLDER, (unsigned)geteuid());
+
+    int count = scandir(folder, &entries, NULL, alphasort);
+
+    for (int i = 0; i < count; i++) {
+        snprintf(socket, sizeof socket, "%s/%s", folder, entries[i]->d_name);
+        if (strlen(entries[i]->d_name) > HASH_DIGITS)
+            visit(entries[i]->d_name + HASH_DIGITS + 1, socket, context);
+        free(entries[i]);
+    }
+    if (count >= 0)
+        free(entries);
+}
+
 int emu_connect(const struct papers_emu_place *place, char *why, size_t why_size)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    const char *name = getenv("PAPERS_EMU_NAME");
+    const char *name = value_variable("PAPERS_EMU_NAME");
     char folder[32];
     int fd = -ENOENT;
 
-    /* Not under TMPDIR, which launchers set differently for each node. */
-    snprintf(folder, sizeof folder, "/tmp/papers-emu-%u", (unsigned)geteuid());
-    snprintf(address.sun_path, sizeof address.sun_path, "%s/%016llx", folder,
-             (unsigned long long)fnv_hash(name && *name ? name : place->job));
+    snprintf(folder, sizeof folder, FOLDER, (unsigned)geteuid());
+    if (place->socket)
+        snprintf(address.sun_path, sizeof address.sun_path, "%s", place->socket);
+    else
+        name_socket(&address, folder, name ? name : place->job);
     for (int attempt = 0; attempt < FOLDER_ATTEMPTS && fd == -ENOENT; attempt++) {
         fd = connect_or_start(folder, &address, place->nodes != 0, why, why_size);
         if (access(folder, F_OK) == 0)

@@ -34,7 +34,7 @@ static size_t length_before_blanks(const char *text)
     return (size_t)(end - text);
 }
 
-/* Keeps one copy of each text for good, so that callers have nothing to free. */
+/* Keeps one copy of each text for good, so that callers have nothing to free. NULL if it cannot. */
 static const char *intern(const char *text, size_t length)
 {
     struct copy {
@@ -47,7 +47,7 @@ static const char *intern(const char *text, size_t length)
             return copy->text;
     struct copy *copy = calloc(1, sizeof *copy + length + 1);
     if (!copy)
-        return text;
+        return NULL;
     memcpy(copy->text, text, length);
     while (!atomic_compare_exchange_weak(&copies, &copy->next, copy))
         continue;
@@ -67,7 +67,8 @@ const char *value_trim(const char *text)
     }
     if (length == 0)
         return NULL;
-    return text[length] ? intern(text, length) : text;
+    const char *kept = text[length] ? intern(text, length) : NULL;
+    return kept ? kept : text;
 }
 
 const char *value_variable(const char *name)
@@ -111,6 +112,7 @@ const char *value_box(const char *given)
         return text;
     size_t used = 0;
     /* What follows = may be the kernel's name for a chip or a line. */
+    const char *whole = text;
     for (bool keeps_case = false; *text;) {
         if (*skip_blanks(text) && strchr(":,=", *skip_blanks(text))) {
             text = skip_blanks(text);
@@ -122,11 +124,9 @@ const char *value_box(const char *given)
             text++;
         }
     }
-    name[used] = '\0';
     const char *kept = intern(name, used);
-    if (kept != name)
-        free(name);
-    return kept;
+    free(name);
+    return kept ? kept : whole;
 }
 
 bool value_box_is(const char *given, const char *driver)

@@ -21,7 +21,7 @@ const char *value_variable(const char *name);
 
 /*
  * A box's name in its one spelling, such as "gpio:data=GPIO5" for "GPIO: Data = GPIO5". NULL stands
- * for $PAPERS_BOX, else shm. It lasts for good.
+ * for $PAPERS_BOX, else shm. It outlasts `given`, unless memory runs out.
  */
 const char *value_box(const char *given);
 

@@ -58,8 +58,24 @@ end_actors
 
 job=emulated-$$
 expect 'it starts no emulator' 1 'emu: no job called' papers monitor --once --box emu --job "$job"
+
+# Each user has a folder of emulators, so this one sees none of the other tests'.
+apart=(unshare --user --map-user=$((1000000 + $$)))
 expect 'the list tries the firmware in one' 0 "firmware $(papers --version | cut -d' ' -f2), .*no job" \
-    papers list --box emu
+    "${apart[@]}" papers list --box emu
+for name in '' a/b; do
+    "${apart[@]}" papers run --box emu ${name:+--job "$name"} -n 2 "$BUILD/tests/bringup/actor" wz &
+    actors+=($!)
+done
+finds_both() {
+    run "${apart[@]}" papers monitor --once --box emu
+    says '^emu, box 0 of job run-.*a job of 2 nodes' '^emu, box 0 of job a\?b: .*a job of 2 nodes'
+}
+check 'with no --job, the monitor finds every emulated job' patiently finds_both
+expect 'and papers emu names them' 1 'no emulator .*--job takes.* run-' "${apart[@]}" papers emu report
+expect 'and reaches one' 0 '^0$' "${apart[@]}" papers emu --job a/b get node1.box
+end_actors
+
 PAPERS_EMU_SHARE=1 cast wsw emu
 watch 'the box says who holds up its wire barrier' emu 'a job of 3 nodes' \
     "$(row red 'port 0 +rank 0' 'waits for rank 1')" "$(row red 'port 2' 'waits for rank 1')" \

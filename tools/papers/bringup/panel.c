@@ -210,7 +210,7 @@ void print_nothing_found(FILE *stream, const struct scope *scope)
         APPEND(job, " called \"%s\"", scope->job);
     text_make_printable(job);
     if (scope->kind == KIND_EMU)
-        fprintf(stream, "emu: no job%s is running%s\n", job, *job ? "" : "; name one with --job");
+        fprintf(stream, "emu: no job%s is running\n", job);
     if (scope_has(scope, KIND_SHM))
         fprintf(stream, "shm: the virtual box; no job%s is running on it\n", job);
     if (scope_has(scope, KIND_USB) || scope->kind == KIND_HID)

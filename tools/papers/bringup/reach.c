@@ -20,12 +20,6 @@ static const char *const kind_names[] = {[KIND_SHM] = "shm",
                                          [KIND_HID] = "hid",
                                          [KIND_EMU] = "emu"};
 
-static const char *or_variable(const char *given, const char *name)
-{
-    const char *text = given ? given : getenv(name);
-    return text && *text ? text : NULL;
-}
-
 static bool takes_arguments(enum kind kind, const char *arguments)
 {
     if (kind == KIND_EMU)
@@ -35,8 +29,9 @@ static bool takes_arguments(enum kind kind, const char *arguments)
 
 struct scope scope_choose(const char *given_box, const char *job, enum emulator_choice emulator)
 {
-    struct scope scope = {KIND_ANY, "", or_variable(job, "PAPERS_JOB"), emulator};
-    const char *box = or_variable(given_box, "PAPERS_BOX");
+    struct scope scope = {KIND_ANY, "", job ? value_trim(job) : value_variable("PAPERS_JOB"),
+                          emulator};
+    const char *box = given_box ? given_box : value_variable("PAPERS_BOX");
     const struct driver *driver;
     if (!box)
         return scope;
@@ -51,7 +46,7 @@ struct scope scope_choose(const char *given_box, const char *job, enum emulator_
     if (scope.kind == KIND_ANY)
         scope.arguments = "";
     if (*scope.arguments && !takes_arguments(scope.kind, scope.arguments))
-        usage_error("there is no box called \"%.64s\"", box);
+        usage_error("there is no box called \"%s\"", VALUE_SHOW(box));
     return scope;
 }
 
@@ -139,36 +134,62 @@ static int visit_cluster(struct papers_emu_console *console, struct papers_emu_p
         struct site site = {.kind = kind, .emulated = place};
         place->node = first_node[box];
         APPEND(site.name, "emu%s%s, box %d", *arguments ? ":" : "", arguments, box);
+        if (place->socket)
+            APPEND(site.name, " of job %s", place->job);
         visit(&site, context);
         found++;
     }
     return found;
 }
 
-/* The console keeps the emulator alive for the visit, and no longer. */
-static int visit_emulator(const struct scope *scope, site_visitor *visit, void *context)
+struct emulator_visit {
+    const char *arguments;
+    site_visitor *visit;
+    void *context;
+    int found;
+};
+
+/* The console keeps the emulator alive for the visit, and no longer. Gives 0 or a negative errno.
+ */
+static int visit_place(struct emulator_visit *visit, struct papers_emu_place place,
+                       char why[WHY_MAX])
 {
-    struct papers_emu_place place = {.job = scope->job ? scope->job : "default"};
     struct papers_emu_console *console;
+    int error = papers_emu_open_console(&console, &place, why, WHY_MAX);
+    if (error)
+        return error;
+    visit->found += visit_cluster(console, &place, visit->arguments, visit->visit, visit->context);
+    papers_emu_close_console(console);
+    return 0;
+}
+
+static void visit_listed(const char *name, const char *socket, void *visit)
+{
+    char why[WHY_MAX];
+    visit_place(visit, (struct papers_emu_place){.job = name, .socket = socket}, why);
+}
+
+static int visit_emulators(const struct scope *scope, site_visitor *visitor, void *context)
+{
+    struct emulator_visit visit = {scope->arguments, visitor, context, 0};
+    bool named = scope->job || value_variable("PAPERS_EMU_NAME");
     char own_name[32];
     char why[WHY_MAX];
-    int error = -ENOENT;
-    if (scope->emulator != EMULATOR_OWN)
-        error = papers_emu_open_console(&console, &place, why, sizeof why);
-    if (error == -ENOENT) {
-        if (scope->emulator == EMULATOR_OF_JOB || (scope->emulator != EMULATOR_OWN && scope->job))
-            return 0;
+    int error = 0;
+    if (scope->emulator != EMULATOR_OWN && named)
+        error = visit_place(&visit, (struct papers_emu_place){.job = scope->job}, why);
+    else if (scope->emulator != EMULATOR_OWN)
+        papers_emu_list(visit_listed, &visit);
+    if (scope->emulator == EMULATOR_OWN ||
+        (scope->emulator == EMULATOR_EITHER && !named && visit.found == 0)) {
         snprintf(own_name, sizeof own_name, "bring-up-%d", (int)getpid());
-        place = (struct papers_emu_place){.job = own_name, .nodes = 1};
         unsetenv("PAPERS_EMU_NAME");
         unsetenv("PAPERS_EMU_LAYOUT");
-        error = papers_emu_open_console(&console, &place, why, sizeof why);
+        error = visit_place(&visit, (struct papers_emu_place){.job = own_name, .nodes = 1}, why);
+    } else if (error == -ENOENT) {
+        return 0;
     }
-    if (error)
-        return fault_set(PAPERS_EBOX, "%s", why);
-    int found = visit_cluster(console, &place, scope->arguments, visit, context);
-    papers_emu_close_console(console);
-    return found;
+    return error ? fault_set(PAPERS_EBOX, "%s", why) : visit.found;
 }
 
 int sites_visit(const struct scope *scope, site_visitor *visit, void *context)
@@ -184,7 +205,7 @@ int sites_visit(const struct scope *scope, site_visitor *visit, void *context)
     case KIND_HID:
         return visit_usb(scope->kind, scope->arguments, visit, context);
     case KIND_EMU:
-        return visit_emulator(scope, visit, context);
+        return visit_emulators(scope, visit, context);
     default:
         return 0;
     }
