@@ -86,7 +86,7 @@ write_midi taps.mid {1..1100}00:200000:60
 perl -0777 -pi -e 's/\x90(?=<[d\0])/\x99/g' taps.mid
 expect "drums that are held do not add up" 0 "^1100 notes" play --log taps.csv --wav /dev/null taps.mid
 refuses "an unknown option" 2 "unknown option --loud" --loud
-refuses "a bad number" 2 "--latency takes a number" --latency nan
+refuses "a bad number" 2 "--latency must be a time" --latency nan
 
 if [[ -f $samples/expected.tsv ]]; then
     while read -r name notes; do

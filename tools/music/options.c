@@ -1,6 +1,7 @@
 #include "options.h"
 
-#include <getopt.h>
+#include "tools/papers/option_reader.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,32 +16,51 @@ const char options_usage[] =
     "  --live          keep real time, even with --wav\n"
     "  --no-sync       play without the box, to hear the difference\n"
     "  --drift PPM     model clocks that differ by up to PPM parts per million\n"
-    "  --from SECONDS  start there\n"
-    "  --to SECONDS    stop there\n"
+    "  --from TIME     start there, as in 90, 1m30s or 1:30\n"
+    "  --to TIME       stop there\n"
     "  --device NAME   this node's ALSA device; %r stands for its rank\n"
     "  --latency MS    this node's delay after the card, such as a wireless speaker's\n"
     "  --log OUT       write each note's node and lateness as CSV\n"
     "  --quiet         do not show the LEDs and notes\n"
     "  --list          print one line for each note, and use no box\n"
+    "  --box BOX, --job NAME, --timeout TIME  in place of the PAPERS_ variables\n"
     "  --help, --version\n";
 
 static const struct option names[] = {
-    {"wav", required_argument, NULL, 'w'},    {"live", no_argument, NULL, 'l'},
-    {"no-sync", no_argument, NULL, 'n'},      {"drift", required_argument, NULL, 'r'},
-    {"from", required_argument, NULL, 'f'},   {"to", required_argument, NULL, 't'},
-    {"device", required_argument, NULL, 'd'}, {"latency", required_argument, NULL, 'a'},
-    {"log", required_argument, NULL, 'g'},    {"quiet", no_argument, NULL, 'q'},
-    {"list", no_argument, NULL, 's'},         {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'v'},      {NULL, 0, NULL, 0},
+    {"wav", required_argument, NULL, 'w'},
+    {"live", no_argument, NULL, 'l'},
+    {"no-sync", no_argument, NULL, 'n'},
+    {"drift", required_argument, NULL, 'r'},
+    {"from", required_argument, NULL, 'f'},
+    {"to", required_argument, NULL, 't'},
+    {"device", required_argument, NULL, 'd'},
+    {"latency", required_argument, NULL, 'a'},
+    {"log", required_argument, NULL, 'g'},
+    {"quiet", no_argument, NULL, 'q'},
+    {"list", no_argument, NULL, 's'},
+    {"nodes", required_argument, NULL, 'N'},
+    {"box", required_argument, NULL, 'B'},
+    {"job", required_argument, NULL, 'J'},
+    {"timeout", required_argument, NULL, 'T'},
+    {"version", no_argument, NULL, 'v'},
+    {NULL, 0, NULL, 0},
 };
 
-static bool number(const char *name, double most, double unit, double *value, problem_t *problem)
+static bool read_time(const char *name, const char *unit, double most, double *seconds,
+                      problem_t *problem)
 {
-    char *end;
-    double given = strtod(optarg, &end);
-    if (end == optarg || *end || !(given >= 0 && given <= most))
-        return fail(problem, "--%s takes a number from 0 to %.0f, not \"%s\"", name, most, optarg);
-    *value = given * unit;
+    char why[VALUE_PROBLEM_MAX];
+    if (!value_seconds(name, optarg, unit, seconds, why))
+        return fail(problem, "%s", why);
+    return *seconds <= most || fail(problem, "%s must be at most %.0f s", name, most);
+}
+
+static bool read_drift(double *drift, problem_t *problem)
+{
+    char why[VALUE_PROBLEM_MAX];
+    if (!value_number("--drift", optarg, "ppm", 0, 100000, drift, why))
+        return fail(problem, "%s", why);
+    *drift *= 1e-6;
     return true;
 }
 
@@ -48,13 +68,23 @@ static bool apply(int letter, options_t *options, problem_t *problem)
 {
     switch (letter) {
     case 'f':
-        return number("from", 1e6, 1, &options->from, problem);
+        return read_time("--from", "s", 1e6, &options->from, problem);
     case 't':
-        return number("to", 1e6, 1, &options->to, problem);
+        return read_time("--to", "s", 1e6, &options->to, problem);
     case 'a':
-        return number("latency", 2000, 1e-3, &options->latency, problem);
+        return read_time("--latency", "ms", 2, &options->latency, problem);
     case 'r':
-        return number("drift", 100000, 1e-6, &options->drift, problem);
+        return read_drift(&options->drift, problem);
+    case 'N':
+        return fail(problem, "the nodes are started by `papers run -n N papers-music`");
+    case 'B':
+    case 'J':
+    case 'T':
+        setenv(letter == 'B'   ? "PAPERS_BOX"
+               : letter == 'J' ? "PAPERS_JOB"
+                               : "PAPERS_TIMEOUT",
+               optarg, 1);
+        return true;
     case 'w':
         options->wav = optarg;
         return true;
@@ -69,7 +99,7 @@ static bool apply(int letter, options_t *options, problem_t *problem)
         options->no_sync |= letter == 'n';
         options->quiet |= letter == 'q';
         options->list |= letter == 's';
-        options->help |= letter == 'h';
+        options->help |= letter == OPTION_HELP;
         options->version |= letter == 'v';
         return true;
     }
@@ -78,19 +108,22 @@ static bool apply(int letter, options_t *options, problem_t *problem)
 bool options_parse(int argc, char **argv, options_t *options, problem_t *problem)
 {
     *options = (options_t){.to = INFINITY, .drift = -1};
-    for (int letter; (letter = getopt_long(argc, argv, ":h", names, NULL)) != -1;) {
-        if (letter == ':')
-            return fail(problem, "%s needs a value", argv[optind - 1]);
-        if (letter == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
-            return fail(problem, "unknown option -%c (try --help)", optopt);
-        if (letter == '?')
-            return fail(problem, "unknown option %s (try --help)", argv[optind - 1]);
-        if (!apply(letter, options, problem))
+    int files = 0;
+    for (bool only_files = false; optind < argc;) {
+        char why[VALUE_PROBLEM_MAX];
+        only_files |= strcmp(argv[optind], "--") == 0 && optind++;
+        int letter = only_files ? -1 : option_read(argc, argv, "", names, why);
+        if (letter == OPTION_MISTAKE)
+            return fail(problem, "%s (try --help)", why);
+        if (letter != -1 && !apply(letter, options, problem))
             return false;
+        if (letter == -1 && optind < argc) {
+            options->file = argv[optind++];
+            files++;
+        }
     }
-    if (argc - optind > 1)
-        return fail(problem, "it plays one file at a time, and got %d", argc - optind);
-    options->file = optind < argc ? argv[optind] : NULL;
+    if (files > 1)
+        return fail(problem, "it plays one file at a time, and got %d", files);
     if (options->to <= options->from)
         return fail(problem, "--to must be later than --from");
     if (options->wav && options->device && !options->live)
