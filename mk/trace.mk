@@ -4,7 +4,7 @@ LIB_SOURCES += $(wildcard libpapers/text/*.c libpapers/trace/*.c)
 $(SHIM_MPIS:%=$(BUILD)/lib/libpapers-shim-%.so): $(call objects,driver/unshared.c)
 
 TEST_NEEDS += $(addprefix $(BUILD)/tests/trace-,node stuck stuck-mpich)
-TESTS += tests/trace/trace.t tests/compat/formats.t
+TESTS += tests/trace/trace.t tests/trace/stopped.t tests/compat/formats.t
 
 $(addprefix $(BUILD)/tests/trace-,node overlap stuck): $(BUILD)/tests/trace-%: \
 		$(call objects,tests/trace/%.c) $(STATIC_LIB)

@@ -56,7 +56,7 @@ expect "so is a call" 1 'rank 0 comes twice' papers trace "$scratch/twice.json"
 sed 's/plain MPI/\\u001b[2J\\u009bé/; s/MPI_Bcast/\\u001b]0;/' "$stored" >"$scratch/escapes.json"
 check "escape codes are made harmless" test "$(papers trace "$scratch/escapes.json" |
     grep -cF -e 'on ?[2J??é, measured' -e '?]0; ')" = 2
-sed '3s/"nodes":2/"nodes":"2"/' "$stored" >"$scratch/typed.json"
+sed '3s/"nodes":2/"nodes":"two"/' "$stored" >"$scratch/typed.json"
 expect "a count that is no number is not taken for 0" 1 'line 3: .*nodes' papers trace "$scratch/typed.json"
 { printf '\357\273\277' && json_pp <"$stored" | sed 's/$/\r/'; } >"$scratch/saved.json"
 check "a file that an editor saved again reads the same" \
@@ -67,6 +67,7 @@ printf '%s\n' op,bytes,nodes,median_us barrier,0,2,1 reduce,8,2,10 reduce,40,2,5
     bcast,16,2,32 barrier,0,64,900 >"$scratch/costs.csv"
 expect "a replay uses the box where it wins" 0 '5.000 ms as recorded, 4.531 ms with the box' \
     papers trace --costs "$scratch/costs.csv" "$stored"
+expect "options may follow the file" 0 '4.531 ms with' papers trace "$stored" --costs "$scratch/costs.csv"
 expect "--all uses it everywhere" 0 'would lose 1.031 ms' \
     papers trace --all --costs "$scratch/costs.csv" "$stored"
 expect "a missing rank is not blamed on the costs" 0 "^No estimate: another rank's record is missing" \

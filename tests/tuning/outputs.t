@@ -21,7 +21,7 @@ echo old | tee old.json >old.profile
 without_room() { (trap '' XFSZ && ulimit -f 0 && "$@"); }
 expect "a write that fails is reported" 1 'cannot write old.json: File too large' \
     without_room papers tune --from a.csv --save old.json -o old.profile
-expect "so is a run that fails" 1 absent papers bench -n 1 --box absent --save old.json
+expect "so is a run that fails" 1 'no group of 2' papers bench -n 1 --groups 2 --save old.json
 check "both leave the old files" test "$(cat old.json old.profile | xargs)" = "old old"
 check "and no other" test -z "$(find . -name '.papers*' -o -name new.csv)"
 

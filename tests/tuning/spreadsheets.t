@@ -54,12 +54,14 @@ refused "a missing column" 'line 1: the header has no column nodes' op,bytes,med
 refused "a column twice" 'line 1: .*median_us twice' $head,median_us scan,8,2,3,4
 refused "a row cut before its path" 'line 2: it is cut short' $head,p99_us,path scan,8,2,3
 refused "a timing that is neither" 'line 2: timing must be' $head,timing scan,8,2,3,emulatd
+refused "a path that is none" 'line 2: path must be' $head,path scan,8,2,3,box.
 iconv -t UTF-16 in >wide
 expect "UTF-16 is named" 1 'UTF-16.*UTF-8' papers bench --from wide
 expect "an endless file is refused" 1 'limit is 16 MiB' papers bench --from <(yes)
 
 row='{"op": "any", "bytes": 0, "nodes": 2, "median_us": 5e-1}'
 reads "a bare array of rows" "0,0.5000,box" "[$row]"
+refused "a remark before JSON" 'other text before' '// rack 2' '{"format": "papers-bench"}'
 refused "a key twice" 'duplicate' "[${row%\}}, \"bytes\": 8}]"
 refused "two documents" 'line 2: more follows' "{\"results\": [$row]}" "{\"results\": [$row]}"
 printf '%s' '{"setup": {"box": "\u00e9\ud83d\ude00\u001b[2J\u009b"}, "results": ['"$row]}" >odd.json
@@ -73,6 +75,12 @@ PAPERS_A=$'\xe9' PAPERS_B=$(printf 'é%.0s' {1..200}) papers bench -n 1 --ops an
     --json >run.json 2>progress
 is "what we write is UTF-8, even if it is cut" "? 128" \
     "$(json run.json '$j->{environment}{PAPERS_A}, length $j->{environment}{PAPERS_B}')"
+
+to_csv papers bench -np 2 --box SHM --ops 'Scan, any ' --bytes '8, 1k' --seconds 1ms --timeout 1m \
+    --job "typed-$$"
+is "options are taken as people type them" "scan,8,2 scan,1024,2 any,0,2" "$(cells 1-3)"
+expect "a misspelt operation is put right" 2 'reduse.*reduce|reduce.*reduse' papers bench --ops reduse
+expect "a thousands comma is not two sizes" 2 'commas part the sizes' papers tune --bytes 4,096
 
 plain=$BUILD/tests/papers-no-readers
 expect "a build without the libraries still times" 0 '^any,' \

@@ -9,6 +9,7 @@
 #include "driver/shm/layout.h"
 #include "libpapers/environment.h"
 #include "libpapers/roll.h"
+#include "libpapers/trace/journal.h"
 #include "mpiexec.h"
 #include "orphans.h"
 #include "placement.h"
@@ -276,6 +277,9 @@ int launch(const struct launch *job)
     papers_sweep();
     if (child == 0)
         _exit(status);
+    const char *trace = value_variable("PAPERS_TRACE");
+    if (trace && !journal_recover(trace))
+        complain("cannot write the trace %s: %m", trace);
     sigprocmask(SIG_SETMASK, &supervisor.original_mask, NULL);
     return status;
 }

@@ -16,13 +16,14 @@ static const char help[] =
     "  -n, --nodes N,M  start a job of each size here; leave it out under mpiexec or srun\n"
     "  --groups N,M     time groups of the job's first N and M nodes, not the whole job\n"
     "  --box BOX        the box to time (default: $PAPERS_BOX, else shm)\n"
+    "  --job NAME, --timeout TIME  as $PAPERS_JOB and $PAPERS_TIMEOUT\n"
     "  --ops A,B        of barrier, any, bcast, putget, reduce, scan, gather, alltoall, fetchadd\n"
     "                   and signal (default: these); exscan, rootreduce, rootgather, scatter and\n"
     "                   reducescatter\n"
     "  --bytes X,Y      sizes of a node's vector (default: 8,64,1024; 4,8 on an emulated box)\n"
     "  --paths A,B      of box, mpi, algorithms and shim (default: box; all under mpiexec)\n"
     "  --mpi NAME       mpich or openmpi (default: the launcher's, else mpich)\n"
-    "  --seconds S      to spend on each row (default: 0.1)\n"
+    "  --seconds TIME   to spend on each row (default: 0.1)\n"
     "  --phases         add a table of send, wait, box and receive; CSV and JSON always have them\n"
     "  --csv, --json, --svg  in place of the table\n"
     "  --save FILE      also write FILE.csv, FILE.json or FILE.svg; may be repeated\n"
@@ -81,8 +82,8 @@ static void parse_request(struct request *request, int argc, char **argv)
             take_option(request, option);
         else if (optind < argc && request->compare && request->operand_count < 2)
             request->operands[request->operand_count++] = argv[optind++];
-        else if (optind < argc)
-            usage_error("unexpected argument \"%s\"", argv[optind]);
+        else
+            refuse_operands(argc, argv);
     }
     if ((request->from || request->compare) && request->planned)
         usage_error("--from and --compare time nothing, so they take no options on what to time");

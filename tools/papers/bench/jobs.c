@@ -69,7 +69,7 @@ static int run_job(const struct plan *plan, int nodes, char **words, char **last
     char name[64];
     snprintf(name, sizeof name, "/proc/%d/fd/%d", getpid(), file);
     *last_word = name;
-    struct launch job = {.nodes = nodes, .box = plan_box(plan), .argv = words};
+    struct launch job = {.nodes = nodes, .box = plan_box(plan), .name = plan->job, .argv = words};
     bool needs_mpi = plan->paths & ~PATH_BOX || flavour_arguments(job.box);
     int status = needs_mpi ? launch_with_mpi(plan, &job) : launch(&job);
     if (status == 0)

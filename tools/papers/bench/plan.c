@@ -9,31 +9,37 @@
 
 enum { BYTES_MAX = 1 << 26, SECONDS_MAX = 3600 };
 
-static const char *const path_names[] = {"box", "mpi", "algorithms", "shim"};
-enum { PATHS = sizeof path_names / sizeof *path_names };
+static const char *const path_names[] = {"box", "mpi", "algorithms", "shim", NULL};
+enum { PATHS = sizeof path_names / sizeof *path_names - 1 };
+
+static const char *const mpi_names[] = {"mpich", "openmpi", NULL};
 
 static int parse_item(int option, const char *text)
 {
     if (option == 's')
-        return (int)parse_integer("--bytes", text, 0, BYTES_MAX);
+        return (int)parse_bytes("--bytes", text, 0, BYTES_MAX);
     if (option == 'n' || option == 'g')
         return (int)parse_integer(option == 'n' ? "-n" : "--groups", text, 1, PAPERS_MAX_NODES);
-    if (option == 'O' && workload_find(text) >= 0)
-        return workload_find(text);
-    for (int path = 0; option == 'p' && path < PATHS; path++)
-        if (strcasecmp(text, path_names[path]) == 0)
-            return path;
-    usage_error("there is no %s called \"%s\"", option == 'p' ? "path" : "operation", text);
+    if (option == 'p')
+        return parse_choice("--paths", text, path_names);
+    const char *op_names[OPS + 1] = {0};
+    for (int op = 0; op < OPS; op++)
+        op_names[op] = workloads[op].name;
+    return parse_choice("--ops", text, op_names);
 }
 
 /* An item that comes twice counts once. */
 static void parse_list(struct list *list, int option, const char *text)
 {
+    const char *whole = text;
     for (size_t length = 0;; text += length + 1) {
         char item[64];
         text += strspn(text, " ");
         length = strcspn(text, ",");
         snprintf(item, sizeof item, "%.*s", (int)length, text);
+        if (option == 's' && text != whole && length == 3 && item[0] == '0')
+            usage_error("commas part the sizes of --bytes, so write \"%s\" with none for thousands",
+                        VALUE_SHOW(whole));
         int value = parse_item(option, item), place = 0;
         while (place < list->count && list->items[place] != value)
             place++;
@@ -66,15 +72,20 @@ bool plan_take(struct plan *plan, int option, const char *value)
     case 't':
         plan->seconds = parse_seconds("--seconds", value);
         if (plan->seconds > SECONDS_MAX)
-            usage_error("--seconds is at most %d, not %s", SECONDS_MAX, value);
+            usage_error("--seconds is at most %d, not %s", SECONDS_MAX, VALUE_SHOW(value));
         return true;
     case 'm':
-        if (strcmp(value, "mpich") != 0 && strcmp(value, "openmpi") != 0)
-            usage_error("--mpi must be mpich or openmpi, not \"%s\"", value);
-        plan->mpi = value;
+        plan->mpi = mpi_names[parse_choice("--mpi", value, mpi_names)];
         return true;
     case 'b':
-        plan->box = value;
+        plan->box = parse_box(value);
+        return true;
+    case 'j':
+        plan->job = value;
+        setenv("PAPERS_JOB", value, 1);
+        return true;
+    case 'T':
+        export_timeout(value);
         return true;
     case 'a':
         plan->parent_file = value;
@@ -86,13 +97,12 @@ bool plan_take(struct plan *plan, int option, const char *value)
 
 const char *plan_box(const struct plan *plan)
 {
-    const char *box = plan->box ? plan->box : getenv("PAPERS_BOX");
-    return box && *box ? box : "shm";
+    return value_box(plan->box);
 }
 
 bool plan_is_emulated(const struct plan *plan)
 {
-    return strcmp(plan_box(plan), "emu") == 0 || strncmp(plan_box(plan), "emu:", 4) == 0;
+    return value_box_is(plan->box, "emu");
 }
 
 static void note_item(struct results *set, const char *key, const char *item)

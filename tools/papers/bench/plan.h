@@ -13,7 +13,7 @@ struct list {
 };
 
 struct plan {
-    const char *box;
+    const char *box, *job;
     const char *mpi;    /* "mpich" or "openmpi"; NULL for the launcher's, or else any */
     struct list nodes;  /* a job is started for each; empty under a launcher */
     struct list groups; /* sizes of the groups to time within a job; empty for the job itself */
@@ -30,6 +30,7 @@ struct plan {
 #define PLAN_OPTIONS                                                                               \
     {"nodes", required_argument, NULL, 'n'}, {"groups", required_argument, NULL, 'g'},             \
         {"box", required_argument, NULL, 'b'}, {"bytes", required_argument, NULL, 's'},            \
+        {"job", required_argument, NULL, 'j'}, {"timeout", required_argument, NULL, 'T'},          \
         {"seconds", required_argument, NULL, 't'}, {"mpi", required_argument, NULL, 'm'},          \
     {                                                                                              \
         "as-node", required_argument, NULL, 'a'                                                    \

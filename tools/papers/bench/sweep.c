@@ -152,7 +152,8 @@ static int sweep_job(struct sweep *sweep, struct medium *medium, const char *tit
         plan->nodes = (struct list){{medium->size}, 1};
     for (int i = 0; i < groups.count; i++)
         if (groups.items[i] > medium->size)
-            return complain("a job of %d nodes has no group of %d", medium->size, groups.items[i]);
+            return complain_once("a job of %d nodes has no group of %d", medium->size,
+                                 groups.items[i]);
     for (int i = 0; i < groups.count; i++)
         if (sweep_group(sweep, groups.items[i]))
             return EXIT_FAILURE;
@@ -164,7 +165,7 @@ static int sweep_box(struct sweep *sweep)
     struct medium *medium;
     int status = box_open(plan_box(sweep->plan), &medium);
     if (status)
-        return complain("%s", papers_strerror(status));
+        return complain_once("%s", papers_strerror(status));
     status = sweep_job(sweep, medium, "on the box");
     if (status == 0 && sweep->reports)
         setup_note_firmware(sweep->set);
@@ -222,9 +223,9 @@ static int choose_paths(struct plan *plan, const struct mpi_bench **plugin)
     bool asked = plan->paths != 0;
     bool has_shim = !plan_is_emulated(plan) && !flavour_arguments(plan_box(plan));
     if (plan->paths & PATH_SHIM && !has_shim)
-        return complain("the shim cannot be timed on %s", plan_box(plan));
+        return complain_once("the shim cannot be timed on %s", plan_box(plan));
     if (plan->paths & ~PATH_BOX && !started_by_mpiexec())
-        return complain("timing MPI needs several ranks: give -n, or use mpiexec");
+        return complain_once("timing MPI needs several ranks: give -n, or use mpiexec");
     if (!asked && started_by_mpiexec() && !plan->parent_file)
         plan->paths = PATH_MPI | PATH_ALGORITHMS | (has_shim ? PATH_SHIM : 0);
     plan->paths |= asked ? 0 : PATH_BOX;
@@ -232,10 +233,12 @@ static int choose_paths(struct plan *plan, const struct mpi_bench **plugin)
     char why[1024];
     if (plan->paths == PATH_BOX || (*plugin = load_plugin(plan, why, sizeof why)))
         return 0;
-    if (asked || plan_is_leader(plan))
+    if (asked)
+        return complain_once("MPI cannot be timed: %s", why);
+    if (plan_is_leader(plan))
         complain("MPI cannot be timed: %s", why);
     plan->paths = PATH_BOX;
-    return asked ? EXIT_FAILURE : 0;
+    return 0;
 }
 
 int sweep(struct plan *plan, struct results *set)

@@ -19,10 +19,11 @@ static const char help[] =
     "  -n, --nodes N,M    start a job of each size here; leave it out under mpiexec or srun\n"
     "  --groups N,M       the group sizes to time (default: 2, 4, 8 and so on, and the whole job)\n"
     "  --box BOX          the box to time (default: $PAPERS_BOX, else shm)\n"
+    "  --job NAME, --timeout TIME  as $PAPERS_JOB and $PAPERS_TIMEOUT\n"
     "  --bytes X,Y        sizes of a rank's vector (default: 8 to 65536 by doubling; to 64 on "
     "emu)\n"
     "  --mpi NAME         mpich or openmpi (default: the launcher's, else mpich)\n"
-    "  --seconds S        to spend on each time (default: 0.05)\n"
+    "  --seconds TIME     to spend on each time (default: 0.05)\n"
     "  --save FILE        also write the times as FILE.csv, FILE.json or FILE.svg\n"
     "  --from FILE        time nothing, and use the times in a CSV or JSON file\n"
     "  --check PROFILE    print a profile's rules as the shim reads them, or name its bad line\n\n"
@@ -57,8 +58,7 @@ static void parse_request(struct request *request, int argc, char **argv)
         else
             request->check = optarg;
     }
-    if (optind < argc)
-        usage_error("unexpected argument \"%s\"", argv[optind]);
+    refuse_operands(argc, argv);
     if (request->check && (planned || request->from || request->output || request->saves.count))
         usage_error("--check takes no other option");
     if (request->from && planned)

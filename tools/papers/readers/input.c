@@ -22,7 +22,7 @@ static int read_all(struct input *input, FILE *file, size_t mebibytes_max)
         if (ferror(file))
             return complain("cannot read %s: %m", input->name);
         if (memchr(grown + length, '\0', count))
-            return complain("%s is not plain text (a workbook, an archive or UTF-16?): save it as "
+            return complain("%s has a NUL byte, as UTF-16, workbooks and archives do: save it as "
                             "CSV or JSON in UTF-8",
                             input->name);
         length += count;
@@ -70,6 +70,15 @@ int input_refuse(const struct input *input, const char *format, ...)
     text_make_printable(text);
     input_warn(input, text);
     return EXIT_FAILURE;
+}
+
+int input_refuse_preamble(const struct input *input, const char *format)
+{
+    const char *brace = strchr(input->text, '{');
+    if (!brace || brace == input->text + strspn(input->text, " \t\r\n") || !strstr(brace, format))
+        return 0;
+    return complain("%s has other text before its JSON: remove all before the first {",
+                    input->name);
 }
 
 char input_peek(struct input *input)

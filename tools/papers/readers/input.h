@@ -17,6 +17,9 @@ int input_refuse(const struct input *input, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void input_warn(const struct input *input, const char *text);
 
+/* Gives a failure if the text holds JSON of this format, but does not start with it. */
+int input_refuse_preamble(const struct input *input, const char *format);
+
 /* Skips blanks, and gives the character after them. */
 char input_peek(struct input *input);
 

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { COLUMNS_MAX = 256, CELL_BYTES_MAX = FACT_VALUE_MAX, HEADER_WITHIN_LINES = 100 };
+enum { COLUMNS_MAX = 256, HEADER_WITHIN_LINES = 100 };
 
 struct record {
-    char cells[COLUMNS_MAX][CELL_BYTES_MAX]; /* trimmed, and cut to fit */
+    char cells[COLUMNS_MAX][FACT_VALUE_MAX]; /* trimmed, and cut to fit */
     int count, used;                         /* `used` leaves out the empty cells at the end */
     bool ended;
     const char *next; /* where the next record starts */
@@ -28,26 +28,14 @@ static const char *next_line(const char *text)
     return text + (*text != '\0') + (text[0] == '\r' && text[1] == '\n');
 }
 
-/* The length of the space, or no-break space, that starts at `text`. */
-static size_t space_at(const char *text)
-{
-    return isspace((unsigned char)*text) ? 1 : strncmp(text, "\u00A0", 2) == 0 ? 2 : 0;
-}
-
-static void add_cell(void *given, size_t length, void *context)
+static void add_cell(void *text, size_t length, void *context)
 {
     struct record *record = context;
-    const char *text = length ? given : "";
-    while (space_at(text))
-        text += space_at(text);
-    length = 0;
-    for (size_t i = 0; text[i] && i < CELL_BYTES_MAX - 1;
-         i += space_at(text + i) ? space_at(text + i) : 1)
-        length = space_at(text + i) ? length : i + 1;
-    if (record->count < COLUMNS_MAX)
-        *(char *)mempcpy(record->cells[record->count], text, length) = '\0';
+    char unkept[FACT_VALUE_MAX];
+    bool has_text = *trim(record->count < COLUMNS_MAX ? record->cells[record->count] : unkept,
+                          length ? text : "");
     record->count++;
-    record->used = length ? record->count : record->used;
+    record->used = has_text ? record->count : record->used;
 }
 
 static void end_record(int terminator, void *context)

@@ -15,6 +15,7 @@ enum { MEBIBYTES_MAX = 16 };
 const char *const needed_fields[NEEDED_FIELDS] = {"op", "bytes", "nodes", "median_us"};
 static const char *const counts[] = {"bytes", "nodes", "calls", "version"};
 static const char *const words[] = {"op", "path", "timing", "box"};
+static const char *const paths[] = {"box", "shim", "mpi"};
 
 /* How programs and people write that there is no value. */
 static const char *const blanks[] = {"", "null", "none", "na", "n/a", "#n/a", "nan", "-", "–", "—"};
@@ -99,10 +100,31 @@ static int take_numeral(struct loader *loader, const char *key, const char *text
     return take_number(loader, key, value);
 }
 
+/* The length of the space, or no-break space, that starts at `text`. */
+static size_t space_at(const char *text)
+{
+    return isspace((unsigned char)*text) ? 1 : strncmp(text, "\u00A0", 2) == 0 ? 2 : 0;
+}
+
+char *trim(char trimmed[FACT_VALUE_MAX], const char *text)
+{
+    size_t length = 0;
+    while (space_at(text))
+        text += space_at(text);
+    for (size_t i = 0, space; text[i] && i < FACT_VALUE_MAX - 1; i += space ? space : 1)
+        length = (space = space_at(text + i)) ? length : i + 1;
+    *(char *)mempcpy(trimmed, text, length) = '\0';
+    return trimmed;
+}
+
 int take_field(struct loader *loader, const char *key, const char *text)
 {
     struct result *row = &loader->row;
-    if (!field_is_read(key) || FIND(text, blanks) >= 0)
+    if (!field_is_read(key))
+        return 0;
+    char trimmed[FACT_VALUE_MAX];
+    text = trim(trimmed, text);
+    if (FIND(text, blanks) >= 0)
         return 0;
     if (FIND(key, words) < 0)
         return take_numeral(loader, key, text);
@@ -128,6 +150,9 @@ int end_row(struct loader *loader)
     const struct result *row = &loader->row;
     if (*row->op && workload_find(row->op) < 0)
         return input_refuse(input, "there is no operation called \"%s\"", row->op);
+    if (FIND(row->path, paths) < 0 && strncmp(row->path, "mpi:", 4) != 0)
+        return input_refuse(input, "path must be box, shim, mpi or mpi:ALGORITHM, not \"%s\"",
+                            row->path);
     for (int field = 0; field < NEEDED_FIELDS; field++)
         if (!(loader->has >> field & 1))
             return input_refuse(input,
@@ -155,6 +180,8 @@ int results_load(struct results *set, const char *name)
         bool is_json = (first == '{' || first == '[') && strchr("\"{}]", input_peek(&start));
         status = is_json ? load_json(&loader) : load_csv(&loader);
     }
+    if (status == 0 && set->count == before)
+        status = input_refuse_preamble(&loader.input, RESULTS_FORMAT);
     if (status == 0 && set->count == before)
         status = complain("%s holds no results of papers bench, as CSV or JSON", name);
     free(loader.input.text);

@@ -20,6 +20,9 @@ extern const char *const needed_fields[NEEDED_FIELDS];
 /* Other fields are left alone, so that columns can be added within a version. */
 bool field_is_read(const char *key);
 
+/* Copies the text without its outer spaces, cut to fit. */
+char *trim(char trimmed[FACT_VALUE_MAX], const char *text);
+
 /* These complain, and give an exit status. */
 int take_field(struct loader *loader, const char *key, const char *text);
 int take_number(struct loader *loader, const char *key, double value);

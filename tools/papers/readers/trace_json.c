@@ -26,7 +26,12 @@ static const char *text_in(const json_t *object, const char *key)
 static double number_in(const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);
-    return json_is_number(value) ? json_number_value(value) : NAN;
+    const char *text = json_string_value(value);
+    if (!text)
+        return json_is_number(value) ? json_number_value(value) : NAN;
+    char *end;
+    double number = strtod(text, &end);
+    return end > text && !*end ? number : NAN;
 }
 
 /* One that is missing is 0. */
@@ -117,6 +122,8 @@ int trace_load(struct trace *trace, const char *name)
         status = complain("%s is empty: no traced job has met there", name);
     if (status == 0 && *input->at == '{' && strstr(input->at, TRACE_FORMAT))
         status = input_document(input, take_section, &reader);
+    if (status == 0 && !reader.is_ours)
+        status = input_refuse_preamble(input, TRACE_FORMAT);
     if (status == 0 && !reader.is_ours)
         status = complain("%s is not a PAPERS trace: give the file that PAPERS_TRACE named", name);
     trace->source++;

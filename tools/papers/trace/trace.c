@@ -14,7 +14,7 @@ static const char help[] =
     "  --all            put every call on the box, and not only those at which it is faster\n\n"
     "Example:\n"
     "  PAPERS_TRACE=run.json mpiexec -n 4 papers mpi ./app\n"
-    "  papers bench --box emu -n 4 --csv >box.csv\n"
+    "  papers bench --box emu -n 4 --ops barrier,reduce --bytes 8,32 --save box.csv\n"
     "  papers trace --costs box.csv run.json\n";
 
 static int read_files(struct trace *trace, char *const *paths)
@@ -59,19 +59,24 @@ static int examine(int argc, char **argv)
         {"costs", required_argument, NULL, 'c'}, {"all", no_argument, NULL, 'a'}, {0}};
     const char *results = NULL;
     bool everywhere = false;
-    for (int option; (option = next_option(argc, argv, "", known)) != -1;) {
+    int paths = 0; /* gathered at the front of argv, so that options may follow them */
+    while (optind < argc) {
+        int option = next_option(argc, argv, "", known);
         if (option == 'c')
             results = optarg;
-        else
+        else if (option == 'a')
             everywhere = true;
+        else if (optind < argc)
+            argv[paths++] = argv[optind++];
     }
-    if (optind == argc)
+    argv[paths] = NULL;
+    if (paths == 0)
         usage_error("say which trace to read");
     if (everywhere && !results)
         usage_error("--all goes with --costs");
 
     struct trace trace = {0};
-    int status = read_files(&trace, argv + optind);
+    int status = read_files(&trace, argv);
     if (status == EXIT_SUCCESS && results)
         status = estimate(&trace, results, everywhere);
     else if (status == EXIT_SUCCESS)
