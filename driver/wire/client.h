@@ -9,6 +9,15 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+/* A fold that stands in for one round of a call: see detour.c. */
+struct detour {
+    struct aggregate call; /* what the round was to do */
+    struct aggregate_piece piece;
+    int step;
+    struct aggregate fold;
+    uint64_t table[]; /* then room for a pointer to each part */
+};
+
 struct wire_group {
     struct box_group base;
     struct wire_group *next;
@@ -22,6 +31,7 @@ struct wire_group {
     struct operation *operation; /* in flight */
     bool on_wire;
     int step;                 /* of an all-to-all that goes pair by pair */
+    struct detour *detour;    /* NULL unless one is under way */
     struct spoilage spoilage; /* why the last operation failed; its reason is 0 if it did not */
 
     bool planned; /* the boxes remember `call` */
@@ -165,6 +175,14 @@ bool wire_take_release(struct wire *w);
 
 /* Call it before sending a round's entry or a cell's operation. */
 void wire_note_request(struct wire *w);
+
+/* ---- detour.c ---- */
+
+/* NULL if there is no memory. */
+struct detour *detour_new(const struct aggregate *call, const struct aggregate_piece *piece);
+
+/* After the fold: stores the round's result, and frees the detour. */
+void detour_finish(struct detour *detour);
 
 /* ---- tally.c ---- */
 

@@ -43,6 +43,8 @@ void wire_leave(struct box_group *group)
     wire_lock(w);
     g->operation = NULL;
     g->on_wire = false;
+    free(g->detour);
+    g->detour = NULL;
     w->by_handle[g->handle] = NULL;
     for (struct wire_group **place = &w->job.next; *place; place = &(*place)->next) {
         if (*place == g) {
@@ -189,12 +191,6 @@ static int fault_broken(const struct wire_group *g)
 static int fault_spoiled(const struct wire_group *g)
 {
     const struct spoilage *spoilage = &g->spoilage;
-
-    if (spoilage->reason != REASON_MISMATCH)
-        return fault_set(PAPERS_ELIMIT,
-                         "the box has no room for this function on a group of %d members",
-                         g->base.size);
-
     int other = spoilage->call[0].signature == g->call.signature &&
                 spoilage->call[0].count == g->call.count;
     struct aggregate mine = aggregate_from_signature(g->call.signature, g->call.count);

@@ -11,6 +11,8 @@ enum { REQUESTS_ON_WIRE_MAX = 8 };
 static const struct aggregate *call_of(const struct wire_group *g)
 {
     static const struct aggregate barrier = {.kind = AGGREGATE_BARRIER};
+    if (g->detour)
+        return &g->detour->fold;
     return g->operation->kind == OPERATION_JOIN ? &barrier : &g->operation->aggregate;
 }
 
@@ -179,6 +181,28 @@ static void send_piece(struct wire_group *g, bool again)
         send_entry(g, type, part, length);
 }
 
+/* Gives true if the boxes remember the call already. */
+static bool plan_call(struct wire_group *g)
+{
+    struct descriptor wanted = describe(call_of(g));
+
+    if (g->planned && wanted.signature == g->call.signature && wanted.count == g->call.count)
+        return true;
+    g->call = wanted;
+    g->planned = plan_make(&g->plan, wanted.signature, (unsigned)g->base.size, g->linear);
+    /* If not even one element fits, the box says so to every member. */
+    g->piece_max = plan_piece(&g->plan, (unsigned)g->base.size);
+    g->piece_max += g->piece_max == 0;
+    return false;
+}
+
+static void send_first_piece(struct wire_group *g)
+{
+    g->base.piece = (struct aggregate_piece){.rank = g->base.rank, .size = g->base.size};
+    g->step = 0;
+    send_piece(g, plan_call(g));
+}
+
 void wire_start_aggregate(struct wire_group *g)
 {
     const struct aggregate *call = call_of(g);
@@ -192,20 +216,7 @@ void wire_start_aggregate(struct wire_group *g)
         send_entry(g, type + (*(const int32_t *)call->in != 0), NULL, 0);
         return;
     }
-
-    struct descriptor wanted = describe(call);
-    bool again =
-        g->planned && wanted.signature == g->call.signature && wanted.count == g->call.count;
-    if (!again) {
-        g->call = wanted;
-        g->planned = plan_make(&g->plan, wanted.signature, (unsigned)g->base.size, g->linear);
-        /* If not even one element fits, the box says so to every member. */
-        g->piece_max = plan_piece(&g->plan, (unsigned)g->base.size);
-        g->piece_max += g->piece_max == 0;
-    }
-    g->base.piece = (struct aggregate_piece){.rank = g->base.rank, .size = g->base.size};
-    g->step = 0;
-    send_piece(g, again);
+    send_first_piece(g);
 }
 
 /* ---- Results ---- */
@@ -266,6 +277,43 @@ static void read_result(const struct wire_group *g, const uint8_t *result, size_
                result + i * bytes, bytes);
 }
 
+/* Gives false if that was the call's last round. */
+static bool move_on(struct wire_group *g, bool by_pairs)
+{
+    if (!by_pairs || ++g->step == g->base.size) {
+        g->step = 0;
+        g->base.piece.first += g->base.piece.count;
+    }
+    return g->base.piece.first < positions(g);
+}
+
+static void begin_detour(struct wire_group *g)
+{
+    struct aggregate call = call_for_step(g);
+
+    g->detour = detour_new(&call, &g->base.piece);
+    if (!g->detour) {
+        wire_fail(wire_of(g), PAPERS_ENOMEM, "out of memory");
+        return;
+    }
+    g->detour->step = g->step;
+    send_first_piece(g);
+}
+
+static void end_detour(struct wire_group *g)
+{
+    bool by_pairs = g->detour->call.kind != g->operation->aggregate.kind;
+
+    g->base.piece = g->detour->piece;
+    g->step = g->detour->step;
+    detour_finish(g->detour);
+    g->detour = NULL;
+    if (move_on(g, by_pairs))
+        send_piece(g, plan_call(g));
+    else
+        g->operation = NULL;
+}
+
 static bool take_result(struct wire_group *g, const uint8_t *result, size_t length)
 {
     bool spreads = g->plan.method == METHOD_SPREAD && call_of(g)->peer == g->base.rank;
@@ -275,14 +323,31 @@ static bool take_result(struct wire_group *g, const uint8_t *result, size_t leng
     if (length != (spreads ? 0 : expected))
         return false;
     read_result(g, result, length);
-    if (!goes_by_pairs(g) || ++g->step == g->base.size) {
-        g->step = 0;
-        g->base.piece.first += g->base.piece.count;
-    }
-    if (g->base.piece.first < positions(g))
+    if (move_on(g, goes_by_pairs(g)))
         send_piece(g, true);
+    else if (g->detour)
+        end_detour(g);
     else
         g->operation = NULL;
+    return true;
+}
+
+static bool take_spoilage(struct wire_group *g, const struct spoilage *spoilage)
+{
+    bool uses_table = !has_no_parts(call_of(g)) && g->plan.method == METHOD_TABLE;
+
+    g->planned = false;
+    if (g->handle == JOB_HANDLE)
+        wire_of(g)->recent.count = 0;
+    if (spoilage->reason == REASON_NO_ROOM && uses_table) {
+        begin_detour(g);
+        return true;
+    }
+    if (spoilage->reason != REASON_MISMATCH || g->detour)
+        return false;
+    g->spoilage = *spoilage;
+    g->call = describe(call_of(g));
+    g->operation = NULL;
     return true;
 }
 
@@ -304,17 +369,12 @@ bool wire_on_round(struct wire *w, const void *message, size_t length)
     const struct aggregate *call = call_of(g);
     if (type == MSG_RESULT && !has_no_parts(call))
         return take_result(g, bytes + head, length - head);
-    if (type == MSG_SPOILED && length == head + sizeof g->spoilage && bytes[head] != 0) {
-        memcpy(&g->spoilage, bytes + head, sizeof g->spoilage);
-        g->planned = false;
-        if (g == &w->job)
-            w->recent.count = 0;
-        g->call = describe(call);
-    } else if ((type != MSG_FALSE && type != MSG_TRUE) || !has_no_parts(call)) {
+    if (type == MSG_SPOILED && length == head + sizeof g->spoilage)
+        return take_spoilage(g, (const struct spoilage *)(bytes + head));
+    if ((type != MSG_FALSE && type != MSG_TRUE) || !has_no_parts(call))
         return false;
-    } else if (call->kind != AGGREGATE_BARRIER) {
+    if (call->kind != AGGREGATE_BARRIER)
         *(int *)call->out = type == MSG_TRUE;
-    }
     g->operation = NULL;
     return true;
 }

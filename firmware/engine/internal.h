@@ -160,17 +160,21 @@ unsigned engine_table_add(struct engine *e, struct engine_group *g, unsigned por
                           const uint8_t *data, unsigned length);
 void engine_table_deliver(struct engine *e, struct engine_group *g, const uint8_t *table);
 
+/* NULL if the round has none. Its calls are still compared, but its parts are dropped. */
 static inline uint8_t *engine_table(struct engine *e, struct engine_group *g)
 {
-    return g->large_table ? e->large_table[g->large_table - 1] : g->table;
+    if (!g->large_table)
+        return g->table;
+    return g->large_table == NO_TABLE ? NULL : e->large_table[g->large_table - 1];
 }
 
 static inline void engine_table_release(struct engine *e, struct engine_group *g)
 {
-    if (g->large_table) {
+    if (!g->large_table)
+        return;
+    if (g->large_table != NO_TABLE)
         e->large_tables_taken &= (uint8_t) ~(1U << (g->large_table - 1));
-        g->large_table = 0;
-    }
+    g->large_table = 0;
 }
 
 engine_handler engine_on_who, engine_on_presence;

@@ -125,7 +125,7 @@ static bool deliver_result(struct engine *e, struct engine_group *g, const uint8
         deliver_scan(e, g, length ? data : NULL);
         return true;
     case METHOD_TABLE:
-        if (length != (unsigned)g->size * g->length)
+        if (length != (unsigned)g->size * g->length || g->large_table == NO_TABLE)
             return false;
         engine_table_deliver(e, g, data);
         return true;
@@ -184,7 +184,10 @@ static void ask_parent_for_result(struct engine *e, struct engine_group *g)
 
     if (g->plan.method == METHOD_TABLE) {
         data = engine_table(e, g);
-        length = g->filled * (length + 1);
+        length = data ? g->filled * (length + 1) : 0;
+        /* The answer brings a table of its own. */
+        if (data)
+            engine_table_release(e, g);
     } else if (g->plan.method != METHOD_SPREAD) {
         data = fold(e, g);
     }
@@ -239,7 +242,11 @@ void engine_complete(struct engine *e, struct engine_group *g)
     } else if (g->plan.method == METHOD_FOLD) {
         send_to_members(e, g, MSG_RESULT, fold(e, g), g->length);
     } else if (g->plan.method == METHOD_TABLE) {
-        engine_table_deliver(e, g, engine_table(e, g));
+        const uint8_t *table = engine_table(e, g);
+        if (table)
+            engine_table_deliver(e, g, table);
+        else
+            deliver_spoilage(e, g, &(struct spoilage){.reason = REASON_NO_ROOM});
     } else if (g->plan.method == METHOD_SCAN) {
         deliver_scan(e, g, NULL);
     } else {

@@ -17,6 +17,7 @@ enum {
     ENGINE_QUEUE_BYTES = 2048 + 15 * ENGINE_RANKS,
     ENGINE_GROUPS = 136,
     ENGINE_LARGE_TABLES = 3,
+    NO_TABLE = 0xff,         /* a round needed a large one and found none, here or in a box below */
     ENGINE_WORK_BYTES = 512, /* for a bit a rank, or for any result that is worked out */
 };
 
@@ -70,7 +71,7 @@ struct engine_group {
     bool planned;
     uint8_t branch_count;
     uint8_t order[ENGINE_PORTS]; /* the branches, by their lowest member */
-    uint8_t large_table;         /* 1 + the index of the one in use, or 0 */
+    uint8_t large_table;         /* 1 + the index of the one in use, NO_TABLE or 0 */
     bool fresh, scattered, linear;
     uint8_t fate;
     uint16_t length; /* of each part in this round */

@@ -10,6 +10,17 @@ static unsigned positions(const struct plan *plan, unsigned part_length)
     return plan->vectors == 1 ? elements : elements / plan->vectors;
 }
 
+static void take_large_table(struct engine *e, struct engine_group *g)
+{
+    unsigned i = 0;
+
+    while (i < ENGINE_LARGE_TABLES && e->large_tables_taken & 1U << i)
+        i++;
+    g->large_table = i < ENGINE_LARGE_TABLES ? (uint8_t)(i + 1) : NO_TABLE;
+    if (i < ENGINE_LARGE_TABLES)
+        e->large_tables_taken |= (uint8_t)(1U << i);
+}
+
 static unsigned begin_table(struct engine *e, struct engine_group *g, unsigned part_length)
 {
     const struct plan *plan = &g->plan;
@@ -23,17 +34,10 @@ static unsigned begin_table(struct engine *e, struct engine_group *g, unsigned p
     group_set_length(g, part_length);
     g->filled = 0;
     if (g->size > PROTOCOL_TABLE_MEMBERS || bytes > PROTOCOL_TABLE_MAX)
-        return REASON_NO_ROOM;
-    if (bytes <= PROTOCOL_TABLE_BYTES)
-        return 0;
-    for (unsigned i = 0; i < ENGINE_LARGE_TABLES; i++) {
-        if (!(e->large_tables_taken & 1U << i)) {
-            e->large_tables_taken |= (uint8_t)(1U << i);
-            g->large_table = (uint8_t)(i + 1);
-            return 0;
-        }
-    }
-    return REASON_NO_ROOM;
+        g->large_table = NO_TABLE;
+    else if (bytes > PROTOCOL_TABLE_BYTES)
+        take_large_table(e, g);
+    return 0;
 }
 
 static bool store(struct engine *e, struct engine_group *g, unsigned member, const uint8_t *part)
@@ -41,6 +45,8 @@ static bool store(struct engine *e, struct engine_group *g, unsigned member, con
     unsigned length = g->length;
     uint8_t *to = engine_table(e, g);
 
+    if (!to)
+        return true;
     if (member >= g->size || g->filled >= g->size)
         return false;
     if (is_root(e)) {
@@ -59,7 +65,12 @@ unsigned engine_table_add(struct engine *e, struct engine_group *g, unsigned por
     bool records = is_box(e, port);
     unsigned part_length = records ? length / g->members[port] - 1 : length;
 
-    if (records && (length == 0 || (part_length + 1) * g->members[port] != length))
+    if ((records && length == 0) || g->large_table == NO_TABLE) {
+        engine_table_release(e, g);
+        g->large_table = NO_TABLE;
+        return 0;
+    }
+    if (records && (part_length + 1) * g->members[port] != length)
         return REASON_MISMATCH;
     if (g->awaited == g->branches) {
         unsigned reason = begin_table(e, g, part_length);

@@ -280,6 +280,86 @@ static void test_group_room(void)
     check(script_succeeds(script), "and that room can then be used");
 }
 
+/* The first member opens the key and gives up, `times` times. */
+static void give_up_opening(const int *pair, uint64_t key, int times)
+{
+    while (times-- > 0) {
+        struct team *team = script_team(script, pair, 2, key);
+        script_add(script, team, 0, DO_OPEN)->posted = true;
+        script_add(script, team, 0, DO_CLOSE);
+        script_add(script, script->job, pair[0], DO_OPERATION)->operation =
+            (struct operation){.kind = OPERATION_CELL, .cell.op = CELL_LOAD};
+    }
+    script_run(script);
+}
+
+static void test_tombstones(void)
+{
+    static const int pair[] = {0, 4};
+    enum { TRIES = 3 * ENGINE_GROUPS };
+    int told = 0;
+
+    begin(5);
+    give_up_opening(pair, 7, TRIES);
+    for (uint64_t key = 100; key < 100 + TOMBSTONES_MAX - 2; key++)
+        give_up_opening(pair, key, 1);
+    for (int i = 0; i < TRIES; i++) {
+        struct team *team = script_team(script, pair, 2, 7);
+        struct task *late = script_add(script, team, 1, DO_OPEN);
+        script_add(script, team, 1, DO_CLOSE);
+        script_run(script);
+        told += failed(late, PAPERS_ELEFT, "rank 0");
+        late->status = 0;
+    }
+    check(told == TRIES, "a late member fails each opening that the other gave up");
+
+    for (uint64_t key = 1000; key < 1000 + TRIES; key++)
+        give_up_opening(pair, key, 1);
+    struct team *team = script_team(script, pair, 2, 7);
+    script_all(script, team, DO_OPEN);
+    script_step(script, team, sum);
+    check(script_succeeds(script), "then they are in step, however many other keys were given up");
+}
+
+/* The first members of some groups take every large table, and the rest never come. */
+static void test_no_table(int size, struct step step, const char *name)
+{
+    enum { MOST = 40 };
+    int members[MOST];
+
+    begin(size);
+    for (int member = 0; member < size; member++)
+        members[member] = 3 * member % size;
+    for (int i = 0; i < ENGINE_LARGE_TABLES; i++) {
+        struct team *team = script_team(script, members, size, 1);
+        script_all(script, team, DO_OPEN);
+        /* A whole subtree, so that the root's tables go too. */
+        for (int member = 0; member < size; member++)
+            if (members[member] <= size / 2)
+                script_call(script, team, member, step)->posted = true;
+    }
+    script_run(script);
+
+    struct team *team = script_team(script, members, size, 1);
+    struct step other = step;
+    struct task *odd = NULL;
+    bool full = root()->large_tables_taken == (1U << ENGINE_LARGE_TABLES) - 1;
+    script_all(script, team, DO_OPEN);
+    script_step(script, team, step);
+    script_step(script, team, step);
+    for (int i = 0; i < 2; i++) {
+        script_step(script, script->job, step);
+        script_step(script, script->job, sum);
+    }
+    check(full && script_succeeds(script), "%s of %d is right with no table free", name, size);
+
+    other.count++;
+    for (int member = 0; member < size; member++)
+        odd = script_call(script, team, member, member == size - 1 ? other : step);
+    script_run(script);
+    check(odd->status == PAPERS_EMISMATCH, "and its calls are still compared");
+}
+
 /* These are a little too large for a group's own table. */
 static void test_large_tables(void)
 {
@@ -364,7 +444,12 @@ int main(void)
     test_signals();
     test_wire();
     test_group_room();
+    test_tombstones();
     test_large_tables();
+    test_no_table(7, (struct step){ALLTOALL, PAPERS_I64, PAPERS_SUM, 9, 1}, "an all-to-all");
+    test_no_table(34, (struct step){ALLTOALL, PAPERS_I64, PAPERS_SUM, 1, 2}, "an all-to-all");
+    test_no_table(40, (struct step){MATCH, PAPERS_F64, PAPERS_SUM, 8, 3}, "a match");
+    test_no_table(40, (struct step){SCAN, PAPERS_F64, PAPERS_MAXLOC, 4, 4}, "a scan");
     test_evictions();
     test_cells();
     end();

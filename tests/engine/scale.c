@@ -32,10 +32,8 @@ static void test_functions(struct script *s)
         script_step(s, team, (struct step){function, PAPERS_I64, PAPERS_SUM, 1, function});
     check(script_succeeds(s), "every function is right on a scattered group of 256");
 
-    struct task *task = NULL;
-    for (int rank = 0; rank < NODES; rank++)
-        task = script_call(s, s->job, rank, (struct step){GATHER, PAPERS_U8, 0, 1, 1});
-    check(script_run(s) == 0 && task->status == PAPERS_ELIMIT, "a gather of more is refused");
+    script_step(s, s->job, (struct step){GATHER, PAPERS_U8, 0, 1, 1});
+    check(script_succeeds(s), "and so is a gather of more members than any table holds");
 }
 
 static void test_hot_spot(struct script *s)
