@@ -24,43 +24,51 @@ static int run_allocator(papers_t *group, operation_kind kind, int *first, int c
     return status;
 }
 
-/* The first member asks the box. Everybody learns its answer, and whether the counts agree. */
-static int agree_on_cells(papers_t *group, int count, bool have_handle, int *first)
+/* Nothing is taken from the box until every member has come, since one may give up waiting. */
+static int agree_on_count(papers_t *group, int count, bool have_handle)
 {
-    enum { FIRST, COUNT, NEGATED_COUNT, STATUS, FIELDS };
-    int32_t said[FIELDS] = {[FIRST] = INT32_MAX, [COUNT] = count, [NEGATED_COUNT] = -count};
-    said[STATUS] = have_handle ? 0 : PAPERS_ENOMEM;
-    bool claimed = false;
-    if (count == BEYOND_ANY_BOX) {
-        said[STATUS] = PAPERS_ELIMIT;
-    } else if (group->rank == 0 && have_handle) {
-        said[STATUS] = run_allocator(group, OPERATION_CELLS_ALLOC, first, count);
-        claimed = said[STATUS] == 0;
-        said[FIRST] = *first;
-    }
-    int status = papers_reduce(group, said, said, FIELDS, PAPERS_I32, PAPERS_MIN);
-    /* The others can still finish a call that this node had entered, and then use the cells. */
-    if (status == PAPERS_ETIMEDOUT || status == PAPERS_ECANCELED)
-        return status;
-    if (status == 0 && said[COUNT] != -said[NEGATED_COUNT])
-        status = fault_set(PAPERS_EMISMATCH,
-                           "the nodes asked for different counts of cells, from "
-                           "%d to %d",
-                           said[COUNT], -said[NEGATED_COUNT]);
-    else if (status == 0 && said[STATUS] == PAPERS_ELIMIT)
-        status = fault_set(PAPERS_ELIMIT, "the box has no %d free cells in a row", count);
-    else if (status == 0 && said[STATUS])
-        status = fault_set(said[STATUS], "a member could not allocate the cells: %s",
-                           papers_strerror(said[STATUS]));
+    int32_t said[] = {count, -count, have_handle};
+    int status = papers_reduce(group, said, said, 3, PAPERS_I32, PAPERS_MIN);
+    if (status == 0 && said[0] != -said[1])
+        return fault_set(PAPERS_EMISMATCH,
+                         "the nodes asked for different counts of cells, from %d to %d", said[0],
+                         -said[1]);
+    if (status == 0 && !said[2])
+        return fault_set(PAPERS_ENOMEM, "a member could not allocate the cells: out of memory");
+    return status;
+}
 
-    if (status == 0) {
-        *first = said[FIRST];
+/* The first member asks the box, and everybody learns its answer. */
+static int claim(papers_t *group, int count, int *first)
+{
+    int status = group->rank == 0 ? run_allocator(group, OPERATION_CELLS_ALLOC, first, count) : 0;
+    if (status && status != PAPERS_ELIMIT)
+        return group_give_up(group, status);
+    bool claimed = group->rank == 0 && status == 0;
+    *first = status ? -1 : *first;
+    status = papers_bcast(group, first, 1, PAPERS_I32, 0);
+    if (status == 0)
+        return *first < 0 ? fault_set(PAPERS_ELIMIT, "the box has no %d free cells in a row", count)
+                          : 0;
+    /* After a timeout the others can still finish the broadcast, and then use the cells. */
+    if (claimed && wait_was_ended(status)) {
+        orphans_add(group, *first, count, true);
     } else if (claimed) {
         struct fault cause = *fault_latest();
         run_allocator(group, OPERATION_CELLS_FREE, first, count);
         fault_restore(&cause);
     }
     return status;
+}
+
+static int claim_or_reclaim(papers_t *group, int count, int *first)
+{
+    int status = claim(group, count, first);
+    if (status != PAPERS_ELIMIT)
+        return status;
+    bool reclaimed = false;
+    status = orphans_reclaim(group, &reclaimed);
+    return status ? status : reclaimed ? claim(group, count, first) : PAPERS_ELIMIT;
 }
 
 int papers_cells_alloc(papers_t *group, size_t count, papers_cells_t **cells)
@@ -75,9 +83,10 @@ int papers_cells_alloc(papers_t *group, size_t count, papers_cells_t **cells)
     papers_cells_t *handle = malloc(sizeof *handle);
     int first = 0;
     int asked = count < BEYOND_ANY_BOX ? (int)count : BEYOND_ANY_BOX;
-    int status = agree_on_cells(group, asked, handle != NULL, &first);
-    if (status == PAPERS_ELIMIT && asked == BEYOND_ANY_BOX)
-        status = fault_set(PAPERS_ELIMIT, "no box has %zu cells", count);
+    int status = agree_on_count(group, asked, handle != NULL);
+    if (status == 0)
+        status = asked == BEYOND_ANY_BOX ? fault_set(PAPERS_ELIMIT, "no box has %zu cells", count)
+                                         : claim_or_reclaim(group, asked, &first);
     if (status || !handle) {
         free(handle);
         return status;
@@ -93,15 +102,11 @@ static int cell_queue_is_empty(void *job)
 }
 
 /* All wait until the box has the cells back, since any may ask for them next in another group. */
-static int give_back(papers_cells_t *cells)
+int cells_give_back(papers_t *group, int first, int count)
 {
-    papers_t *group = cells->group;
-    int status = 0;
-    if (group->rank == 0)
-        status = run_allocator(group, OPERATION_CELLS_FREE, &cells->first, cells->count);
+    int status = group->rank == 0 ? run_allocator(group, OPERATION_CELLS_FREE, &first, count) : 0;
     /* Not papers_barrier(), which would resume one that has timed out. */
-    int met = papers_any(group, 0, &(int){0});
-    return status ? status : met;
+    return status ? group_give_up(group, status) : papers_any(group, 0, &(int){0});
 }
 
 int papers_cells_free(papers_cells_t *cells)
@@ -110,13 +115,19 @@ int papers_cells_free(papers_cells_t *cells)
         return 0;
     papers_t *group = cells->group;
     int32_t first[2] = {cells->first, -cells->first};
-    int status = papers_wait_until(group, cell_queue_is_empty, group->job);
+    int status = group_give_up(group, papers_wait_until(group, cell_queue_is_empty, group->job));
+    bool idle = status == 0;
     if (status == 0)
         status = papers_reduce(group, first, first, 2, PAPERS_I32, PAPERS_MIN);
     if (status == 0 && first[0] != -first[1])
         status = fault_set(PAPERS_EMISMATCH, "the nodes freed different cells");
-    if (status == 0)
-        status = give_back(cells);
+    bool returning = status == 0;
+    if (returning)
+        status = cells_give_back(group, cells->first, cells->count);
+    /* Only the first member is sure what became of a free that all may have entered. */
+    if (status && idle && !(returning && group->rank == 0))
+        orphans_add(group, cells->first, cells->count,
+                    group->rank == 0 || !(returning || wait_was_ended(status)));
 
     papers_cells_t **place = &group->cells;
     while (*place != cells)

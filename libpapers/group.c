@@ -1,5 +1,4 @@
 /* Group handles: making subgroups, and what a handle can be asked. */
-#include "give_up.h"
 #include "internal.h"
 
 #include <stdlib.h>
@@ -58,7 +57,7 @@ void group_leave(papers_t *group)
 
 int group_give_up(papers_t *group, int status)
 {
-    if (status == PAPERS_ETIMEDOUT || status == PAPERS_ECANCELED) {
+    if (wait_was_ended(status)) {
         pthread_mutex_lock(&group->job->lock);
         group_leave(group);
         pthread_mutex_unlock(&group->job->lock);

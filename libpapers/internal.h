@@ -75,6 +75,7 @@ struct job {
     struct queue cell_queue, signal_queue, flush_queue;
     atomic_int queued; /* in all queues, the groups' included */
     papers_request_t *spare_requests, *owned_requests;
+    struct orphan *orphans;
 
     struct signal_state signals;
 };
@@ -128,6 +129,12 @@ void group_fail(papers_t *group, const struct fault *cause);
 void group_leave(papers_t *group);
 void group_free(papers_t *group);
 
+/*
+ * For a step of a collective call that is not itself collective. It gives `status`, and after a
+ * timeout or a cancellation leaves the group, or this node's next call would meet the others' step.
+ */
+int group_give_up(papers_t *group, int status);
+
 /* forks.c */
 void forks_add_job(struct job *job);
 void forks_remove_job(struct job *job);
@@ -135,6 +142,12 @@ bool forks_inherited(const struct job *job); /* true in a child of the process t
 
 /* cells.c */
 void cells_drop(papers_t *group);
+int cells_give_back(papers_t *group, int first, int count); /* collective */
+
+/* orphans.c */
+void orphans_add(papers_t *group, int first, int count, bool surely_taken);
+int orphans_reclaim(papers_t *group, bool *reclaimed); /* collective */
+void orphans_free(struct job *job);
 
 /* tracing.c */
 int tracing_start(struct job *job);
@@ -166,6 +179,11 @@ static inline int64_t job_clock(const struct job *job)
 static inline int group_job_rank(const papers_t *group, int rank)
 {
     return group->members ? group->members[rank] : rank;
+}
+
+static inline bool wait_was_ended(int status)
+{
+    return status == PAPERS_ETIMEDOUT || status == PAPERS_ECANCELED;
 }
 
 #define fault_null(argument) fault_set(PAPERS_EINVAL, "the argument `%s` is NULL", argument)

@@ -15,6 +15,7 @@ static void job_free(struct job *job)
         job->driver->close(job->everyone);
     recorder_finish(job->recorder);
     requests_free(job);
+    orphans_free(job);
     pthread_mutex_destroy(&job->lock);
     pthread_mutex_destroy(&job->signals.lock);
     free(job->box_name);

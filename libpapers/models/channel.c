@@ -1,6 +1,6 @@
 #include "channel.h"
 
-#include "libpapers/give_up.h"
+#include "libpapers/internal.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,7 @@
  */
 #include "channel.h"
 #include "driver/clock.h"
-#include "libpapers/give_up.h"
+#include "libpapers/internal.h"
 #include "process.h"
 
 #include <errno.h>

@@ -23,7 +23,9 @@ static void expect(int line, int64_t result, int64_t wanted)
     exit(2);
 }
 
-/* Rank 0 has entered the allocation when it gives up, so rank 1 still gets the cells. */
+enum { ALL_CELLS = 4096 };
+
+/* Rank 0 gives the allocation up before rank 1 has come. */
 static void late_cells(void)
 {
     papers_t *pair;
@@ -34,17 +36,9 @@ static void late_cells(void)
         EXPECT(PAPERS_ETIMEDOUT, papers_cells_alloc(pair, 1, &late));
     }
     OK(papers_barrier(job));
-    if (rank == 1) {
-        OK(papers_cells_alloc(pair, 1, &late));
-        OK(papers_store(late, 0, 7));
-    }
-    OK(papers_barrier(job));
-    OK(papers_cells_alloc(job, 1, &next));
-    if (rank == 1) {
-        int64_t value;
-        OK(papers_load(late, 0, &value));
-        EXPECT(7, value);
-    }
+    if (rank == 1)
+        EXPECT(PAPERS_ELEFT, papers_cells_alloc(pair, 1, &late));
+    OK(papers_cells_alloc(job, ALL_CELLS, &next));
     papers_close(pair);
 }
 
@@ -59,7 +53,7 @@ static void absurd_count(void)
 
 static void freed_cells(void)
 {
-    enum { ALL_CELLS = 4096, ROUNDS = 50 };
+    enum { ROUNDS = 50 };
     papers_t *alone;
     papers_cells_t *cells;
     OK(papers_split(job, rank, 0, &alone));

@@ -4,7 +4,7 @@
 
 corner() { papers run --keep-going -n 2 "$BUILD/tests/shm-corners" "$1"; }
 
-expect "cells stay a member's own when the first member has timed out" 0 '^passed$' corner late-cells
+expect "an allocation that times out takes no cells" 0 '^passed$' corner late-cells
 expect "an absurd count of cells on one node fails on all" 0 '^passed$' corner absurd-count
 expect "freed cells are back in the box when any member returns" 0 '^passed$' corner freed-cells
 expect "a sender that only tries gets past a dead node" 137 '^passed$' corner dead-reader
