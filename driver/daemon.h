@@ -1,13 +1,14 @@
-/* What a forked child does to outlive the node that started it. */
+/* Starts what must outlive the node that asks for it: a cable's broker, or the emulator. */
 #ifndef DRIVER_DAEMON_H
 #define DRIVER_DAEMON_H
 
-enum { DAEMON_FIRST_FD = 3, DAEMON_FDS_MAX = 2 };
+enum { DAEMON_LISTENER_FD = 3, DAEMON_REPORT_FD, DAEMON_ARGUMENTS_MAX = 4 };
 
 /*
- * Takes a session of its own and any core. It keeps standard error, and the descriptors in `kept`,
- * which become DAEMON_FIRST_FD and up, and stay open across an exec. It closes the rest.
+ * Runs papers-broker with these arguments, which end with NULL, and `listener`. It leaves a daemon
+ * behind, so the program has no child that it did not make. Its report is a string: empty, or why
+ * it failed. Gives 0 or a fault.
  */
-void daemon_detach(const int *kept, int count);
+int daemon_start(const char *const *arguments, int listener);
 
 #endif

@@ -12,7 +12,7 @@
 
 enum { WHY_MAX = 256 };
 
-/* A carrier's arguments are text, so this node's choice of cable goes through a variable. */
+/* This node's choice of cable. A broker learns it from the carrier's arguments. */
 static _Thread_local struct papers_emu_place place;
 
 static int identify(const char *arguments, char *name, size_t size)
@@ -33,9 +33,20 @@ static int attach_pins(const char *arguments, const struct pins_ticket *ticket,
                : 0;
 }
 
+/* They are "NODE NODES KIND:JOB". Gives the kind, as the box's name has it. */
+static const char *adopt_place(const char *arguments)
+{
+    char *rest;
+
+    place.node = (int)strtol(arguments, &rest, 10);
+    place.nodes = (int)strtol(rest, &rest, 10);
+    place.job = strchr(rest, ':') + 1;
+    return strncmp(rest, " hid:", strlen(" hid:")) == 0 ? "hid" : "usb";
+}
+
 static int open_pins(const char *arguments, struct papers_pins **pins, struct pins_ticket *ticket)
 {
-    return attach_pins(arguments, ticket, pins);
+    return attach_pins(adopt_place(arguments), ticket, pins);
 }
 
 static int open_link(const char *arguments, struct transport **transport)
@@ -66,7 +77,21 @@ static int open_usb(const char *arguments, struct transport **transport)
 static int carry_usb(const char *arguments, struct transport **transport, struct pollfd *ready)
 {
     (void)ready;
-    return open_usb(arguments, transport);
+    return open_usb(adopt_place(arguments), transport);
+}
+
+const struct carrier emu_usb_carrier = {.name = "emu-usb", .identify = identify, .open = carry_usb};
+const struct carrier emu_link_carrier = {
+    .name = "emu-link", .identify = identify, .open_pins = open_pins, .attach_pins = attach_pins};
+
+static int open_shared(bool usb, const char *kind, const struct job_spec *spec,
+                       struct box_group **job)
+{
+    char arguments[JOB_NAME_MAX + 32];
+
+    snprintf(arguments, sizeof arguments, "%d %d %.3s:%s", place.node, place.nodes, kind,
+             spec->name);
+    return cable_open(usb ? &emu_usb_carrier : &emu_link_carrier, arguments, spec, job);
 }
 
 /* A layout names each cable's kind, so that one job can mix them. */
@@ -108,9 +133,6 @@ static int choose_place(const struct job_spec *spec, int ranks_a_cable)
 
 static int emu_open(const char *arguments, const struct job_spec *given, struct box_group **job)
 {
-    static const struct carrier usb = {.identify = identify, .open = carry_usb};
-    static const struct carrier link = {
-        .identify = identify, .open_pins = open_pins, .attach_pins = attach_pins};
     struct job_spec spec = *given;
     struct transport *transport;
     int sharing = 0;
@@ -134,7 +156,7 @@ static int emu_open(const char *arguments, const struct job_spec *given, struct 
     if (status)
         return status;
     if (sharing)
-        return cable_open(is_usb(arguments) ? &usb : &link, arguments, &spec, job);
+        return open_shared(is_usb(arguments), arguments, &spec, job);
     status = (is_usb(arguments) ? open_usb : open_link)(arguments, &transport);
     return status ? status : wire_open(transport, &spec, job);
 }

@@ -13,6 +13,7 @@
 
 #define LONG_WAIT (1 * MILLISECOND) /* a shorter one makes no system call for this */
 #define SIGINT_GRACE (1 * SECOND)   /* for a program that answers Ctrl-C by stopping in step */
+#define LEAST_TIME_TO_CONNECT (10 * SECOND) /* an emulator may have to start */
 
 static atomic_uint interrupts, interrupts_reported, sigints;
 
@@ -23,7 +24,8 @@ static bool overlaid; /* a handler was set over ours, and may pass the signal on
 
 static _Thread_local struct {
     bool active;
-    const char *cause; /* why it has been cancelled, or NULL */
+    const char *cause; /* why it has been given up, or NULL */
+    int64_t deadline;
     struct interrupt_watch watch;
     bool watched;
     papers_progress_fn *progress;
@@ -147,6 +149,7 @@ static bool take_interrupt(struct interrupt_watch *watch)
 }
 
 static const char by_call[] = "papers_interrupt() ended the wait";
+static const char by_timeout[] = "timed out while connecting to the box";
 static const char by_sigint[] = "interrupted by SIGINT";
 
 int interrupt_check(struct interrupt_watch *watch, int64_t age)
@@ -169,12 +172,26 @@ void interrupt_begin_open(const papers_options_t *options)
     interrupt_end(&opening.watch); /* a handler may have jumped out of the last one */
     opening.active = true;
     opening.cause = NULL;
+    opening.deadline = INT64_MAX;
     opening.watch = (struct interrupt_watch){0};
     opening.watched = !options->uninterruptible;
     opening.progress = options->progress;
     opening.context = options->progress_context;
     if (opening.watched)
         catch_sigint(&opening.watch, true);
+}
+
+void interrupt_limit_open(int64_t timeout)
+{
+    int64_t least = timeout > LEAST_TIME_TO_CONNECT ? timeout : LEAST_TIME_TO_CONNECT;
+
+    opening.deadline = timeout == INT64_MAX ? timeout : clock_now() + least;
+}
+
+static int give_up_open(void)
+{
+    return fault_set(opening.cause == by_timeout ? PAPERS_ETIMEDOUT : PAPERS_ECANCELED, "%s",
+                     opening.cause);
 }
 
 int interrupt_check_open(void)
@@ -189,6 +206,8 @@ int interrupt_check_open(void)
         else if (has_seen_sigint(&opening.watch))
             opening.cause = by_sigint;
     }
+    if (!opening.cause && clock_now() > opening.deadline)
+        opening.cause = by_timeout;
     if (!opening.cause && opening.progress) {
         opening.active = false; /* it may use another job's driver */
         verdict = opening.progress(opening.context);
@@ -196,12 +215,12 @@ int interrupt_check_open(void)
         if (verdict < 0)
             opening.cause = "the progress callback ended the wait";
     }
-    return opening.cause ? fault_set(PAPERS_ECANCELED, "%s", opening.cause) : verdict;
+    return opening.cause ? give_up_open() : verdict;
 }
 
 int interrupt_end_open(int status)
 {
     opening.active = false;
     interrupt_end(&opening.watch);
-    return status && opening.cause ? fault_set(PAPERS_ECANCELED, "%s", opening.cause) : status;
+    return status && opening.cause ? give_up_open() : status;
 }

@@ -19,14 +19,17 @@ void interrupt_end(struct interrupt_watch *watch);
 
 /*
  * papers_open() is watched as a whole, from the driver's first step. The end gives `status`, or
- * PAPERS_ECANCELED in place of whatever failure the interruption caused.
+ * the reason for giving up in place of whatever failure that caused.
  */
 void interrupt_begin_open(const papers_options_t *options);
 int interrupt_end_open(int status);
 
+/* Makes interrupt_check_open() time out after so many nanoseconds from now; INT64_MAX is never. */
+void interrupt_limit_open(int64_t timeout);
+
 /*
  * For every loop in which a driver's open() waits, at least once in INTERRUPT_PERIOD_MS. It calls
- * the progress callback, and gives what that does; or PAPERS_ECANCELED, then and from then on.
+ * the progress callback, and gives what that does; or else a fault, then and from then on.
  * Outside papers_open() it gives 0.
  */
 int interrupt_check_open(void);

@@ -4,8 +4,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* As ps shows it; 0 if the thread has ended. */
@@ -22,6 +24,14 @@ static int thread_letter(DIR *threads, const char *thread)
     text[length > 0 ? length : 0] = '\0';
     const char *end_of_name = strrchr(text, ')');
     return end_of_name && end_of_name[1] ? (unsigned char)end_of_name[2] : 0;
+}
+
+/* A first thread that has ended before the others is a zombie too. Each thread is one link. */
+static bool has_one_thread(DIR *threads)
+{
+    struct stat folder;
+
+    return fstat(dirfd(threads), &folder) == 0 && folder.st_nlink == 3;
 }
 
 enum process_state process_state(pid_t process)
@@ -42,6 +52,8 @@ enum process_state process_state(pid_t process)
             state = PROCESS_RUNNING;
         else if (letter == 'T' || letter == 't')
             state = PROCESS_STOPPED;
+        else if (letter == 'Z' && has_one_thread(threads))
+            state = PROCESS_GONE;
     }
     closedir(threads);
     return state;

@@ -8,7 +8,7 @@ enum process_state {
     PROCESS_RUNNING, /* in any of its threads; or the system does not say */
     PROCESS_ASLEEP,
     PROCESS_STOPPED, /* by a signal or a debugger */
-    PROCESS_GONE,
+    PROCESS_GONE,    /* even if its parent has not yet waited for it */
 };
 
 enum process_state process_state(pid_t process);

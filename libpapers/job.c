@@ -38,8 +38,10 @@ static int connect_job(const struct settings *settings, bool untraced, papers_t 
     if (status == 0)
         status = group && job->box_name ? driver_find(job->box_name, &job->driver, &arguments)
                                         : fault_no_memory();
+    interrupt_limit_open(settings->timeout);
     if (status == 0)
         status = job->driver->open(arguments, &settings->job, &link);
+    interrupt_limit_open(NO_TIMEOUT); /* the wait for the others has its own, and names them */
     if (status) {
         free(group);
         job_free(job);

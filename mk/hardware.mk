@@ -51,7 +51,7 @@ $(BUILD)/tests/papers-no-hardware: $(call objects,$(wildcard driver/gpio/*_none.
 	$(LINK) -lm
 
 # So do these objects, for tests/bringup/versions.t.
-VERSIONED := driver/cable/cable.c driver/link/link.c driver/usb/usb_transport.c driver/wire/session.c \
+VERSIONED := driver/cable/cable.c driver/cable/broker_socket.c driver/link/link.c driver/usb/usb_transport.c driver/wire/session.c \
 	firmware/engine/job.c firmware/engine/link/initiator.c \
 	$(addprefix tools/papers/bringup/,doctor_box.c reach.c)
 

@@ -5,7 +5,8 @@ MAN_PAGES := $(wildcard docs/man/*.[1-8])
 man_path = share/man/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 
 INSTALLED += $(HEADERS) $(foreach page,$(MAN_PAGES),$(call man_path,$(page))) \
-	$(addprefix lib/,libpapers.a libpapers.so $(SONAME) libpapers.so.$(VERSION) pkgconfig/papers.pc)
+	$(addprefix lib/,libpapers.a libpapers.so $(SONAME) libpapers.so.$(VERSION) pkgconfig/papers.pc) \
+	lib/papers/papers-broker
 
 .PHONY: install install-library uninstall $(INSTALLS)
 install: all install-library $(INSTALLS) ## build, and install under PREFIX (and DESTDIR)
@@ -18,6 +19,8 @@ install-library: all
 	install -d "$(DEST)/include" "$(DEST)/lib/pkgconfig"
 	install -m 644 $(HEADERS) "$(DEST)/include"
 	install -m 644 $(STATIC_LIB) $(SHARED_LIB).$(VERSION) "$(DEST)/lib"
+	$(call record_folder,$(DEST)/lib/libpapers.a,$(PREFIX)/lib)
+	install -D -m 755 $(BROKER) "$(DEST)/lib/papers/papers-broker"
 	cp -Pf $(SHARED_LIB) $(BUILD)/lib/$(SONAME) "$(DEST)/lib"
 	{ printf 'prefix=%s\n' "$(PREFIX)" | sed 's/ /\\ /g'; \
 		sed 's|@VERSION@|$(VERSION)|; s|@LIBS@|$(LIB_LIBS)|' libpapers/papers.pc.in; } \

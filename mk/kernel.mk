@@ -3,7 +3,7 @@
 GUEST_DIR := $(BUILD)/guest
 CACHE := $(or $(PAPERS_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/papers)
 GUEST_CACHE := $(CACHE)/guest
-GUEST_PROGRAMS := bin/papers tests/conformance tests/kernel-node
+GUEST_PROGRAMS := bin/papers tests/conformance tests/kernel-node lib/papers/papers-broker
 GUEST := $(BUILD)/firmware/papers.uf2 \
 	$(addprefix $(GUEST_DIR)/,initramfs bridge.mjs register_model.so old_kernel.so 60-papers.rules \
 	picotool/picotool \
@@ -61,7 +61,7 @@ $(GUEST_DIR)/gpiod%/back-end.o: driver/gpio/gpiod%.c $(wildcard driver/gpio/*.h)
 		$(GUEST_DIR)/gpiod%/lib/libgpiod.so
 	$(COMPILE) -isystem $(@D)/include -c -o $@ $<
 
-gpiod_link = $(LINK) -L$(@D)/../lib -Wl,-rpath,'$$ORIGIN/../lib' -lgpiod -lm
+gpiod_link = $(LINK) -L$(GUEST_DIR)/gpiod$*/lib -Wl,-rpath,'$$ORIGIN/../lib:$$ORIGIN/..' -lgpiod -lm
 
 $(GUEST_DIR)/gpiod%/bin/papers: $(GUEST_DIR)/gpiod%/back-end.o $(call objects,$(COMMAND_SOURCES)) \
 		$(INTERNAL_LIB)
@@ -73,6 +73,10 @@ $(GUEST_DIR)/gpiod%/tests/conformance: $(GUEST_DIR)/gpiod%/back-end.o $(CONFORMA
 
 $(GUEST_DIR)/gpiod%/tests/kernel-node: $(GUEST_DIR)/gpiod%/back-end.o \
 		$(call objects,tests/kernel/node.c) $(INTERNAL_LIB)
+	$(gpiod_link)
+
+$(GUEST_DIR)/gpiod%/lib/papers/papers-broker: $(GUEST_DIR)/gpiod%/back-end.o \
+		$(call objects,$(BROKER_SOURCES)) $(INTERNAL_LIB)
 	$(gpiod_link)
 
 lint-gpiod: $(foreach major,1 2,$(GUEST_DIR)/gpiod$(major)/lib/libgpiod.so)

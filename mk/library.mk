@@ -14,6 +14,12 @@ $(call objects,firmware/engine/combine.c): PART_CFLAGS := -O3 -fno-trapping-math
 # Here it would merge loads of fields that were stored one by one, which stalls the processor.
 $(call objects,driver/shm/scalar.c): PART_CFLAGS := -fno-tree-vectorize
 
+$(BROKER): $(call objects,$(BROKER_SOURCES)) $(LIB_OBJECTS)
+	$(LINK)
+
+# Whatever uses a form of the library may need the broker.
+$(SHARED_LIB) $(STATIC_LIB) $(INTERNAL_LIB): $(BROKER)
+
 $(SHARED_LIB): $(LIB_OBJECTS) libpapers/libpapers.map
 	mkdir -p $(@D)
 	$(CC) -shared -pthread $(SANITIZE) $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(SONAME) \
@@ -25,11 +31,12 @@ $(SHARED_LIB): $(LIB_OBJECTS) libpapers/libpapers.map
 # One object with only the public names left global, so that ours cannot clash with a program's.
 $(STATIC_LIB): $(LIB_OBJECTS)
 	mkdir -p $(@D)
-	$(CC) -r -nostdlib -o $(BUILD)/obj/libpapers.o $^
+	$(CC) -r -nostdlib -o $(BUILD)/obj/libpapers.o $(filter-out %/archive_folder.o,$(LIB_OBJECTS))
 	$(OBJCOPY) --wildcard -G 'papers_*' -G '__x86.*' $(BUILD)/obj/libpapers.o
 	rm -f $@
 	$(AR) rcs $@ $(BUILD)/obj/libpapers.o
+	$(call record_folder,$@,$(abspath $(@D)))
 
 $(INTERNAL_LIB): $(LIB_OBJECTS)
 	rm -f $@
-	$(AR) qcs $@ $^
+	$(AR) qcs $@ $(LIB_OBJECTS)

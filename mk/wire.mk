@@ -2,7 +2,8 @@
 
 ENGINE_SOURCES := $(wildcard firmware/engine/*.c)
 WIRE_CLIENT := $(wildcard driver/wire/*.c)
-LIB_SOURCES += $(WIRE_CLIENT) $(wildcard driver/cable/*.c) $(ENGINE_SOURCES)
+LIB_SOURCES += $(WIRE_CLIENT) $(filter-out $(BROKER_SOURCES),$(wildcard driver/cable/*.c)) \
+	$(ENGINE_SOURCES)
 
 ENGINE_TESTS := $(BUILD)/tests/engine
 ENGINE_RIG := tests/engine/cluster.c tests/engine/script.c $(ENGINE_SOURCES) \
@@ -42,8 +43,8 @@ HEAVY_TESTS += fuzz-engine
 $(ENGINE_TESTS)/node: $(call objects,tests/engine/node.c) $(INTERNAL_LIB)
 	$(LINK)
 
-$(BUILD)/tests/cable-node: $(call objects,$(wildcard tests/cable/*.c)) $(INTERNAL_LIB)
-	$(LINK) -Wl,--wrap=turn_map
+$(BUILD)/tests/cable-node: $(call objects,$(addprefix tests/cable/,rounds_node.c debugger.c)) $(INTERNAL_LIB)
+	$(LINK) -Wl,--wrap=cable_map
 
 guest: $(BUILD)/tests/cable-node
 
@@ -54,4 +55,4 @@ HEAVY_TESTS += test-emu
 test-emu: ## run the conformance suite on the emulator's USB, HID, trees and shared cables
 	tools/setup/install-packages test
 	$(MAKE) all emulator $(CONFORMANCE) $(ENGINE_TESTS)/node $(BUILD)/tests/cable-node
-	$(call prove,tests/cable/turns.t $(wildcard tests/conformance/emu-*.t) tests/engine/cables.t)
+	$(call prove,tests/cable/locks.t $(wildcard tests/conformance/emu-*.t) tests/engine/cables.t)

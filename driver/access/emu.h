@@ -41,4 +41,7 @@ void papers_emu_console_idle(struct papers_emu_console *console);
 
 void papers_emu_close_console(struct papers_emu_console *console);
 
+/* For PAPERS_EMU_SHARE; see cable.h. */
+extern const struct carrier emu_link_carrier, emu_usb_carrier;
+
 #endif

@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include "driver/clock.h"
+#include "driver/interrupt.h"
+#include "driver/unshared.h"
 
 enum { PROTOCOL_VERSION = 1, HELLO_ATTEMPTS = 3 };
 
@@ -18,7 +20,7 @@ enum { PROTOCOL_VERSION = 1, HELLO_ATTEMPTS = 3 };
 #define TIME_GOOD_FOR MILLISECOND
 
 /* It answers within moments of real time unless it has been stopped. */
-#define SILENCE_LIMIT_S 120
+#define SILENCE_LIMIT_MS 120000
 
 struct reply_header {
     uint32_t length;
@@ -71,9 +73,27 @@ static bool send_request(int fd, const struct emu_call *call)
     return true;
 }
 
+struct silence {
+    int periods;
+    int64_t first_signal;
+};
+
+/* After a read that got nothing. A prompt reply is waited for, so that the node leaves in order. */
+static bool goes_on_waiting(struct silence *silence)
+{
+    if (errno == EINTR && silence->first_signal == 0)
+        silence->first_signal = clock_now();
+    if (errno == EINTR)
+        return clock_now() - silence->first_signal < INTERRUPT_PERIOD_MS * MILLISECOND ||
+               interrupt_check_open() >= 0;
+    return errno == EAGAIN && ++silence->periods < SILENCE_LIMIT_MS / INTERRUPT_PERIOD_MS &&
+           interrupt_check_open() >= 0;
+}
+
 static bool receive_reply(int fd, struct reply_header *header, const struct emu_call *call)
 {
     char excess[512];
+    struct silence silence = {0};
     struct iovec parts[] = {{header, sizeof *header}, {call->reply, call->capacity}, {NULL, 0}};
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = 3};
 
@@ -81,7 +101,7 @@ static bool receive_reply(int fd, struct reply_header *header, const struct emu_
         parts[2] = (struct iovec){excess, sizeof excess};
         ssize_t received = recvmsg(fd, &message, 0);
 
-        if (received < 0 && errno == EINTR)
+        if (received < 0 && goes_on_waiting(&silence))
             continue;
         if (received <= 0)
             return false;
@@ -93,8 +113,7 @@ static bool receive_reply(int fd, struct reply_header *header, const struct emu_
 
 static void hang_up(struct emu_socket *connection)
 {
-    if (connection->fd >= 0)
-        close(connection->fd);
+    unshared_close(connection->fd);
     connection->fd = -1;
 }
 
@@ -127,7 +146,7 @@ int emu_socket_open(struct emu_socket *connection, enum emu_role role,
     const uint32_t hello[] = {htole32(PROTOCOL_VERSION), htole32(role),
                               htole32((uint32_t)place->node), htole32((uint32_t)place->nodes)};
     const struct emu_call call = {EMU_HELLO, hello, sizeof hello, why, why_size, false, NULL};
-    const struct timeval silence = {.tv_sec = SILENCE_LIMIT_S};
+    const struct timeval period = {.tv_usec = INTERRUPT_PERIOD_MS * 1000L};
 
     /* An emulator whose last node has just left may still take a connection, and drop it. */
     for (int attempt = 0; attempt < HELLO_ATTEMPTS; attempt++) {
@@ -135,7 +154,7 @@ int emu_socket_open(struct emu_socket *connection, enum emu_role role,
             (struct emu_socket){.fd = emu_connect(place, why, why_size), .owner = getpid()};
         if (connection->fd < 0)
             return connection->fd;
-        setsockopt(connection->fd, SOL_SOCKET, SO_RCVTIMEO, &silence, sizeof silence);
+        setsockopt(connection->fd, SOL_SOCKET, SO_RCVTIMEO, &period, sizeof period);
 
         int result = emu_socket_call(connection, &call);
 
@@ -144,6 +163,8 @@ int emu_socket_open(struct emu_socket *connection, enum emu_role role,
         hang_up(connection);
         if (result != -ENOTCONN)
             return result;
+        if (interrupt_check_open() < 0)
+            return emu_explain(why, why_size, ECANCELED, "the emulator has not answered");
     }
     return emu_explain(why, why_size, ENOTCONN, "the emulator ended as soon as it started");
 }
@@ -162,7 +183,8 @@ int emu_socket_idle(struct emu_socket *connection)
 
 void emu_socket_close(struct emu_socket *connection)
 {
-    if (connection->owner == getpid())
-        emu_socket_call(connection, &(struct emu_call){.request = EMU_GOODBYE});
+    if (connection->owner != getpid())
+        return;
+    emu_socket_call(connection, &(struct emu_call){.request = EMU_GOODBYE});
     hang_up(connection);
 }

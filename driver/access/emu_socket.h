@@ -21,7 +21,7 @@ enum emu_role { EMU_LINK, EMU_BULK, EMU_HID, EMU_COMMANDS };
 
 struct emu_socket {
     int fd;
-    int owner;            /* the process that opened it: a forked child says no goodbye */
+    int owner;            /* the process that opened it: a forked child has no connection */
     uint64_t time_ns;     /* emulated, as of the last reply */
     int64_t time_good_to; /* the real time until which the emulator is sure to hold that */
 };

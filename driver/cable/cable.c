@@ -1,386 +1,392 @@
-/* A rank's transport on a kept cable: straight to the link if it is alone, else through the hub. */
-#include "segment.h"
+/* A rank's transport on a shared cable: straight to the link if it is alone, else by the switch. */
+#include "cable_state.h"
+
+#include "driver/unshared.h"
 
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
-#define TURN_PATIENCE (10 * MILLISECOND)
-#define WATCH_SLICE (2 * MILLISECOND) /* another rank may take the watcher's mail off the wires */
-#define KEEPER_CHECK_PERIOD (200 * MILLISECOND)
+#define LOCK_PATIENCE (10 * MILLISECOND)
+#define WATCH_SLICE (2 * MILLISECOND) /* another rank may take the watcher's input off the wires   \
+                                       */
+#define BROKER_CHECK_PERIOD (200 * MILLISECOND)
 
-struct seat {
+struct slot {
     struct transport transport;
-    struct hold hold;
+    struct cable cable;
     unsigned bit;
     unsigned watches;
-    int64_t keeper_checked;
+    int64_t broker_checked;
 };
 
-static struct hold *hold_of(struct transport *t)
+static struct cable *cable_of(struct transport *t)
 {
-    return &((struct seat *)t)->hold;
+    return &((struct slot *)t)->cable;
 }
 
-static void begin(struct hold *hold)
+static void begin(struct cable *cable)
 {
-    turn_take_at_last(hold);
-    hold->took_effect = false;
+    lock_take_at_last(cable);
+    cable->took_effect = false;
 }
 
-/* A wait or a poll gives up on its turn, unless nobody is left to free that. */
-static bool begin_within(struct hold *hold, int64_t limit)
+/* A wait or a poll gives up on its lock, unless nobody is left to free that. */
+static bool begin_within(struct cable *cable, int64_t limit)
 {
-    hold->took_effect = false;
-    if (turn_take(hold, limit))
+    cable->took_effect = false;
+    if (lock_take(cable, limit))
         return true;
-    if (!door_keeper_has_gone(hold->keeper))
+    if (!broker_has_gone(cable->broker))
         return false;
-    begin(hold);
+    begin(cable);
     return true;
 }
 
-static void come_back(struct hold *hold)
+static void rejoin(struct cable *cable)
 {
     do {
-        turn_idle(hold);
-        if (hold->pins)
-            lines_attach(hold, NULL);
-        turn_take_at_last(hold);
-        hold_pardon(hold, hold->number);
-    } while (!turn_end(hold));
+        cable_idle(cable);
+        if (cable->pins)
+            shared_pins_attach(cable, NULL);
+        lock_take_at_last(cable);
+        cable_readmit(cable, cable->number);
+    } while (!lock_release(cable));
 }
 
-static void call_keeper(struct hold *hold)
+static void call_broker(struct cable *cable)
 {
-    struct segment *s = hold->segment;
+    struct cable_segment *s = cable->segment;
 
-    if (!atomic_exchange(&s->keeper_wanted, true) && !atomic_load(&s->keeper_polls))
-        send(hold->keeper, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (!atomic_exchange(&s->broker_wanted, true) && !atomic_load(&s->broker_polls))
+        send(cable->broker, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-/* Ends a turn. Gives `result`, or OUSTED if the turn came to nothing and must be taken again. */
+/* Releases the lock. Gives `result`, or REVOKED if the work was lost and must be done again. */
 static int finish(struct transport *t, int result)
 {
-    struct hold *hold = hold_of(t);
+    struct cable *cable = cable_of(t);
 
-    if (!turn_end(hold)) {
-        come_back(hold);
-        result = !hold->took_effect ? OUSTED : result < 0 ? 0 : result;
+    if (!lock_release(cable)) {
+        rejoin(cable);
+        result = !cable->took_effect ? REVOKED : result < 0 ? 0 : result;
     } else if (result < 0) {
-        memcpy(t->error, turn_error(hold), sizeof t->error);
+        memcpy(t->error, cable_error(cable), sizeof t->error);
     }
-    t->recoveries = hold->record.link.node.retries;
-    if (!hold->uplink && hold->record.news.mail_for_box)
-        call_keeper(hold);
+    t->recoveries = cable->state.link.node.retries;
+    if (!cable->uplink && cable->state.flags.outbound)
+        call_broker(cable);
     return result;
 }
 
 /* Gives 0 or the failure. */
-static int step(struct hold *hold, enum hub_action action, const uint8_t *message, size_t length,
-                struct letter *given)
+static int step(struct cable *cable, enum switch_action action, const uint8_t *message,
+                size_t length, struct switch_message *given)
 {
-    struct hub_step own = {(uint8_t)action, (uint8_t)hold->number, {(uint8_t)length, {0}}};
+    struct switch_step own = {(uint8_t)action, (uint8_t)cable->number, {(uint8_t)length, {0}}};
 
     if (message)
-        memcpy(own.letter.bytes, message, length);
+        memcpy(own.msg.bytes, message, length);
 
-    int status = turn_step(hold, &own, given);
-    hold->took_effect = status == 0;
+    int status = cable_step(cable, &own, given);
+    cable->took_effect = status == 0;
     return status;
 }
 
-static int step_and_pump(struct hold *hold, enum hub_action action, const uint8_t *message,
+static int step_and_pump(struct cable *cable, enum switch_action action, const uint8_t *message,
                          size_t length)
 {
-    if (!hold->record.failure && step(hold, action, message, length, NULL) == 0)
-        hold_pump(hold, false);
-    return hold->record.failure;
+    if (!cable->state.failure && step(cable, action, message, length, NULL) == 0)
+        cable_pump(cable, false);
+    return cable->state.failure;
 }
 
 /* ---- Messages ---- */
 
-static int seat_send(struct transport *t, const uint8_t *message, size_t length)
+static int slot_send(struct transport *t, const uint8_t *message, size_t length)
 {
-    struct hold *hold = hold_of(t);
+    struct cable *cable = cable_of(t);
     int result;
 
     do {
-        begin(hold);
-        result = hold->record.through_hub ? step_and_pump(hold, HUB_FROM_SEAT, message, length)
-                                          : hold_send(hold, message, length);
-    } while ((result = finish(t, result)) == OUSTED);
+        begin(cable);
+        result = cable->state.switched ? step_and_pump(cable, SWITCH_FROM_SLOT, message, length)
+                                       : cable_send(cable, message, length);
+    } while ((result = finish(t, result)) == REVOKED);
     return result;
 }
 
-static int receive_alone(struct hold *hold, struct letter *letter)
+static int receive_alone(struct cable *cable, struct switch_message *msg)
 {
-    struct record *record = &hold->record;
+    struct cable_state *state = &cable->state;
 
-    if (record->set_aside_count == 0 || !hold->has_turn) {
-        int length = hold_receive(hold, letter);
+    if (state->set_aside_count == 0 || !cable->has_lock) {
+        int length = cable_receive(cable, msg);
         if (length <= 0)
             return length;
-        hold_deliver(hold);
+        cable_deliver(cable);
     } else {
-        *letter = hold->segment->set_aside[record->set_aside_taken];
-        if (++record->set_aside_taken == record->set_aside_count)
-            record->set_aside_taken = record->set_aside_count = 0;
+        *msg = cable->segment->set_aside[state->set_aside_taken];
+        if (++state->set_aside_taken == state->set_aside_count)
+            state->set_aside_taken = state->set_aside_count = 0;
     }
-    record->started |= letter->bytes[0] == MSG_START;
-    return letter->length;
+    state->started |= msg->bytes[0] == MSG_START;
+    return msg->length;
 }
 
-/* Without its keeper, a rank that cannot drive the cable would wait for ever. */
-static void check_keeper(struct seat *seat)
+/* Without its broker, a rank that cannot drive the cable would wait for ever. */
+static void check_broker(struct slot *slot)
 {
     int64_t now = clock_now();
 
-    if (now - seat->keeper_checked < KEEPER_CHECK_PERIOD)
+    if (now - slot->broker_checked < BROKER_CHECK_PERIOD)
         return;
-    seat->keeper_checked = now;
-    if (door_keeper_has_gone(seat->hold.keeper))
-        turn_fail(&seat->hold, PAPERS_EBOX, KEEPER_KILLED);
+    slot->broker_checked = now;
+    if (broker_has_gone(slot->cable.broker))
+        cable_fail(&slot->cable, PAPERS_EBOX, BROKER_KILLED);
 }
 
-static bool has_news(const struct seat *seat)
+static bool has_input(const struct slot *slot)
 {
-    const struct record *record = &seat->hold.record;
+    const struct cable_state *state = &slot->cable.state;
 
-    return (record->news.mail | record->news.released | record->to_greet) & seat->bit;
+    return (state->flags.inbound | state->flags.released | state->to_reset) & slot->bit;
 }
 
-static int receive_from_hub(struct seat *seat, struct letter *letter)
+static int receive_from_switch(struct slot *slot, struct switch_message *msg)
 {
-    struct hold *hold = &seat->hold;
+    struct cable *cable = &slot->cable;
 
-    if (hold->record.to_greet & seat->bit) {
-        hold->record.to_greet &= (uint16_t)~seat->bit;
-        *letter = (struct letter){sizeof(struct msg_byte), {MSG_RESET, REASON_RESTART}};
-        return letter->length;
+    if (cable->state.to_reset & slot->bit) {
+        cable->state.to_reset &= (uint16_t)~slot->bit;
+        *msg = (struct switch_message){sizeof(struct msg_byte), {MSG_RESET, REASON_RESTART}};
+        return msg->length;
     }
-    if (!has_news(seat) && hold->uplink)
-        hold_pump(hold, true);
-    else if (!has_news(seat))
-        check_keeper(seat);
-    if (!(hold->record.news.mail & seat->bit))
-        return hold->record.failure;
+    if (!has_input(slot) && cable->uplink)
+        cable_pump(cable, true);
+    else if (!has_input(slot))
+        check_broker(slot);
+    if (!(cable->state.flags.inbound & slot->bit))
+        return cable->state.failure;
 
-    int status = step(hold, HUB_TO_SEAT, NULL, 0, letter);
-    return status ? status : letter->length;
+    int status = step(cable, SWITCH_TO_SLOT, NULL, 0, msg);
+    return status ? status : msg->length;
 }
 
-static int seat_receive(struct transport *t, uint8_t *message)
+static int slot_receive(struct transport *t, uint8_t *message)
 {
-    struct hold *hold = hold_of(t);
-    struct letter letter = {0};
+    struct cable *cable = cable_of(t);
+    struct switch_message msg = {0};
     int length;
 
     do {
-        if (!begin_within(hold, TURN_PATIENCE))
+        if (!begin_within(cable, LOCK_PATIENCE))
             return 0;
-        length = hold->record.through_hub ? receive_from_hub((struct seat *)t, &letter)
-                                          : receive_alone(hold, &letter);
-    } while ((length = finish(t, length)) == OUSTED);
+        length = cable->state.switched ? receive_from_switch((struct slot *)t, &msg)
+                                       : receive_alone(cable, &msg);
+    } while ((length = finish(t, length)) == REVOKED);
     if (length > 0)
-        memcpy(message, letter.bytes, (size_t)length);
+        memcpy(message, msg.bytes, (size_t)length);
     return length;
 }
 
 /* ---- Waiting ---- */
 
-static void await_bell(struct seat *seat, unsigned bell, int64_t limit)
+static void await_wakeup(struct slot *slot, unsigned wakeups, int64_t limit)
 {
-    struct segment *s = seat->hold.segment;
+    struct cable_segment *s = slot->cable.segment;
     int64_t began = clock_now();
-    int64_t spin = seat->hold.spin ? limit : clock_min(limit, CABLE_POLL_TIME);
+    int64_t spin = slot->cable.spin ? limit : clock_min(limit, CABLE_POLL_TIME);
 
-    turn_idle(&seat->hold);
-    while (atomic_load(&s->bell) == bell && clock_now() - began < spin)
+    cable_idle(&slot->cable);
+    while (atomic_load(&s->wakeups) == wakeups && clock_now() - began < spin)
         sched_yield();
-    if (atomic_load(&s->bell) != bell || spin == limit)
+    if (atomic_load(&s->wakeups) != wakeups || spin == limit)
         return;
-    atomic_fetch_or(&s->sleepers, seat->bit);
-    futex_wait(&s->bell, bell, limit - spin);
-    atomic_fetch_and(&s->sleepers, ~seat->bit);
+    atomic_fetch_or(&s->sleepers, slot->bit);
+    futex_wait(&s->wakeups, wakeups, limit - spin);
+    atomic_fetch_and(&s->sleepers, ~slot->bit);
 }
 
-/* One waiting rank watches the wires for all, and the others wait for it to ring the bell. */
-static void wait_in_hub(struct seat *seat, int64_t limit)
+/* One waiting rank watches the wires for all, and the others sleep until it wakes them. */
+static void wait_in_switch(struct slot *slot, int64_t limit)
 {
-    struct hold *hold = &seat->hold;
-    struct segment *s = hold->segment;
-    unsigned bell = atomic_load(&s->bell);
-    unsigned watch = ++seat->watches * HOLDERS * 2 + hold->number * 2 + 1;
+    struct cable *cable = &slot->cable;
+    struct cable_segment *s = cable->segment;
+    unsigned wakeups = atomic_load(&s->wakeups);
+    unsigned watch = ++slot->watches * HOLDERS * 2 + cable->number * 2 + 1;
 
-    if (hold->record.failure || has_news(seat)) {
-        finish(&seat->transport, 0);
-    } else if (hold->uplink && atomic_compare_exchange_strong(&s->watcher, &(unsigned){0}, watch)) {
-        hold_wait(hold, clock_min(limit, WATCH_SLICE));
+    if (cable->state.failure || has_input(slot)) {
+        finish(&slot->transport, 0);
+    } else if (cable->uplink &&
+               atomic_compare_exchange_strong(&s->watcher, &(unsigned){0}, watch)) {
+        cable_wait(cable, clock_min(limit, WATCH_SLICE));
         atomic_compare_exchange_strong(&s->watcher, &watch, 0);
-        hold_pump(hold, true);
-        finish(&seat->transport, 0);
+        cable_pump(cable, true);
+        finish(&slot->transport, 0);
     } else {
-        atomic_fetch_or(&s->waiting, seat->bit);
-        finish(&seat->transport, 0);
-        await_bell(seat, bell, limit);
-        atomic_fetch_and(&s->waiting, ~seat->bit);
+        atomic_fetch_or(&s->waiting, slot->bit);
+        finish(&slot->transport, 0);
+        await_wakeup(slot, wakeups, limit);
+        atomic_fetch_and(&s->waiting, ~slot->bit);
     }
 }
 
-static int seat_wait(struct transport *t, uint64_t limit_ns)
+static int slot_wait(struct transport *t, uint64_t limit_ns)
 {
-    struct hold *hold = hold_of(t);
+    struct cable *cable = cable_of(t);
     int64_t limit = (int64_t)limit_ns;
 
-    if (hold->spin)
+    if (cable->spin)
         limit = clock_min(limit, PAPERS_PINS_POLL_NS);
-    if (!begin_within(hold, limit))
+    if (!begin_within(cable, limit))
         return 0;
-    if (hold->record.through_hub) {
-        wait_in_hub((struct seat *)t, limit);
+    if (cable->state.switched) {
+        wait_in_switch((struct slot *)t, limit);
         return 0;
     }
-    int result = finish(t, hold->record.set_aside_count ? 0 : hold_wait(hold, limit));
-    return result == OUSTED ? 0 : result;
+    int result = finish(t, cable->state.set_aside_count ? 0 : cable_wait(cable, limit));
+    return result == REVOKED ? 0 : result;
 }
 
-static uint64_t seat_now(struct transport *t)
+static uint64_t slot_now(struct transport *t)
 {
-    struct papers_pins *pins = hold_of(t)->pins;
+    struct papers_pins *pins = cable_of(t)->pins;
     return pins->ops->now_ns(pins);
 }
 
-static void seat_close(struct transport *t)
+static void slot_close(struct transport *t)
 {
-    struct hold *hold = hold_of(t);
+    struct cable *cable = cable_of(t);
 
-    lines_close(hold);
-    if (hold->segment)
-        munmap(hold->segment, sizeof *hold->segment);
-    door_leave(hold->keeper);
+    shared_pins_close(cable);
+    if (cable->segment)
+        munmap(cable->segment, sizeof *cable->segment);
+    broker_disconnect(cable->broker);
     free(t);
 }
 
 /* ---- The wire barrier ---- */
 
-static int seat_barrier_reset(struct transport *t, int armed)
+static int slot_barrier_reset(struct transport *t, int armed)
 {
-    struct hold *hold = hold_of(t);
+    struct cable *cable = cable_of(t);
     int result;
 
     do {
-        begin(hold);
-        result = hold->record.through_hub ? step_and_pump(hold, HUB_WITHDRAW, NULL, 0)
-                                          : hold_arm(hold, armed);
-    } while ((result = finish(t, result)) == OUSTED);
+        begin(cable);
+        result = cable->state.switched ? step_and_pump(cable, SWITCH_WITHDRAW, NULL, 0)
+                                       : cable_arm(cable, armed);
+    } while ((result = finish(t, result)) == REVOKED);
     return result;
 }
 
-static int seat_barrier_arrive(struct transport *t)
+static int slot_barrier_arrive(struct transport *t)
 {
-    struct hold *hold = hold_of(t);
+    struct cable *cable = cable_of(t);
     int result;
 
     do {
-        begin(hold);
-        result =
-            hold->record.through_hub ? step_and_pump(hold, HUB_ARRIVE, NULL, 0) : hold_arrive(hold);
-    } while ((result = finish(t, result)) == OUSTED);
+        begin(cable);
+        result = cable->state.switched ? step_and_pump(cable, SWITCH_ARRIVE, NULL, 0)
+                                       : cable_arrive(cable);
+    } while ((result = finish(t, result)) == REVOKED);
     return result;
 }
 
-static int test_release(struct seat *seat)
+static int test_release(struct slot *slot)
 {
-    struct hold *hold = &seat->hold;
+    struct cable *cable = &slot->cable;
 
-    if (hold->record.through_hub)
-        return hold->record.news.released & seat->bit &&
-               step(hold, HUB_TAKE_RELEASE, NULL, 0, NULL) == 0;
-    return hold->record.failure ? hold->record.failure
-                                : hold_checked(hold, hold->uplink->ops->barrier_test(hold->uplink));
+    if (cable->state.switched)
+        return cable->state.flags.released & slot->bit &&
+               step(cable, SWITCH_TAKE_RELEASE, NULL, 0, NULL) == 0;
+    return cable->state.failure
+               ? cable->state.failure
+               : cable_checked(cable, cable->uplink->ops->barrier_test(cable->uplink));
 }
 
-/* It cannot give up on its turn: after DISARM, "not released" has to be the truth. */
-static int seat_barrier_test(struct transport *t)
+/* It cannot give up on its lock: after DISARM, "not released" has to be the truth. */
+static int slot_barrier_test(struct transport *t)
 {
     int result;
 
     do
-        begin(hold_of(t));
-    while ((result = finish(t, test_release((struct seat *)t))) == OUSTED);
+        begin(cable_of(t));
+    while ((result = finish(t, test_release((struct slot *)t))) == REVOKED);
     return result;
 }
 
 /* ---- Opening ---- */
 
 #define MESSAGE_OPS                                                                                \
-    .send = seat_send, .receive = seat_receive, .wait = seat_wait, .close = seat_close
+    .send = slot_send, .receive = slot_receive, .wait = slot_wait, .close = slot_close
 
-static int sit_down(struct seat *seat, const struct carrier *carrier, const char *arguments,
-                    const struct grant *grant, int segment_fd)
+static int attach_slot(struct slot *slot, const struct carrier *carrier, const char *arguments,
+                       const struct broker_reply *reply, int segment_fd)
 {
     static const struct transport_ops carried = {MESSAGE_OPS};
     static const struct transport_ops driving = {
-        MESSAGE_OPS, .now = seat_now, .barrier_reset = seat_barrier_reset,
-        .barrier_arrive = seat_barrier_arrive, .barrier_test = seat_barrier_test};
+        MESSAGE_OPS, .now = slot_now, .barrier_reset = slot_barrier_reset,
+        .barrier_arrive = slot_barrier_arrive, .barrier_test = slot_barrier_test};
     struct papers_pins *pins = NULL;
 
-    seat->bit = 1U << grant->seat;
-    seat->transport.ops = carrier->open ? &carried : &driving;
+    slot->bit = 1U << reply->slot;
+    slot->transport.ops = carrier->open ? &carried : &driving;
 
-    int status = carrier->open ? 0 : carrier->attach_pins(arguments, &grant->ticket, &pins);
+    int status = carrier->open ? 0 : carrier->attach_pins(arguments, &reply->ticket, &pins);
     if (status == 0)
-        status = turn_map(&seat->hold, segment_fd, (unsigned)grant->seat);
-    close(segment_fd);
+        status = cable_map(&slot->cable, segment_fd, (unsigned)reply->slot);
+    unshared_close(segment_fd);
     if (status && pins)
         pins->ops->close(pins);
-    return status || !pins ? status : lines_attach(&seat->hold, pins);
+    return status || !pins ? status : shared_pins_attach(&slot->cable, pins);
 }
 
 int cable_open(const struct carrier *carrier, const char *arguments, const struct job_spec *spec,
                struct box_group **job)
 {
-    struct petition petition = {.format = CABLE_FORMAT, .segment_bytes = sizeof(struct segment)};
-    struct grant grant;
+    struct broker_request request = {.format = CABLE_FORMAT,
+                                     .segment_bytes = sizeof(struct cable_segment)};
+    struct broker_reply reply;
     int segment_fd = -1;
     int status = wire_check_spec(spec);
 
     if (status)
         return status;
 
-    struct seat *seat = calloc(1, sizeof *seat);
-    if (!seat)
+    struct slot *slot = calloc(1, sizeof *slot);
+    if (!slot)
         return fault_no_memory();
-    memcpy(petition.job, spec->name, sizeof petition.job);
-    petition.spin = seat->hold.spin = spec->spin;
-    seat->hold.keeper = door_ask(carrier, arguments, &petition, &grant, &segment_fd);
-    if (seat->hold.keeper < 0) {
-        status = seat->hold.keeper;
-        free(seat);
+    memcpy(request.job, spec->name, sizeof request.job);
+    request.spin = slot->cable.spin = spec->spin;
+    slot->cable.broker = broker_connect(carrier, arguments, &request, &reply, &segment_fd);
+    if (slot->cable.broker < 0) {
+        status = slot->cable.broker;
+        free(slot);
         return status;
     }
-    status = sit_down(seat, carrier, arguments, &grant, segment_fd);
+    status = attach_slot(slot, carrier, arguments, &reply, segment_fd);
     if (status == 0)
-        return wire_open(&seat->transport, spec, job);
-    seat_close(&seat->transport);
+        return wire_open(&slot->transport, spec, job);
+    slot_close(&slot->transport);
     return status;
 }
 
 int cable_read_status(const struct carrier *carrier, const char *arguments,
                       uint8_t record[ENGINE_STATUS_MAX])
 {
-    struct petition petition = {CABLE_FORMAT, sizeof(struct segment), .only_status = true};
-    struct grant grant;
+    struct broker_request request = {CABLE_FORMAT, sizeof(struct cable_segment),
+                                     .only_status = true};
+    struct broker_reply reply;
     int segment_fd;
-    int socket = door_ask(carrier, arguments, &petition, &grant, &segment_fd);
+    int socket = broker_connect(carrier, arguments, &request, &reply, &segment_fd);
 
     if (socket < 0)
         return socket;
-    memcpy(record, grant.record, sizeof grant.record);
-    door_leave(socket);
+    memcpy(record, reply.record, sizeof reply.record);
+    broker_disconnect(socket);
     return 0;
 }

@@ -1,8 +1,8 @@
 /*
  * A host's cable to a box, for up to 16 ranks of one job. See docs/shared-cables.md.
  *
- * The first rank to ask for a cable starts its keeper, a process that claims the hardware, watches
- * the ranks and sends heartbeats. It lets go as the last rank closes.
+ * The first rank to ask for a cable starts papers-broker, a process that claims the hardware,
+ * watches the ranks and sends heartbeats. It lets go as the last rank closes.
  */
 #ifndef DRIVER_CABLE_CABLE_H
 #define DRIVER_CABLE_CABLE_H
@@ -15,7 +15,7 @@
 
 enum { CABLE_RANKS_MAX = 16 };
 
-/* What another process needs to drive lines that the keeper has claimed. */
+/* What another process needs to drive lines that the broker has claimed. */
 struct pins_ticket {
     int fd_count, fds[2];
     uint8_t data[64];
@@ -23,18 +23,20 @@ struct pins_ticket {
 
 /*
  * How a kind of cable is reached: it has either open(), or the two calls for pins. Each returns 0
- * or the result of one of fault.h's calls. The keeper is forked from a rank, with no exec.
+ * or the result of one of fault.h's calls. broker_main.c lists them all.
  */
 struct carrier {
+    const char *name;
+
     /* In any rank. Gives the one name of the cable that `arguments` means, and claims nothing. */
     int (*identify)(const char *arguments, char *name, size_t size);
 
-    /* In the keeper, which then carries every message. `ready` is as in endpoint.h. */
+    /* In the broker, which then carries every message. `ready` is as in endpoint.h. */
     int (*open)(const char *arguments, struct transport **transport, struct pollfd *ready);
 
     /*
-     * In the keeper, and then in each rank, which drives the link itself. attach_pins() owns the
-     * ticket's descriptors, even if it fails. Processes take turns, with one exception: one of them
+     * In the broker, and then in each rank, which drives the link itself. attach_pins() owns the
+     * ticket's descriptors, even if it fails. One process uses them at a time, except that one
      * may be inside wait() while another has the cable, so that call must leave the outputs alone.
      */
     int (*open_pins)(const char *arguments, struct papers_pins **pins, struct pins_ticket *ticket);

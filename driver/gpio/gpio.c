@@ -36,7 +36,7 @@ static int attach_pins(const char *arguments, const struct pins_ticket *ticket,
 }
 
 const struct carrier gpio_carrier = {
-    .identify = identify, .open_pins = open_pins, .attach_pins = attach_pins};
+    .name = "gpio", .identify = identify, .open_pins = open_pins, .attach_pins = attach_pins};
 
 static int open_gpio(const char *arguments, const struct job_spec *spec, struct box_group **job)
 {

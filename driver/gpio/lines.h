@@ -1,6 +1,6 @@
 /*
  * Three requested lines, driven through the request's descriptor. libgpiod's own objects cannot
- * pass from the keeper to a rank, but the descriptor can. Failures are negative errnos.
+ * pass from the broker to a rank, but the descriptor can. Failures are negative errnos.
  */
 #ifndef DRIVER_GPIO_LINES_H
 #define DRIVER_GPIO_LINES_H

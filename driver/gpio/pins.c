@@ -3,6 +3,7 @@
 #include "registers.h"
 
 #include "driver/clock.h"
+#include "driver/unshared.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -210,8 +211,8 @@ static void close_pins(struct papers_pins *pins)
     struct gpio_pins *gpio = gpio_of(pins);
 
     gpio_registers_unmap(&gpio->registers);
-    close(gpio->lines[GPIO_OUT].fd);
-    close(gpio->lines[GPIO_IN].fd);
+    unshared_close(gpio->lines[GPIO_OUT].fd);
+    unshared_close(gpio->lines[GPIO_IN].fd);
     free(gpio);
 }
 
@@ -233,8 +234,8 @@ int gpio_attach_pins(const struct pins_ticket *ticket, struct papers_pins **pins
     const struct layout *layout = memcpy(&copy, ticket->data, sizeof copy);
 
     if (!gpio) {
-        close(ticket->fds[GPIO_OUT]);
-        close(ticket->fds[GPIO_IN]);
+        unshared_close(ticket->fds[GPIO_OUT]);
+        unshared_close(ticket->fds[GPIO_IN]);
         return fault_no_memory();
     }
     *gpio = (struct gpio_pins){.pins.ops = &ops, .access = "system calls"};

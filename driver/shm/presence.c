@@ -166,7 +166,7 @@ int presence_join(struct shm_box *box, const struct job_spec *spec)
         if (status != WAIT_AND_TRY_AGAIN)
             continue;
         if (interrupt_check_open() < 0)
-            return PAPERS_ECANCELED;
+            return fault_latest()->code;
         clock_sleep(5 * MILLISECOND);
     }
 }

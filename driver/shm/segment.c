@@ -62,7 +62,7 @@ int segment_take_gate(const struct segment_file *file)
         if (errno != EAGAIN && errno != EACCES)
             return fault_errno("cannot lock %s", file->path);
         if (interrupt_check_open() < 0)
-            return PAPERS_ECANCELED;
+            return fault_latest()->code;
         int64_t waited = clock_now() - began;
         if (waited > GATE_PATIENCE)
             return fault_set(PAPERS_EBUSY, "a stopped process keeps %s locked", file->path);

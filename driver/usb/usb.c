@@ -10,7 +10,7 @@ static int identify(const char *serial, char *name, size_t size)
     struct usb_box box;
     int status = usb_find_box(serial, &box);
 
-    /* A box that has been plugged in again has a new number, and so gets a new keeper. */
+    /* A box that has been plugged in again has a new number, and so gets a new broker. */
     if (status == 0)
         snprintf(name, size, "usb-%s-%s", box.port, strrchr(box.path, '/') + 1);
     return status;
@@ -57,8 +57,8 @@ static int connect_hid(const char *serial, struct transport **transport, struct 
     return connect_box(PAPERS_ENDPOINT_HID, serial, transport, ready);
 }
 
-const struct carrier usb_carrier = {.identify = identify_bulk, .open = connect_bulk};
-const struct carrier hid_carrier = {.identify = identify_hid, .open = connect_hid};
+const struct carrier usb_carrier = {.name = "usb", .identify = identify_bulk, .open = connect_bulk};
+const struct carrier hid_carrier = {.name = "hid", .identify = identify_hid, .open = connect_hid};
 
 static int open_usb(const char *serial, const struct job_spec *spec, struct box_group **job)
 {

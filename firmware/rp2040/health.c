@@ -12,7 +12,7 @@ enum {
 /* A busy node has DATA low much of the time, so a run of samples alone proves nothing. */
 static bool is_unplugged(struct downlink *d, unsigned inputs, bool heard)
 {
-    /* A node that was stopped in mid-frame can look unplugged, and its keeper needs time to act. */
+    /* A node that was stopped in mid-frame can look unplugged, and its broker needs time to act. */
     bool loose =
         inputs == LINK_STROBE && !port_received(&d->port) && !box.port[d->port.number].beats;
 

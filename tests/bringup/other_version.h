@@ -1,5 +1,5 @@
 /* Comes first in a build of papers that claims version 99 of whatever $OTHER_VERSION names. */
-#include "driver/cable/segment.h"
+#include "driver/cable/cable_state.h"
 #include "engine/usb_wire.h"
 
 #include <stdlib.h>

@@ -11,9 +11,10 @@ protocol='speaks protocol version [0-9] and this library version 99: update the 
 expect 'the link' 1 'link version [0-9], and this library version 99' other link barrier --box emu
 expect 'USB' 1 'USB protocol [0-9], and this library 99' other usb barrier --box emu:usb
 expect 'the protocol' 1 "$protocol" other protocol barrier --box emu
-PAPERS_EMU_SHARE=1 expect 'the protocol, through a keeper' 1 "$protocol" \
+PAPERS_EMU_SHARE=1 expect 'the protocol, through a broker' 1 "$protocol" \
     other protocol barrier --box emu:usb
-PAPERS_EMU_SHARE=1 expect 'the keeper' 1 'in use by another version' other cable barrier --box emu
+PAPERS_EMU_SHARE=1 expect 'the broker' 1 'papers-broker comes from another version' \
+    other cable barrier --box emu
 
 run other protocol doctor --box emu:usb
 check "the doctor names the protocol's" ended_with 1 'version [0-9], and this library 99'

@@ -50,12 +50,12 @@ static unsigned char peek(const void *address)
     return byte;
 }
 
-static bool step_into_turns(const struct torment *torment, int depth)
+static bool step_while_locked(const struct torment *torment, int depth)
 {
     while (depth > 0) {
         if (!resume(torment->by_system_call ? PTRACE_SYSCALL : PTRACE_SINGLESTEP))
             return false;
-        depth -= peek(board->turn) == board->holder &&
+        depth -= peek(board->lock) == board->holder &&
                  (!torment->in_hand || peek(board->taken) != peek(board->delivered));
     }
     return true;
@@ -65,9 +65,9 @@ static void keep_stopped(const struct torment *torment)
 {
     int64_t began = clock_now();
 
-    for (; peek(board->turn) == board->holder || !peek(board->barred); clock_sleep(MILLISECOND))
+    for (; peek(board->lock) == board->holder || !peek(board->barred); clock_sleep(MILLISECOND))
         if (clock_now() - began > PATIENCE)
-            fail("the keeper has not taken the turn");
+            fail("the broker has not taken the lock");
     long steps = board->bystander_steps + (torment->has_bystander ? BYSTANDER_STEPS : 0);
     while (board->bystander_steps < steps ||
            clock_now() - began < torment->least_ms * MILLISECOND) {
@@ -87,14 +87,14 @@ int debug(pid_t child, struct board *shared, const struct torment *torment)
         return 1;
     for (; stops < torment->stops; stops++) {
         if ((stops % AGAIN_EVERY != AGAIN_EVERY - 1 && !resume(PTRACE_CONT)) ||
-            !step_into_turns(torment, torment->first_depth + stops * torment->stride))
+            !step_while_locked(torment, torment->first_depth + stops * torment->stride))
             return 1;
         board->stops++;
         if (torment->kills)
             return kill(victim, SIGKILL) != 0 || waitpid(victim, NULL, 0) != victim;
         keep_stopped(torment);
     }
-    printf("the keeper took %d turns away\n", stops);
+    printf("the broker revoked %d locks\n", stops);
     board->enough = true;
     while (resume(PTRACE_CONT))
         continue;

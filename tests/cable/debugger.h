@@ -1,4 +1,4 @@
-/* Stops or kills a rank in the middle of its turns on a cable. */
+/* Stops or kills a rank while it holds a cable's lock. */
 #ifndef TESTS_CABLE_DEBUGGER_H
 #define TESTS_CABLE_DEBUGGER_H
 
@@ -12,7 +12,7 @@ struct board {
     atomic_long bystander_steps, stops, victim_tickets;
     atomic_bool enough;
     /* In the victim's memory. */
-    const atomic_uint *turn;
+    const atomic_uint *lock;
     const atomic_bool *barred;
     const uint8_t *taken, *delivered;
     unsigned holder;
@@ -23,7 +23,7 @@ struct torment {
     bool in_hand;        /* count only while a message has left the link and not been delivered */
     bool kills, has_bystander;
     int stops;
-    int first_depth, stride; /* stop k comes first_depth + k * stride units into the turns */
+    int first_depth, stride; /* stop k comes first_depth + k * stride units in */
     int least_ms;            /* that each stop lasts */
 };
 

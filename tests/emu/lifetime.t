@@ -7,7 +7,8 @@ export PAPERS_JOB=lifetime-$$
 
 # An installed tree, whose own path tells its emulators from any others.
 tree=$scratch/tree
-mkdir -p "$tree/bin" "$tree/lib"
+mkdir -p "$tree/bin" "$tree/lib/papers"
+cp "$BUILD/lib/papers/papers-broker" "$tree/lib/papers"
 cp "$BUILD/bin/papers" "$node" "$tree/bin"
 cp -a "$BUILD"/lib/libpapers.so* "$tree/lib"
 expect "the emulator is missed by name" 1 'make firmware' "$tree/bin/emu-node"

@@ -1,6 +1,6 @@
 #!/bin/bash
 # limit: 400
-# The keeper and the hub, on the emulator. A dead node's wires keep their level here.
+# The broker and the local switch, on the emulator. A dead node's wires keep their level here.
 set -u
 # shellcheck source=tests/engine/nodes.sh
 . tests/engine/nodes.sh
@@ -18,7 +18,7 @@ check "and so do six that share one" matches "$output" 'a barrier takes one writ
 check "and all of them end well" ended "$(seq 0 11)" 0
 
 job 1 2 kill
-check "the keeper reports a killed rank" ended 0 -6 'rank 1 died'
+check "the broker reports a killed rank" ended 0 -6 'rank 1 died'
 job 2 4 kill
 check "on a shared cable, it reports only that one" ended '0 1 2' -6 'rank 3 died'
 PAPERS_BOX=emu:usb job 2 4 kill

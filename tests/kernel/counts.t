@@ -20,7 +20,7 @@ calls() { grep -Ec "$1" "$trace"; }
 # is NAME VALUE TEST...: a figure is printed as well as judged.
 is() { check "$1: $2" test "$status" = 0 -a "$2" "${@:3}"; }
 
-# The keeper's heartbeats fall where they will, so the figure is the commonest among the barriers.
+# The broker's heartbeats fall where they will, so the figure is the commonest among the barriers.
 commonest_calls() {
     awk '/getpgrp/ { if (marks++) seen[calls]++; calls = ""; next }
         { split($0, word, /[(,] */); calls = calls (calls ? "+" : "") (word[1] == "ioctl" ? word[3] : word[1]) }
@@ -65,16 +65,16 @@ is "with PAPERS_SPIN=1, sleeps in the same waits" "$(calls "^$pid +(ppoll|.*slee
 # from the host, or a heartbeat over HID.
 sleeps_of() { awk '/^voluntary_ctxt/ { print $2 }' "/proc/$1/status"; }
 count_sleeps() {
-    local keeper
+    local broker
     rm -f "$scratch"/{go,ready?}
     start_rank 0 env "$1" "$node" barriers=2 "touch=$scratch/ready" barriers=1
     start_rank 1 "$node" barriers=2 "await=$scratch/go" barriers=1
     eventually test -s "$scratch/ready0"
-    keeper=$(keeper_of 0)
-    rank_sleeps=$(sleeps_of "${pids[0]}") keeper_sleeps=$(sleeps_of "$keeper")
+    broker=$(broker_of 0)
+    rank_sleeps=$(sleeps_of "${pids[0]}") broker_sleeps=$(sleeps_of "$broker")
     sleep 1
     rank_sleeps=$(($(sleeps_of "${pids[0]}") - rank_sleeps))
-    keeper_sleeps=$(($(sleeps_of "$keeper") - keeper_sleeps))
+    broker_sleeps=$(($(sleeps_of "$broker") - broker_sleeps))
     touch "$scratch/go"
     finish_job
 }
@@ -83,11 +83,11 @@ layout uu
 boxes=("usb:$(serial 1)" "usb:$(serial 0)")
 count_sleeps PAPERS_SPIN=0
 is "usb: sleeps of a rank in a second's wait" $rank_sleeps -ge 15
-is "usb: and of its keeper" $keeper_sleeps -ge 15
+is "usb: and of its broker" $broker_sleeps -ge 15
 for driver in usb hid; do
     boxes[0]=$driver:$(serial 1)
     count_sleeps PAPERS_SPIN=1
-    is "$driver: with PAPERS_SPIN=1, sleeps of both" $((rank_sleeps + keeper_sleeps)) -le 10
+    is "$driver: with PAPERS_SPIN=1, sleeps of both" $((rank_sleeps + broker_sleeps)) -le 10
 done
 
 # Heartbeats add a few to each count, and one more for each operation would show.

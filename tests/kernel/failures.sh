@@ -11,7 +11,7 @@ look_at_clock() {
 
 has_files() { for file in "$@"; do [[ -s $file ]] || return; done; }
 
-keepers_have_gone() { ! grep -qsx papers-keeper /proc/[0-9]*/comm; }
+brokers_have_gone() { ! grep -qsx papers-broker /proc/[0-9]*/comm; }
 
 # Leaves rank 0 in a barrier, and rank 1 about to enter it once $scratch/go exists.
 start_stalled_job() {
@@ -32,9 +32,9 @@ reported_in_time() {
     ended_with 1 'rank 1 died' && ((took <= 3000))
 }
 
-kill_rank_and_keeper() { kill -9 "$(keeper_of 1)" "${pids[1]}"; }
+kill_rank_and_broker() { kill -9 "$(broker_of 1)" "${pids[1]}"; }
 
-runs_again() { eventually keepers_have_gone && job_succeeds "$node" sums=2 barriers=2; }
+runs_again() { eventually brokers_have_gone && job_succeeds "$node" sums=2 barriers=2; }
 
 check_deaths() {
     start_stalled_job
@@ -42,7 +42,7 @@ check_deaths() {
     finish_ranks 1
 
     check "$1: the box opens again after kill -9" start_stalled_job
-    check "$1: so is a host that dies without a word" reported_in_time kill_rank_and_keeper
+    check "$1: so is a host that dies without a word" reported_in_time kill_rank_and_broker
     finish_ranks 1
     check "$1: and it opens again after that" runs_again
 }

@@ -64,11 +64,11 @@ start_rank() {
     pids[rank]=$!
 }
 
-# keeper_of RANK: the keeper that this rank started, told by the environment that it inherited.
-keeper_of() {
+# broker_of RANK: the broker that this rank started, told by the environment that it inherited.
+broker_of() {
     local name
     for name in /proc/[0-9]*/comm; do
-        [[ $(<"$name") == papers-keeper ]] 2>/dev/null || continue
+        [[ $(<"$name") == papers-broker ]] 2>/dev/null || continue
         if grep -qzx "PAPERS_RANK=$1" "${name%comm}environ"; then echo "${name//[^0-9]/}"; fi
     done
 }

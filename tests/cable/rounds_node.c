@@ -8,7 +8,7 @@
  */
 #include "debugger.h"
 
-#include "driver/cable/segment.h"
+#include "driver/cable/cable_state.h"
 
 #include <papers.h>
 
@@ -33,18 +33,18 @@ static bool is_victim;
 static atomic_bool has_ended;
 
 /* NOLINTBEGIN(*-reserved-identifier,cert-dcl*): the linker chooses these names */
-int __real_turn_map(struct hold *hold, int segment_fd, unsigned number);
-int __wrap_turn_map(struct hold *hold, int segment_fd, unsigned number);
+int __real_cable_map(struct cable *cable, int segment_fd, unsigned number);
+int __wrap_cable_map(struct cable *cable, int segment_fd, unsigned number);
 
-int __wrap_turn_map(struct hold *hold, int segment_fd, unsigned number)
+int __wrap_cable_map(struct cable *cable, int segment_fd, unsigned number)
 {
-    int status = __real_turn_map(hold, segment_fd, number);
+    int status = __real_cable_map(cable, segment_fd, number);
 
-    if (status == 0 && is_victim && number != KEEPER) {
-        board->turn = &hold->segment->turn;
-        board->barred = &hold->desk->barred;
-        board->taken = &hold->record.link.node.taken;
-        board->delivered = &hold->record.delivered;
+    if (status == 0 && is_victim && number != BROKER) {
+        board->lock = &cable->segment->lock;
+        board->barred = &cable->workspace->barred;
+        board->taken = &cable->state.link.node.taken;
+        board->delivered = &cable->state.delivered;
         board->holder = number + 1;
     }
     return status;

@@ -1,6 +1,6 @@
 #!/bin/bash
 # limit: 600
-# Ranks that are stopped or killed during their turns on a cable, at chosen instructions.
+# Ranks that are stopped or killed while they hold a cable's lock, at chosen instructions.
 # CABLE_STOPS=1000 tries more of them.
 set -u
 # shellcheck source=tests/engine/nodes.sh
@@ -16,13 +16,13 @@ job() {
         "$scratch/board" "${@:3}"
 }
 
-survived() { ended "$1" 0 && matches "$output" "took $2 turns away"; }
+survived() { ended "$1" 0 && matches "$output" "revoked $2 locks"; }
 
 job 1 2 stop call 1 1 0 2500 sum
-check "a rank alone on its cable is stopped in its turn, for longer than the box waits" \
+check "a rank alone on its cable is stopped with the lock, for longer than the box waits" \
     survived '0 1' 1
 job 1 2 stop instruction "$stops" 1 $((4000 / stops + 1)) 0
-check "and at $stops instructions of its turns" survived '0 1' "$stops"
+check "and at $stops instructions under the lock" survived '0 1' "$stops"
 job 2 4 stop instruction "$stops" 1 $((8000 / stops + 1)) 0
 check "one that shares its cable holds up no other" survived '0 1 2 3' "$stops"
 PAPERS_BOX=emu:usb job 2 4 stop instruction "$stops" 1 $((4000 / stops + 1)) 0

@@ -1,11 +1,11 @@
 #!/bin/bash
 # limit: 900
 # Ranks that are stopped or killed between two edges of a frame. A stop on the way into an ioctl is
-# the worst: that write still happens, long after the keeper has taken the cable.
+# the worst: that write still happens, long after the broker has taken the cable.
 # shellcheck source=tests/kernel/rig.sh
 . tests/kernel/rig.sh
 
-# job ARGUMENT...: those of tests/cable/node.c.
+# job ARGUMENT...: those of tests/cable/rounds_node.c.
 job() {
     rm -f "$scratch/board"
     start_job "$BUILD/tests/cable-node" "$scratch/board" "$@"
@@ -14,7 +14,7 @@ job() {
 
 # all_end RANKS TEXT
 all_end() { ((status == 0)) && (($(grep -c "ends with $2" <<<"$output") == $1)); }
-survived() { all_end "$1" 0 && matches "$output" "took $2 turns away"; }
+survived() { all_end "$1" 0 && matches "$output" "revoked $2 locks"; }
 
 layout ll
 boxes=("$(gpio_box 0)" "$(gpio_box 1)")

@@ -1,0 +1,115 @@
+/*
+ * papers-broker cable FORMAT CARRIER ARGUMENTS   serves a cable
+ * papers-broker emulator SCRIPT SOCKET           starts the emulator
+ *
+ * libpapers runs it, as daemon.h describes. Either way it leaves a daemon behind and returns.
+ */
+#include "cable_state.h"
+
+#include "driver/access/emu.h"
+#include "driver/daemon.h"
+#include "driver/gpio/gpio.h"
+#include "driver/usb/boxes.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static const struct carrier *const carriers[] = {&gpio_carrier, &usb_carrier, &hid_carrier,
+                                                 &emu_link_carrier, &emu_usb_carrier};
+
+/* Those that the program had not marked close-on-exec. */
+static void close_inherited(void)
+{
+    DIR *open_fds = opendir("/proc/self/fd");
+
+    if (!open_fds)
+        return;
+    for (const struct dirent *each; (each = readdir(open_fds));) {
+        int fd = (int)strtol(each->d_name, NULL, 10);
+        if (fd > DAEMON_REPORT_FD && fd != dirfd(open_fds))
+            close(fd);
+    }
+    closedir(open_fds);
+}
+
+static void detach(void)
+{
+    cpu_set_t any_core; /* the node may be pinned to one */
+    int null = open("/dev/null", O_RDWR);
+
+    memset(&any_core, 0xff, sizeof any_core);
+    sched_setaffinity(0, sizeof any_core, &any_core);
+    dup2(null, STDIN_FILENO);
+    dup2(null, STDOUT_FILENO);
+    if (fcntl(STDERR_FILENO, F_GETFD) < 0)
+        dup2(null, STDERR_FILENO);
+    close_inherited();
+    fcntl(DAEMON_REPORT_FD, F_SETFD, FD_CLOEXEC);
+}
+
+static int start_emulator(char *script, char *socket)
+{
+    char *words[] = {"node", script, socket, NULL};
+    sigset_t none;
+
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+
+    int error = posix_spawnp(&(pid_t){0}, words[0], NULL, NULL, words, environ);
+    return error ? fault_set(PAPERS_EBOX,
+                             "cannot run `node` for the emulator: %s (install the nodejs package)",
+                             strerror(error))
+                 : 0;
+}
+
+static int start_broker(const struct carrier *carrier, const char *arguments)
+{
+    pid_t daemon = fork();
+
+    if (daemon != 0)
+        return daemon < 0 ? fault_errno("starting the cable's broker") : 0;
+    close(DAEMON_REPORT_FD);
+    fcntl(DAEMON_LISTENER_FD, F_SETFD, FD_CLOEXEC);
+    broker_serve(carrier, arguments);
+}
+
+static int start(int argc, char **argv)
+{
+    if (argc == 4 && strcmp(argv[1], "emulator") == 0)
+        return start_emulator(argv[2], argv[3]);
+    if (argc == 5 && strcmp(argv[1], "cable") == 0 && strcmp(argv[2], broker_format()) == 0)
+        for (size_t i = 0; i < sizeof carriers / sizeof carriers[0]; i++)
+            if (strcmp(argv[3], carriers[i]->name) == 0)
+                return start_broker(carriers[i], argv[4]);
+    return fault_set(PAPERS_EBOX,
+                     "%.200s comes from another version of libpapers: install this one, or set "
+                     "PAPERS_BROKER to the path of its papers-broker",
+                     argv[0]);
+}
+
+int main(int argc, char **argv)
+{
+    int listening = 0;
+
+    getsockopt(DAEMON_LISTENER_FD, SOL_SOCKET, SO_ACCEPTCONN, &listening,
+               &(socklen_t){sizeof listening});
+    if (!listening) {
+        fputs("papers-broker shares a cable among a host's ranks. libpapers starts it when it is "
+              "needed.\n",
+              stderr);
+        return 2;
+    }
+    detach();
+
+    const char *report = start(argc, argv) ? fault_latest()->message : "";
+    return write(DAEMON_REPORT_FD, report, strlen(report) + 1) < 0 || *report;
+}
