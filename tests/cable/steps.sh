@@ -13,7 +13,7 @@ job_finishes() {
     [[ $box != mpi ]] || launcher=(mpiexec.mpich)
     afresh
     PAPERS_BOX=$box PAPERS_EMU_SHARE=$sharing run timeout 90 "${launcher[@]}" -n "${@:2}"
-    ((status == 0 && $(grep -c '^finished' <<<"$output") == $2))
+    ((status == 0 && $(grep -o finished <<<"$output" | wc -l) == $2))
 }
 
 # daemons PATTERN: the processes whose command matches, and that were started for this $PAPERS_JOB.
