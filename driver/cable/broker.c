@@ -14,8 +14,7 @@
 #include <unistd.h>
 
 #define BEAT_PERIOD (PROTOCOL_SILENCE_MS / 5 * MILLISECOND)
-#define LOOK_PERIOD (50 * MILLISECOND) /* at the lock, and for the box's questions to the switch   \
-                                        */
+#define LOOK_PERIOD (50 * MILLISECOND) /* at the lock, and for questions from the box */
 #define STOPPED_LOCK (10 * MILLISECOND)
 #define STUCK_LOCK (500 * MILLISECOND) /* in a signal handler, say, or a frozen cgroup */
 #define STATUS_PATIENCE (2 * SECOND)

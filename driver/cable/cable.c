@@ -10,8 +10,7 @@
 #include <sys/socket.h>
 
 #define LOCK_PATIENCE (10 * MILLISECOND)
-#define WATCH_SLICE (2 * MILLISECOND) /* another rank may take the watcher's input off the wires   \
-                                       */
+#define WATCH_SLICE (2 * MILLISECOND) /* another rank may take the watcher's input meanwhile */
 #define BROKER_CHECK_PERIOD (200 * MILLISECOND)
 
 struct slot {

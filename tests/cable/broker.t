@@ -1,5 +1,5 @@
 #!/bin/bash
-# papers-broker is a program of its own, and the library finds it. tests/install.t has installations.
+# papers-broker is a program of its own, and the library finds it. See also tests/install.t.
 # shellcheck source=tests/cable/steps.sh
 . tests/cable/steps.sh
 
@@ -22,7 +22,7 @@ wait
 check "it ends with its last rank" eventually no_daemons
 
 expect "it starts with the standard streams closed, and SIGCHLD ignored" 0 '' \
-    perl -e '$SIG{CHLD} = "IGNORE"; close $_ for STDIN, STDOUT, STDERR; exec @ARGV' papers barrier
+    bash -c "trap '' CHLD; exec papers barrier <&- >&- 2>&-"
 expect "a static program finds the build tree's" 0 finished \
     sh -c "cp '$BUILD/tests/cable-interrupted' . && ./cable-interrupted wait"
 
