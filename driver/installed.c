@@ -21,7 +21,7 @@ static bool find_near(const char *file, const char *way, const char *name, char 
         return false;
     *last_slash = '\0';
     return snprintf(path, PATH_MAX, "%s/%s%s", folder, way, name) < PATH_MAX &&
-           stat(path, &found) == 0 &&
+           lstat(path, &found) == 0 &&
            (found.st_uid == known.st_uid || found.st_uid == geteuid() || found.st_uid == 0);
 }
 

@@ -186,10 +186,11 @@ int emu_connect(const struct papers_emu_place *place, char *why, size_t why_size
     char folder[32];
     int fd = -ENOENT;
 
-    /* Not under TMPDIR, which launchers set differently for each node. */
-    snprintf(folder, sizeof folder, "/tmp/papers-emu-%u", (unsigned)geteuid());
-    snprintf(address.sun_path, sizeof address.sun_path, "%s/%016llx", folder,
-             (unsigned long long)fnv_hash(name ? name : place->job));
+    snprintf(folder, sizeof folder, FOLDER, (unsigned)geteuid());
+    if (place->socket)
+        snprintf(address.sun_path, sizeof address.sun_path, "%s", place->socket);
+    else
+        name_socket(&address, folder, name ? name : place->job);
     for (int attempt = 0; attempt < FOLDER_ATTEMPTS && fd == -ENOENT; attempt++) {
         fd = connect_or_start(folder, &address, place->nodes != 0, why, why_size);
         if (access(folder, F_OK) == 0)
