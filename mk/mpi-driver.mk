@@ -1,6 +1,6 @@
 # The mpi driver. libpapers holds all of it but the calls to MPI, which are in a plug-in for each MPI.
 
-LIB_SOURCES += $(wildcard driver/mpi/*.c)
+LIB_SOURCES += $(wildcard driver/mpi/*.c libpapers/elf/*.c)
 LIB_LIBS += -ldl
 
 MESH_PACKAGE_mpich := mpich
@@ -38,6 +38,9 @@ MESH_TEST_NEEDS := $(MESH_TESTS)-node $(MESH_FLAVOURS:%=$(MESH_TESTS)-hybrid-%)
 TEST_NEEDS += $(MESH_TEST_NEEDS)
 TESTS += $(wildcard tests/mpi-driver/*.t)
 HEAVY_TESTS += test-mpi-driver
+SHIM_CONDA_TESTS += tests/mpi-driver/linking.t
+
+test-shim-conda: $(MESH_TESTS)-node
 
 test-mpi-driver: all $(MESH_TEST_NEEDS) $(BUILD)/tests/conformance $(BUILD)/asan/tests/conformance
 	$(call prove,$(wildcard tests/mpi-driver/heavy/*.t))

@@ -1,7 +1,7 @@
 # The shim, as built for Debian's MPIs, under conda-forge's newer ones.
 
 # Each of these loops over $mpis of tests/mpi/mpi.sh, and compiles its programs with mpi_cc.
-SHIM_CONDA_TESTS += tests/mpi/conda.t tests/mpi/loading.t
+SHIM_CONDA_TESTS += tests/mpi/conda.t tests/mpi/lifecycle.t tests/mpi/loading.t
 
 HEAVY_TESTS += test-shim-conda
 

@@ -34,7 +34,7 @@ $(BUILD)/obj/$(1)/shim-weak.o: $(call shim_objects,$(1),$(wildcard libpapers/mpi
 	$$(OBJCOPY) --wildcard -W 'PMPI*' -W 'MPI*' -W 'OMPI_*' -W 'ompi_*' $$@
 
 $(BUILD)/lib/libpapers-shim-$(1).so: $(BUILD)/obj/$(1)/shim-weak.o libpapers/mpi/shim.map \
-		$(call objects,$(wildcard libpapers/text/*.c libpapers/trace/*.c)) $(SHARED_LIB)
+		$(call objects,$(wildcard libpapers/elf/*.c libpapers/text/*.c libpapers/trace/*.c)) $(SHARED_LIB)
 	$$(shim_link) -shared -Wl,-Bsymbolic,--version-script=libpapers/mpi/shim.map \
 		-Wl,-rpath,'$$$$ORIGIN' $(SHARED_LIB) -ldl
 
@@ -71,7 +71,7 @@ $(BUILD)/tests/mpi/yield.so: $(call objects,tests/mpi/yield.c)
 TEST_NEEDS += $(BUILD)/tests/mpi/yield.so
 INSTALLS += install-shim
 INSTALLED += $(patsubst %,lib/libpapers-%.so,mpi openmpi shim-mpich shim-openmpi)
-TESTS += $(addprefix tests/mpi/,mpich.t openmpi.t launch.t loading.t)
+TESTS += $(addprefix tests/mpi/,mpich.t openmpi.t launch.t lifecycle.t loading.t)
 HEAVY_TESTS += test-shim-heavy
 BENCHES += bench-shim
 TIDY_FLAGS += -DSHIM_ABI=0 $(if $(SHIM_MPIS),$(call shim_includes,$(firstword $(SHIM_MPIS))))

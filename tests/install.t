@@ -67,8 +67,8 @@ done
 library=$prefix/lib/libpapers.so
 expect "the soname carries a version" 0 'SONAME.*\[libpapers\.so\.0\]' readelf -d "$library"
 check "the library does not link MPI" test -z "$(readelf -d "$library" | grep -i 'NEEDED.*mpi')"
-output=$(nm -D --defined-only "$library" | grep -Ev ' (papers_[a-z0-9_]+|MPI_Finalize)@@?PAPERS_| A PAPERS_')
-check "it exports only versioned papers_ names, and MPI_Finalize" test -z "$output"
+output=$(nm -D --defined-only "$library" | grep -Ev ' papers_[a-z0-9_]+@@?PAPERS_| A PAPERS_')
+check "it exports only versioned papers_ names" test -z "$output"
 output=$(nm -g --defined-only "$prefix/lib/libpapers.a" | grep -Ev ' papers_|__x86|:$|^$')
 check "the static library exports only papers_ names" test -z "$output"
 

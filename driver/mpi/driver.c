@@ -36,6 +36,8 @@ static int open_job(const char *arguments, const struct job_spec *spec, struct b
 
 static int mpi_open(const char *arguments, const struct job_spec *spec, struct box_group **job)
 {
+    if (mesh_is_inherited())
+        return fault_set(PAPERS_ESTATE, "a forked child cannot use its parent's MPI");
     int status;
     locked(status = open_job(arguments, spec, job));
     return status;

@@ -1,36 +1,24 @@
 /*
  * MPICH stops locking before it runs a finalizing callback, and aborts if that catches the courier
- * inside it. So libpapers.so stands in front of MPI_Finalize, as a profiler would.
+ * inside it. So the courier is stopped on the way into MPI_Finalize, beneath any profiler.
  */
+#include "libpapers/elf/elf_redirect.h"
 #include "mesh.h"
 
 #include <dlfcn.h>
-#include <link.h>
 
-/* For an MPI that came with a module which was loaded without RTLD_GLOBAL. */
-static void *find_in_modules(const char *name)
-{
-    void *found = NULL;
-    struct link_map *map = NULL;
-    dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, (void *)&map);
-    for (; map && !found; map = map->l_next) {
-        void *module = dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
-        if (module) {
-            found = dlsym(module, name);
-            dlclose(module);
-        }
-    }
-    return found;
-}
+static int (*real_finalize)(void);
 
-int MPI_Finalize(void);
-
-int MPI_Finalize(void)
+static int finalize(void)
 {
     mesh_dismiss_courier();
-    int (*next)(void);
-    *(void **)&next = dlsym(RTLD_NEXT, "MPI_Finalize");
-    if (!next)
-        *(void **)&next = find_in_modules("PMPI_Finalize");
-    return next ? next() : -1;
+    return real_finalize();
+}
+
+bool mesh_intercept_finalize(void *library)
+{
+    void *profiled = dlsym(library, "MPI_Finalize"), *real = dlsym(library, "PMPI_Finalize");
+    real_finalize = (int (*)(void))real;
+    return real && elf_redirect("PMPI_Finalize", real, (void *)finalize) &&
+           elf_redirect("MPI_Finalize", profiled, (void *)finalize);
 }

@@ -1,6 +1,8 @@
 #include "flavour.h"
 
 #include "driver/fault.h"
+#include "libpapers/elf/elf_object.h"
+#include "libpapers/text/value.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -29,15 +31,32 @@ static const struct mpi_flavour flavours[FLAVOURS] = {
 
 const char *flavour_arguments(const char *box)
 {
-    if (!box || strncmp(box, "mpi", 3) != 0)
+    box = value_trim(box);
+    if (!box || strncasecmp(box, "mpi", 3) != 0)
         return NULL;
     return box[3] == ':' ? box + 4 : box[3] == '\0' ? box + 3 : NULL;
 }
 
-static const struct mpi_flavour *linked_flavour(void)
+/*
+ * The library becomes global, so that a plug-in binds to it and not to the one that it was linked
+ * with, which may go by another name: MPICH is libmpich.so in Debian, and libmpi.so elsewhere.
+ */
+void *flavour_library(void)
 {
-    for (int i = 0; i < FLAVOURS; i++)
-        if (dlsym(RTLD_DEFAULT, flavours[i].symbol))
+    void *library = NULL;
+    struct elf_object *objects = elf_objects();
+    for (const struct elf_object *object = objects; object && object->path && !library; object++)
+        if (elf_function(object, "PMPI_Initialized"))
+            library =
+                dlopen(*object->path ? object->path : NULL, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+    free(objects);
+    return library;
+}
+
+static const struct mpi_flavour *flavour_of(void *library)
+{
+    for (int i = 0; library && i < FLAVOURS; i++)
+        if (dlsym(library, flavours[i].symbol))
             return &flavours[i];
     return NULL;
 }
@@ -55,12 +74,16 @@ static const struct mpi_flavour *launched_flavour(void)
 /* Gives NULL in *flavour if any will do. */
 static int choose(const char *arguments, const struct mpi_flavour **flavour)
 {
-    const struct mpi_flavour *linked = linked_flavour();
+    void *library = flavour_library();
+    const struct mpi_flavour *linked = flavour_of(library);
+    if (library && !linked)
+        return fault_set(PAPERS_ENOTSUP,
+                         "this program's MPI has the ABI of neither MPICH nor Open MPI");
     *flavour = linked ? linked : launched_flavour();
     if (!*arguments)
         return 0;
     for (int i = 0; i < FLAVOURS; i++) {
-        if (strcmp(arguments, flavours[i].name) != 0)
+        if (strcasecmp(arguments, flavours[i].name) != 0)
             continue;
         *flavour = &flavours[i];
         if (linked && linked != *flavour)
@@ -111,12 +134,25 @@ static void locate(const char *file, char *path, size_t capacity)
     snprintf(path, capacity, "%s", file);
 }
 
+/* Open MPI 5's launcher says where its library is, and Open MPI 4's cannot join its jobs. */
+static void load_launchers_library(void)
+{
+    const char *folder = secure_getenv("OMPI_LIBDIR_LOC");
+    if (!folder || flavour_library())
+        return;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/libmpi.so.40", folder);
+    dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+}
+
 static int load(const struct mpi_flavour *flavour, const struct mpi_plugin **plugin)
 {
     char file[64];
     char path[PATH_MAX + 2 * sizeof file];
     snprintf(file, sizeof file, "libpapers-over-%s.so", flavour->name);
     locate(file, path, sizeof path);
+    if (strcmp(flavour->name, "openmpi") == 0)
+        load_launchers_library();
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return fault_set(PAPERS_ENOTSUP,

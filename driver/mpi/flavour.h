@@ -16,10 +16,13 @@ struct mpi_flavour {
 const char *flavour_arguments(const char *box);
 
 /*
- * Loads the plug-in for the MPI that `arguments` names, else the one that the program links, else
- * the launcher's, else any. It does not initialise MPI.
+ * Loads the plug-in for the MPI that `arguments` names, else the one that the program has loaded,
+ * else the launcher's, else any. It does not initialise MPI.
  */
 int flavour_load(const char *arguments, const struct mpi_flavour **flavour,
                  const struct mpi_plugin **plugin);
+
+/* A handle on the first MPI library that the process has loaded, in whatever way; or NULL. */
+void *flavour_library(void);
 
 #endif

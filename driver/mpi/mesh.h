@@ -181,7 +181,11 @@ void mesh_home_answer(struct mesh *mesh, int source, const struct message *head)
 extern pthread_mutex_t mesh_lock;
 int mesh_open(const char *arguments, const struct job_spec *spec, struct mesh **opened);
 void mesh_close(struct mesh *mesh);
+bool mesh_is_inherited(void);    /* needs no lock: this is a child, forked after MPI started */
 void mesh_dismiss_courier(void); /* takes the lock itself; the thread calls MPI no more */
+
+/* finalize.c: `library` is MPI's, as a handle for dlsym() */
+bool mesh_intercept_finalize(void *library);
 
 /* MPI cannot wake a sleeper, so a long wait naps for an eighth of its age. */
 static inline int64_t mesh_nap(int64_t age)

@@ -2,6 +2,7 @@
  * What belongs to the process: MPI's start and end, and the courier, a thread that moves messages
  * while the program computes or has closed the job. MPI starts only once, so it ends at exit.
  */
+#include "driver/interrupt.h"
 #include "flavour.h"
 #include "mesh.h"
 
@@ -21,7 +22,7 @@ static struct {
     const struct mpi_flavour *flavour;
     const struct mpi_plugin *plugin; /* NULL until MPI has started */
     struct mpi_world world;
-    pid_t owner;
+    _Atomic pid_t owner; /* 0 until MPI has started */
     struct mesh *meshes;
     int64_t courier_deadline;
     bool has_courier, finalized;
@@ -181,6 +182,7 @@ static void on_finalize(void)
 {
     pthread_mutex_lock(&mesh_lock);
     process.finalized = true;
+    process.courier_deadline = 0;
     leave_all(PAPERS_ELEFT, 0);
     pthread_mutex_unlock(&mesh_lock);
 }
@@ -192,7 +194,7 @@ static void on_process_exit(int status, void *unused)
     struct timespec limit;
     clock_gettime(CLOCK_REALTIME, &limit);
     limit.tv_sec += 5;
-    if (getpid() != process.owner || pthread_mutex_timedlock(&mesh_lock, &limit) != 0)
+    if (mesh_is_inherited() || pthread_mutex_timedlock(&mesh_lock, &limit) != 0)
         return;
     leave_all(PAPERS_EDEAD, status);
     pthread_mutex_unlock(&mesh_lock);
@@ -206,7 +208,7 @@ static int start_mpi(const char *arguments)
     const struct mpi_plugin *plugin;
     if (process.finalized)
         return fault_set(PAPERS_EBOX, "the program has already called MPI_Finalize");
-    if (process.plugin && *arguments && strcmp(arguments, process.flavour->name) != 0)
+    if (process.plugin && *arguments && strcasecmp(arguments, process.flavour->name) != 0)
         return fault_set(PAPERS_ECONFIG, "the box is mpi:%.64s, but this program uses %s",
                          arguments, process.flavour->title);
     if (process.plugin)
@@ -217,12 +219,19 @@ static int start_mpi(const char *arguments)
     const char *cause = plugin->start(&process.world, on_finalize);
     if (cause)
         return fault_set(PAPERS_EBOX, "cannot start %s: %s", flavour->title, cause);
+    if (process.world.threaded)
+        process.world.threaded = mesh_intercept_finalize(flavour_library());
     process.flavour = flavour;
     process.plugin = plugin;
     process.owner = getpid();
     if (process.world.ours && on_exit(on_process_exit, NULL) != 0)
         return fault_no_memory();
     return 0;
+}
+
+bool mesh_is_inherited(void)
+{
+    return process.owner && process.owner != getpid();
 }
 
 /* Under another MPI's launcher, or none, every process finds itself alone. */
@@ -278,8 +287,10 @@ int mesh_open(const char *arguments, const struct job_spec *spec, struct mesh **
 static void serve_to_the_end(struct mesh *mesh)
 {
     uint64_t activity = mesh->activity;
-    for (int64_t active_at = clock_now();
-         has_begun(mesh) && mesh->gone < mesh->size && !mesh->failure.code;) {
+    struct interrupt_watch watch = {0};
+    int64_t began = clock_now(), active_at = began;
+    while (has_begun(mesh) && mesh->gone < mesh->size && !mesh->failure.code &&
+           interrupt_check(&watch, clock_now() - began) == 0) {
         pthread_mutex_unlock(&mesh_lock);
         int64_t age = clock_now() - active_at;
         if (!pace_pause(&mesh->pace, age))
@@ -291,6 +302,7 @@ static void serve_to_the_end(struct mesh *mesh)
             active_at = clock_now();
         activity = mesh->activity;
     }
+    interrupt_end(&watch);
 }
 
 void mesh_close(struct mesh *mesh)

@@ -2,6 +2,7 @@
  * A session has a thread level and a lifetime of its own, so its communicators are left to MPI.
  * MPI does not say which those are: each gets an attribute when it is made, and hands it down.
  */
+#include "census.h"
 #include "shim.h"
 
 #include <stdatomic.h>
@@ -48,21 +49,24 @@ int session_inherit(int error, MPI_Comm parent, const MPI_Comm *child)
     return !error && session_owns(parent) ? marked(error, child) : error;
 }
 
-/* Weak, since the MPI that runs may have sessions although the one of the build had none. */
+/* The MPI that runs may have sessions although the one of the build had none. */
 #if MPI_VERSION < 4
-int MPI_Comm_create_from_group(MPI_Group, const char *, MPI_Info, MPI_Errhandler, MPI_Comm *);
-int MPI_Intercomm_create_from_groups(MPI_Group, int, MPI_Group, int, const char *, MPI_Info,
-                                     MPI_Errhandler, MPI_Comm *);
+typedef struct ompi_instance_t *MPI_Session;
+int PMPI_Session_init(MPI_Info, MPI_Errhandler, MPI_Session *);
+int PMPI_Comm_create_from_group(MPI_Group, const char *, MPI_Info, MPI_Errhandler, MPI_Comm *);
+int PMPI_Intercomm_create_from_groups(MPI_Group, int, MPI_Group, int, const char *, MPI_Info,
+                                      MPI_Errhandler, MPI_Comm *);
 #endif
-__attribute__((weak)) __typeof__(MPI_Comm_create_from_group) PMPI_Comm_create_from_group;
-__attribute__((
-    weak)) __typeof__(MPI_Intercomm_create_from_groups) PMPI_Intercomm_create_from_groups;
+
+int MPI_Session_init(MPI_Info info, MPI_Errhandler handler, MPI_Session *session)
+{
+    census_announce();
+    return PMPI_Session_init(info, handler, session);
+}
 
 int MPI_Comm_create_from_group(MPI_Group group, const char *tag, MPI_Info info,
                                MPI_Errhandler handler, MPI_Comm *child)
 {
-    if (!PMPI_Comm_create_from_group)
-        return MPI_ERR_UNSUPPORTED_OPERATION;
     return marked(PMPI_Comm_create_from_group(group, tag, info, handler, child), child);
 }
 
@@ -70,8 +74,6 @@ int MPI_Intercomm_create_from_groups(MPI_Group local, int local_leader, MPI_Grou
                                      int remote_leader, const char *tag, MPI_Info info,
                                      MPI_Errhandler handler, MPI_Comm *child)
 {
-    if (!PMPI_Intercomm_create_from_groups)
-        return MPI_ERR_UNSUPPORTED_OPERATION;
     return marked(PMPI_Intercomm_create_from_groups(local, local_leader, remote, remote_leader, tag,
                                                     info, handler, child),
                   child);

@@ -103,6 +103,10 @@ int report_box_error(int error);
 void stats_record(call_kind call, int why, double seconds);
 void stats_print(const char *box); /* collective */
 
+/* ---- fault_tolerance.c ---- */
+
+bool fault_tolerance_is_on(void);
+
 /* ---- sessions.c ---- */
 
 void sessions_start(void);
@@ -124,9 +128,6 @@ const char *binding_problem(void);
 /* NULL if the program's MPI lacks it. A plain dlsym() would miss an MPI that came with a plug-in.
  */
 void *mpi_symbol(const char *name);
-
-#define require_own_mpi() (void)0
-#define redirect_fortran() (void)0
 
 /* A Fortran binding's own function, which the shim's of the same name hides. */
 void *fortran_function(const char *name);

@@ -1,4 +1,5 @@
 /* Start-up, where all ranks agree whether to use the box, and the end. */
+#include "census.h"
 #include "communicator.h"
 #include "datatype.h"
 #include "ibarrier.h"
@@ -100,6 +101,10 @@ static void draft_plan(struct attempt *attempt, struct plan *plan)
     plan->settings.all_windows = read_switch(attempt, "PAPERS_MPI_ATOMICS");
     read_profile(attempt, &plan->settings);
     read_limit(attempt, &plan->settings);
+    if (binding_problem())
+        COMPLAIN(attempt, "%s", binding_problem());
+    if (fault_tolerance_is_on())
+        COMPLAIN(attempt, "MPI's fault tolerance (ULFM) is in use");
     if (sessions_came_first())
         COMPLAIN(attempt, "an MPI session made a communicator before MPI_Init");
     if (shim.virtual_box)
@@ -226,10 +231,10 @@ static void finish_in_finalize(void)
     PMPI_Comm_free_keyval(&key);
 }
 
-static int do_without_box(const struct attempt *attempt, int speaker, bool strict)
+static int do_without_box(const struct attempt *attempt, int culprit, bool speaks, bool strict)
 {
-    if (attempt->rank == speaker)
-        say("%s: rank %d cannot use the box: %s", strict ? "error" : "using plain MPI", speaker,
+    if (speaks)
+        say("%s: rank %d cannot use the box: %s", strict ? "error" : "using plain MPI", culprit,
             attempt->problem);
     if (!strict)
         return MPI_SUCCESS;
@@ -238,23 +243,36 @@ static int do_without_box(const struct attempt *attempt, int speaker, bool stric
     return MPI_ERR_OTHER;
 }
 
+/* The ranks that have the shim cannot confer, so each follows its own settings. */
+static int do_without_rank(struct attempt *attempt, int absent, bool speaks)
+{
+    bool strict = read_switch(attempt, "PAPERS_MPI_STRICT");
+    shim.settings.stats = speaks && read_switch(attempt, "PAPERS_MPI_STATS");
+    tracing_identify(attempt->rank);
+    COMPLAIN(attempt, "it did not start MPI through the shim");
+    return do_without_box(attempt, absent, speaks || strict, strict);
+}
+
 static int start(void)
 {
-    int error = PMPI_Comm_dup(MPI_COMM_WORLD, &shim.quiet);
+    struct attempt attempt = {0};
+    PMPI_Comm_rank(MPI_COMM_WORLD, &attempt.rank);
+    PMPI_Comm_size(MPI_COMM_WORLD, &attempt.size);
+    struct census census = census_check(attempt.rank, attempt.size);
+    bool is_partial = census.absent >= 0;
+    int error = PMPI_Comm_dup(is_partial ? MPI_COMM_SELF : MPI_COMM_WORLD, &shim.quiet);
     if (error)
         return error;
     PMPI_Comm_set_errhandler(shim.quiet, MPI_ERRORS_RETURN);
     finish_in_finalize();
-    redirect_fortran();
+    tracing_start(attempt.rank);
+    if (is_partial)
+        return do_without_rank(&attempt, census.absent, census.is_lowest);
 
-    struct attempt attempt = {0};
     struct plan plan;
     int level;
-    PMPI_Comm_rank(shim.quiet, &attempt.rank);
-    PMPI_Comm_size(shim.quiet, &attempt.size);
     PMPI_Query_thread(&level);
     shim.virtual_box = box_is("shm");
-    tracing_start(attempt.rank);
     agree_on_plan(&attempt, &plan);
     shim.settings = plan.settings;
     papers_t *job = join(&attempt, &plan);
@@ -267,7 +285,8 @@ static int start(void)
     if (facts[COMPLAINT]) {
         papers_close(job);
         tracing_identify(attempt.rank);
-        return do_without_box(&attempt, attempt.size - facts[COMPLAINT], facts[STRICT]);
+        int culprit = attempt.size - facts[COMPLAINT];
+        return do_without_box(&attempt, culprit, culprit == attempt.rank, facts[STRICT]);
     }
     shim.threads = facts[THREADS];
     shim.job = job;
@@ -282,14 +301,14 @@ static int start(void)
 
 int MPI_Init(int *argc, char ***argv)
 {
-    require_own_mpi();
+    census_announce();
     int error = PMPI_Init(argc, argv);
     return error ? error : start();
 }
 
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    require_own_mpi();
+    census_announce();
     int error = PMPI_Init_thread(argc, argv, required, provided);
     return error ? error : start();
 }

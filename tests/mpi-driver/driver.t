@@ -29,17 +29,6 @@ expect "a place that MPI did not give" 2 'rank 0 of 1.*mpiexec' \
 expect "another MPI than the program's" 1 'this program uses MPICH' \
     env PAPERS_BOX=mpi:openmpi "$BUILD/tests/mpi-driver-hybrid-mpich" never
 
-expect "libpapers passes MPI_Finalize on to an MPI that a module loaded for itself" 0 '^0 1$' \
-    /usr/bin/python3 -c '
-import ctypes, sys
-papers = ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
-module = ctypes.CDLL(sys.argv[2])
-finalized = ctypes.c_int()
-module.MPI_Init(None, None)
-status = papers.MPI_Finalize()
-module.MPI_Finalized(ctypes.byref(finalized))
-print(status, finalized.value)' "$BUILD/lib/libpapers.so" "$BUILD/lib/libpapers-over-mpich.so"
-
 links_no_mpi() { output=$(ldd "$@") && ! matches "$output" 'libmpi'; }
 check "neither libpapers nor papers links MPI" links_no_mpi "$BUILD/lib/libpapers.so" "$BUILD/bin/papers"
 

@@ -1,8 +1,10 @@
 #include "hydra.h"
 
+#include "hydra_version.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <mpi.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,21 +25,23 @@ static const char watcher[] = "exec 4<&0; ("
                               "echo cmd=abort exitcode=$((status ? status >> 8 : 1)) >&3"
                               ") >&2 2>/dev/null &";
 
-static int to_watcher = -1;
+static int to_watcher = -1, to_hydra = -1;
 
 /* The socket on which this rank speaks PMI-1, or -1. */
 static int find_hydra(void)
 {
-#ifdef MPICH_NUMVERSION
-    char build[MPI_MAX_LIBRARY_VERSION_STRING];
-    int length;
     const char *descriptor = getenv("PMI_FD");
-    PMPI_Get_library_version(build, &length);
-    if (descriptor && getenv("MPI_LOCALNRANKS") && strstr(build, "MPICH Version") &&
-        !strstr(build, "--with-pmi"))
-        return (int)strtol(descriptor, NULL, 10);
-#endif
-    return -1;
+    return descriptor && hydra_mpich_version() ? (int)strtol(descriptor, NULL, 10) : -1;
+}
+
+/* A child that kept these would hide its parent's end. */
+static void close_in_child(void)
+{
+    if (to_watcher < 0)
+        return;
+    close(to_watcher);
+    close(to_hydra);
+    to_watcher = to_hydra = -1;
 }
 
 /* The shell leaves the watcher behind, so that the program has no child that it did not make. */
@@ -59,13 +63,14 @@ static void spawn_watcher(int hydra, int from_rank)
 
 void hydra_watch(void)
 {
-    int hydra = find_hydra();
+    to_hydra = find_hydra();
     int ends[2];
-    if (hydra < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    if (to_hydra < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return;
-    spawn_watcher(hydra, ends[0]);
+    spawn_watcher(to_hydra, ends[0]);
     close(ends[0]);
     to_watcher = ends[1];
+    pthread_atfork(NULL, NULL, close_in_child);
 }
 
 static int say(int socket, const char *line)
@@ -75,12 +80,10 @@ static int say(int socket, const char *line)
 
 void hydra_finish(void)
 {
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
-    int hydra = find_hydra();
-    if (say(hydra, "cmd=barrier_in\n"))
-        for (char reply = 0; reply != '\n' && TEMP_FAILURE_RETRY(read(hydra, &reply, 1)) == 1;)
+    if (hydra_mpich_version() < 402 && say(to_hydra, "cmd=barrier_in\n"))
+        for (char reply = 0; reply != '\n' && TEMP_FAILURE_RETRY(read(to_hydra, &reply, 1)) == 1;)
             continue;
-#endif
     if (say(to_watcher, "\n"))
         close(to_watcher);
+    to_watcher = -1;
 }
