@@ -52,8 +52,7 @@ static void outlive_child(void)
     if (papers_rank(job) == 1) {
         pid_t child = fork();
         if (child == 0) {
-            INSIST(count_descriptors() == descriptors || is_set_to("PAPERS_BOX", "mpi") ||
-                   getenv("PAPERS_TRACE"));
+            INSIST(count_descriptors() == descriptors || is_set_to("PAPERS_BOX", "mpi"));
             be_refused(cells, posted);
             exit(0);
         }

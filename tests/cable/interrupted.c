@@ -89,6 +89,23 @@ static void give_up_opening(void)
     INSIST(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
 }
 
+/* The first job only starts MPI. The second is given up, which there counts as leaving it. */
+static void give_up_on_mpi(void)
+{
+    GIVES(0, papers_open(&job, NULL));
+    int rank = papers_rank(job);
+    papers_close(job);
+    if (rank == 0) {
+        GIVES(PAPERS_ECANCELED, open_in_hail(NULL));
+        announce("opened");
+        return;
+    }
+    await("opened");
+    GIVES(0, papers_open(&job, NULL));
+    GIVES(PAPERS_ELEFT, papers_barrier(job));
+    papers_close(job);
+}
+
 static int never(void *unused)
 {
     (void)unused;
@@ -126,15 +143,17 @@ static void give_up_waiting(papers_lock_t *taken, papers_t *pair)
     GIVES(PAPERS_ECANCELED, papers_lock_acquire(taken));
 }
 
-static void run_job(bool on_mpi)
+static void run_job(void)
 {
     papers_lock_t *lock;
     papers_t *pair;
 
-    if (is_set_to("PAPERS_RANK", "0") && !on_mpi) {
+    if (is_set_to("PAPERS_BOX", "mpi")) {
+        give_up_on_mpi();
+    } else if (is_set_to("PAPERS_RANK", "0")) {
         give_up_opening();
         announce("opened");
-    } else if (is_set_to("PAPERS_RANK", "1") && !on_mpi) {
+    } else if (is_set_to("PAPERS_RANK", "1")) {
         await("opened");
     }
     GIVES(0, papers_open(&job, NULL));
@@ -198,7 +217,7 @@ int main(int argc, char **argv)
     handle(SIGPROF, ignore, 0);
     handle(SIGCHLD, ignore, 0);
     if (strcmp(argv[1], "job") == 0) {
-        run_job(is_set_to("PAPERS_BOX", "mpi"));
+        run_job();
     } else if (strcmp(argv[1], "others") == 0) {
         run_with_other_signals();
     } else if (strcmp(argv[1], "open") == 0) {
