@@ -56,6 +56,8 @@ expect "nor can the preloaded name" 0 '^total offloaded=2 ' \
     env "LD_PRELOAD=$BUILD/lib/libpapers-openmpi.so" "$program" basic
 LD_PRELOAD=libm.so.6 expect "other preloads are kept" 0 '^libm.so.6:/.*/libpapers-mpi.so$' \
     papers mpi printenv LD_PRELOAD
+expect "--timeout" 0 '^(0\.5|500ms)$' papers mpi --timeout 500ms printenv PAPERS_TIMEOUT
+expect "-np belongs to mpiexec" 2 'mpiexec -n N papers mpi' papers mpi -np 2 "$program"
 expect "no program" 2 'name a program' papers mpi --stats
 expect "a missing program" 127 'cannot run .*absent' papers mpi "$scratch/absent"
 

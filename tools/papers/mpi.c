@@ -37,17 +37,18 @@ static int preload(void)
 {
     char path[PATH_MAX];
     if (!find_loader(path))
-        return complain(LOADER " was not built: install libmpich-dev or libopenmpi-dev, and run "
-                               "make again");
+        return complain_once(LOADER
+                             " was not built: install libmpich-dev or libopenmpi-dev, and run "
+                             "make again");
     if (strchr(path, ':'))
-        return complain("cannot preload %s, because of the colon in its path", path);
+        return complain_once("cannot preload %s, because of the colon in its path", path);
     const char *name = path;
     if (strchr(path, ' ')) { /* LD_PRELOAD is split at spaces, but the search path is not */
         *strrchr(path, '/') = '\0';
         name = LOADER;
     }
     if ((name != path && !append("LD_LIBRARY_PATH", path)) || !append("LD_PRELOAD", name))
-        return complain("cannot set the environment: %m");
+        return complain_once("cannot set the environment: %m");
     return 0;
 }
 
@@ -59,11 +60,17 @@ static int run(int argc, char **argv)
                                             {"strict", no_argument, NULL, 'S'},
                                             {"atomics", no_argument, NULL, 'a'},
                                             {"profile", required_argument, NULL, 'p'},
+                                            {"timeout", required_argument, NULL, 't'},
+                                            {"nodes", required_argument, NULL, 'n'},
                                             {0}};
-    for (int option; (option = next_option(argc, argv, "", options)) != -1;) {
+    for (int option; (option = next_option(argc, argv, "n:", options)) != -1;) {
         if (option == 'm') /* the shim finds that out for itself */
             continue;
-        if (option == 'b')
+        if (option == 'n')
+            usage_error("mpiexec starts the ranks: mpiexec -n N papers mpi PROGRAM");
+        if (option == 't')
+            export_timeout(optarg);
+        else if (option == 'b')
             setenv("PAPERS_BOX", optarg, 1);
         else if (option == 'p')
             setenv("PAPERS_MPI_PROFILE", optarg, 1);
@@ -81,7 +88,7 @@ static int run(int argc, char **argv)
         return status;
     execvp(*program, program);
     status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-    complain("cannot run %s: %m", *program);
+    complain_once("cannot run %s: %m", *program);
     return status;
 }
 
@@ -91,6 +98,7 @@ const struct command mpi_command = {
     .help = "Usage: mpiexec -n N papers mpi [OPTION...] PROGRAM [ARGUMENT...]\n"
             "Runs one rank of an MPICH or Open MPI program with the PAPERS shim preloaded.\n\n"
             "  --box BOX    the box to use (default: $PAPERS_BOX, else shm)\n"
+            "  --timeout T  fail a wait in the box that takes longer, such as 5s\n"
             "  --stats      at the end, print what was offloaded, and why the rest was not\n"
             "  --strict     fail if the box cannot be used, instead of using plain MPI\n"
             "  --atomics    put every small window in the box, not only those that ask\n"
