@@ -4,10 +4,12 @@
 #include "installed.h"
 #include "unshared.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -84,4 +86,18 @@ int daemon_start(const char *const *arguments, int listener)
                        : read_report(report[0], child, path);
     unshared_close(report[0]);
     return status;
+}
+
+void daemon_close_inherited(int first)
+{
+    DIR *open_fds = opendir("/proc/self/fd");
+
+    if (!open_fds)
+        return;
+    for (const struct dirent *each; (each = readdir(open_fds));) {
+        int fd = (int)strtol(each->d_name, NULL, 10);
+        if (fd >= first && fd != dirfd(open_fds))
+            close(fd);
+    }
+    closedir(open_fds);
 }

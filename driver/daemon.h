@@ -11,4 +11,7 @@ enum { DAEMON_LISTENER_FD = 3, DAEMON_REPORT_FD, DAEMON_ARGUMENTS_MAX = 4 };
  */
 int daemon_start(const char *const *arguments, int listener);
 
+/* In a daemon: closes the descriptors, from `first` up, that the program left open across exec. */
+void daemon_close_inherited(int first);
+
 #endif

@@ -17,8 +17,11 @@ $(call objects,driver/shm/scalar.c): PART_CFLAGS := -fno-tree-vectorize
 $(BROKER): $(call objects,$(BROKER_SOURCES)) $(LIB_OBJECTS)
 	$(LINK)
 
-# Whatever uses a form of the library may need the broker.
-$(SHARED_LIB) $(STATIC_LIB) $(INTERNAL_LIB): $(BROKER)
+$(TRACE_WRITER): $(call objects,tools/trace-writer/trace_writer.c) $(LIB_OBJECTS)
+	$(LINK)
+
+# Whatever uses a form of the library may need these programs.
+$(SHARED_LIB) $(STATIC_LIB) $(INTERNAL_LIB): $(BROKER) $(TRACE_WRITER)
 
 $(SHARED_LIB): $(LIB_OBJECTS) libpapers/libpapers.map
 	mkdir -p $(@D)

@@ -11,7 +11,6 @@
 #include "driver/gpio/gpio.h"
 #include "driver/usb/boxes.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -26,21 +25,6 @@
 static const struct carrier *const carriers[] = {&gpio_carrier, &usb_carrier, &hid_carrier,
                                                  &emu_link_carrier, &emu_usb_carrier};
 
-/* Those that the program had not marked close-on-exec. */
-static void close_inherited(void)
-{
-    DIR *open_fds = opendir("/proc/self/fd");
-
-    if (!open_fds)
-        return;
-    for (const struct dirent *each; (each = readdir(open_fds));) {
-        int fd = (int)strtol(each->d_name, NULL, 10);
-        if (fd > DAEMON_REPORT_FD && fd != dirfd(open_fds))
-            close(fd);
-    }
-    closedir(open_fds);
-}
-
 static void detach(void)
 {
     cpu_set_t any_core; /* the node may be pinned to one */
@@ -52,7 +36,7 @@ static void detach(void)
     dup2(null, STDOUT_FILENO);
     if (fcntl(STDERR_FILENO, F_GETFD) < 0)
         dup2(null, STDERR_FILENO);
-    close_inherited();
+    daemon_close_inherited(DAEMON_REPORT_FD + 1);
     fcntl(DAEMON_REPORT_FD, F_SETFD, FD_CLOEXEC);
 }
 

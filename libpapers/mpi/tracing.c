@@ -12,7 +12,7 @@ static bool emulated;
 
 void tracing_start(int rank)
 {
-    char problem[256];
+    char problem[512];
     if (!recorder_start(&recorder, NULL, problem, sizeof problem))
         say("rank %d is not traced: %s", rank, problem);
     if (recorder)

@@ -1,22 +1,26 @@
 /* The folder of journals, and the locks by which the nodes share it. */
 #include "journal.h"
 
+#include "driver/installed.h"
 #include "driver/unshared.h"
 #include "export.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #define NODE_PREFIX "node-"
 #define BEGUN "begun"
 
-enum { WRITING_BYTE, RECORDING_BYTE };
+/* The writer waits on a byte of its own, so that it is never taken for a node. */
+enum { WRITING_BYTE, RECORDING_BYTE, RUNNING_BYTE };
 enum { ENTRY_PATH_MAX = PATH_MAX + NAME_MAX + 16 };
 
 static bool lock_byte(int file, int command, short type, int byte)
@@ -55,11 +59,10 @@ static bool others_are_recording(const struct trace_file *trace)
 
 static bool name_files(struct trace_file *trace, const char *path)
 {
-    char whole[PATH_MAX];
-    if (!realpath(path, whole))
+    if (!realpath(path, trace->path))
         return false;
-    snprintf(trace->summary, sizeof trace->summary, "%s.txt", whole);
-    snprintf(trace->folder, sizeof trace->folder, "%s.calls", whole);
+    snprintf(trace->summary, sizeof trace->summary, "%s.txt", trace->path);
+    snprintf(trace->folder, sizeof trace->folder, "%s.calls", trace->path);
     return true;
 }
 
@@ -109,6 +112,7 @@ static void close_trace(struct trace_file *trace)
 {
     int error = errno;
     unlock(trace, RECORDING_BYTE);
+    unlock(trace, RUNNING_BYTE);
     unlock(trace, WRITING_BYTE);
     unshared_close(trace->file);
     trace->file = -1;
@@ -125,6 +129,7 @@ static int add_journal(struct trace_file *trace, int (*patience)(void))
     if (!S_ISREG(status.st_mode) || !lock_writing_patiently(trace, patience) ||
         (!others_are_recording(trace) && !collect(trace, true)) ||
         !lock_byte(trace->file, F_OFD_SETLK, F_RDLCK, RECORDING_BYTE) ||
+        !lock_byte(trace->file, F_OFD_SETLKW, F_RDLCK, RUNNING_BYTE) ||
         (mkdir(trace->folder, 0777) != 0 && errno != EEXIST))
         return -1;
     int journal = UNSHARED(mkostemp(in_folder(trace, NODE_PREFIX "XXXXXX", path), O_CLOEXEC));
@@ -146,6 +151,18 @@ int journal_create(struct trace_file *trace, const char *path, int (*patience)(v
     return journal;
 }
 
+/* If it cannot be started, the journals wait for `papers run` or `papers trace`. */
+static void start_writer(const struct trace_file *trace)
+{
+    char program[PATH_MAX];
+    char *words[] = {program, (char *)trace->path, NULL}, *no_variables[] = {NULL};
+    pid_t child;
+    if (installed_find("papers-trace-writer", "PAPERS_TRACE_WRITER", program) &&
+        posix_spawn(&child, program, NULL, NULL, words, no_variables) == 0)
+        while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
+            continue;
+}
+
 int64_t journal_begin(const struct trace_file *trace)
 {
     char path[ENTRY_PATH_MAX];
@@ -154,6 +171,7 @@ int64_t journal_begin(const struct trace_file *trace)
     if (first >= 0) {
         close(first);
         export_empty(trace->file, trace->summary);
+        start_writer(trace);
     }
     int64_t origin = export_origin(trace->file);
     unlock(trace, WRITING_BYTE);
@@ -167,6 +185,16 @@ void journal_leave(struct trace_file *trace)
     if (lock_writing(trace) && !others_are_recording(trace))
         collect(trace, true);
     close_trace(trace);
+}
+
+bool journal_await_end(const char *path)
+{
+    int file = open(path, O_RDWR | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    bool ended = lock_byte(file, F_OFD_SETLKW, F_WRLCK, RUNNING_BYTE);
+    close(file);
+    return ended;
 }
 
 bool journal_recover(const char *path)

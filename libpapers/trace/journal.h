@@ -45,10 +45,10 @@ struct journal {
     struct journal_entry entries[];
 };
 
-/* An open TRACE. The folder's name is absolute, since a program may change its directory. */
+/* An open TRACE. The names are absolute, since a program may change its directory. */
 struct trace_file {
     int file;
-    char summary[PATH_MAX + 8], folder[PATH_MAX + 8];
+    char path[PATH_MAX], summary[PATH_MAX + 8], folder[PATH_MAX + 8];
 };
 
 /* These give false, or -1, with errno set. */
@@ -60,11 +60,15 @@ struct trace_file {
  */
 int journal_create(struct trace_file *trace, const char *path, int (*patience)(void));
 
-/* Once the job has met. Gives the trace's origin; the first node to ask empties the trace. */
+/* Once the job has met. Gives the trace's origin; the first node to ask empties the trace, and
+ * starts papers-trace-writer. */
 int64_t journal_begin(const struct trace_file *trace);
 
 /* Closes the trace. The last node to do so writes it. */
 void journal_leave(struct trace_file *trace);
+
+/* Waits until no node is recording. */
+bool journal_await_end(const char *path);
 
 /* Brings a trace up to date, if its job was stopped or is still running. */
 bool journal_recover(const char *path);

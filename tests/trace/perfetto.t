@@ -46,6 +46,13 @@ done
 PAPERS_TRACE_LIMIT=2000 opens "an MPI job" thread \
     mpiexec.mpich -n 2 papers mpi "$BUILD/examples/cg-mpich"
 
+run env STUCK_TIMEOUT=1 papers run -n 2 "$BUILD/tests/trace-stuck" 3
+query="select 'problem: ' || name from stats where value > 0 and severity != 'info' union all
+    select name || ' ' || (dur > 0) from slice where extract_arg(arg_set_id, 'args.outcome') != ''"
+check "a call that failed is a slice" test "$(imported)" = "reduce 1"
+sed -i 's/^{"ph":"E".*},$//; s/^{"ph":"E".*}$/{"ph":"M","name":"none","pid":1}/' "$PAPERS_TRACE"
+check "and so is one that did not end" test "$(imported)" = "reduce 0"
+
 sed -i '/"ph":"X"/s/"ts"/"no"/' "$PAPERS_TRACE"
 expect "a damaged trace would be noticed" 0 '^problem' imported
 done_testing

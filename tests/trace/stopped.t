@@ -50,11 +50,12 @@ expect "whose summary names the call" 0 '^Rank 0 was last in reduce, which' cat 
 expect "and the rank that never came" 0 '^Rank 1 was in no traced call' cat "$trace.txt"
 check "papers trace says the same" cmp "$trace.txt" <(papers trace "$trace")
 
-start timeout 100 papers run -n 2 "$stuck" 3
+start env PAPERS_TRACE_WRITER=/absent timeout 100 papers run -n 2 "$stuck" 3
 stop ALRM $! # its time is up
-check "so does timeout" is_whole
+check "so does timeout, by papers run itself" is_whole
 
 export PAPERS_JOB=stopped-$$ PAPERS_SIZE=2
+export PAPERS_TRACE_WRITER=/absent # as if it were killed too
 start env PAPERS_RANK=0 PAPERS_TRACE_LIMIT=5000 "$stuck" 6000
 first=$!
 PAPERS_RANK=1 PAPERS_TRACE_LIMIT=5000 "$stuck" 6000 &
@@ -65,14 +66,15 @@ stop KILL $first $!
 expect "nodes that were started by hand and killed keep their calls" 0 '^10000 calls by 2 ranks' \
     papers trace "$trace"
 check "and nothing else is left" test "$(echo "$scratch"/job/*)" = "$trace $trace.txt"
+unset PAPERS_TRACE_WRITER
 
 start env PAPERS_RANK=1 "$stuck" 3
 expect "a node times out, and exits without closing" 1 'timed out' \
     env PAPERS_RANK=0 STUCK_TIMEOUT=1 "$stuck" 3
 eventually rank_1_waits
 end KILL $!
-expect "the failed call is named" 0 '^Rank 0 was last in reduce, which failed' papers trace "$trace"
-check "and has an end" holds "1B 1E 2M 6X"
+check "the trace is written once the other is killed" eventually holds "1B 1E 2M 6X"
+expect "and names the failed call" 0 '^Rank 0 was last in reduce, which failed' cat "$trace.txt"
 
 cp "$trace" "$scratch/before"
 expect "a job that never meets" 1 'timed out' env PAPERS_RANK=0 PAPERS_TIMEOUT=0.05 "$stuck"
@@ -82,9 +84,8 @@ unset PAPERS_JOB PAPERS_SIZE
 for box in shm absent; do
     start env PAPERS_BOX=$box mpiexec.mpich -n 2 papers mpi "$stuck-mpich"
     stop INT $!
-    expect "Ctrl-C under mpiexec, with the box $box" 0 '^Rank 0 was last in MPI_Allreduce' \
-        papers trace "$trace"
-    check "keeps every call" eventually is_whole
+    check "Ctrl-C under mpiexec, with the box $box, leaves a whole trace" eventually is_whole
+    expect "which names the call" 0 '^Rank 0 was last in MPI_Allreduce' papers trace "$trace"
 done
 
 start papers run -n 2 "$stuck" 3

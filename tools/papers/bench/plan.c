@@ -25,7 +25,13 @@ static int parse_item(int option, const char *text)
     const char *op_names[OPS + 1] = {0};
     for (int op = 0; op < OPS; op++)
         op_names[op] = workloads[op].name;
-    return parse_choice("--ops", text, op_names);
+    /* They are too many for a message to list. */
+    int op = 0;
+    if (value_choice("--ops", text, op_names, &op, (char[VALUE_PROBLEM_MAX]){0}))
+        return op;
+    const char *closest = value_closest(text, op_names);
+    usage_error("there is no operation called \"%s\"%s%s%s", VALUE_SHOW(text),
+                closest ? "; did you mean " : "", closest ? closest : "", closest ? "?" : "");
 }
 
 /* An item that comes twice counts once. */
