@@ -237,6 +237,13 @@ int papers_wait_timeout(papers_request_t **request, double seconds);
 int papers_wait_any(papers_request_t **requests, int count, int *index);
 
 /*
+ * For a caller that must not wait, but seldom would. Until this is called again with NULL, an
+ * aggregate function on the group that does not end within some microseconds returns
+ * PAPERS_PENDING, and goes on as if its _post form had stored *request. Barriers still wait.
+ */
+int papers_post_if_slow(papers_t *group, papers_request_t **request);
+
+/*
  * Waits until `condition` returns anything but PAPERS_PENDING, and returns that. Meanwhile it
  * serves signals and requests, and spins, yields or naps as suits the box. The condition may use
  * cells and send or poll signals. Fails with PAPERS_ETIMEDOUT or PAPERS_ECANCELED.

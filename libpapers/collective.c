@@ -106,6 +106,8 @@ static int check_call(const papers_t *group, const struct aggregate *call)
 
 OUT_OF_LINE int see_out(papers_t *group, const struct aggregate *call, int status)
 {
+    if (group->post_to)
+        return serve_after(group, request_hand_over(group, call, status != UNTRIED, status));
     papers_request_t request;
     request.operation.aggregate = *call;
     status = begin(&request, group, status, true);

@@ -91,6 +91,8 @@ struct papers_group {
     papers_t *next;
     papers_cells_t *cells;
     struct queue queue;
+    papers_request_t **post_to; /* from papers_post_if_slow() */
+    papers_request_t *unused;   /* one that request_hand_over() did not need, to save a lock */
     bool left;
     bool barrier_stands;  /* `barrier` timed out, and is to be resumed */
     struct fault failure; /* why the group is finished; its code is 0 until then */
@@ -105,6 +107,7 @@ int request_wait(papers_request_t *request, int64_t timeout);
 int request_see_out(papers_request_t *request);
 int request_run(papers_request_t *request);
 int request_post(const papers_request_t *prepared, papers_request_t **posted);
+int request_hand_over(papers_t *group, const struct aggregate *call, bool started, int status);
 void requests_advance(struct job *job);
 void requests_drop(papers_t *group);
 void requests_free(struct job *job);

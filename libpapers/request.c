@@ -325,6 +325,47 @@ int request_post(const papers_request_t *prepared, papers_request_t **posted)
     return request ? 0 : fault_no_memory();
 }
 
+int papers_post_if_slow(papers_t *group, papers_request_t **request)
+{
+    if (!group)
+        return fault_null("group");
+    group->post_to = request;
+    return 0;
+}
+
+static papers_request_t *new_request(papers_t *group)
+{
+    pthread_mutex_lock(&group->job->lock);
+    papers_request_t *request = take_spare(group->job);
+    if (request) {
+        request->group = group;
+        atomic_store_explicit(&request->status, 0, memory_order_relaxed);
+    }
+    pthread_mutex_unlock(&group->job->lock);
+    return request;
+}
+
+/* Runs a call as far as it goes at once. If a short cut has `started` it, that gave `status`. */
+int request_hand_over(papers_t *group, const struct aggregate *call, bool started, int status)
+{
+    if (!group->unused && !(group->unused = new_request(group)))
+        return note_failure(group, fault_no_memory());
+    papers_request_t *request = group->unused;
+    request_prepare(request, group, OPERATION_AGGREGATE);
+    request->operation.aggregate = *call;
+    request->posted = true;
+    if (function_of(call->kind)->part == PART_WORD) {
+        request->word = *(const int32_t *)call->in;
+        request->operation.aggregate.in = &request->word;
+    }
+    status = started ? request_take_over(request, status) : request_begin(request, true);
+    if (status == PAPERS_PENDING) {
+        group->unused = NULL;
+        *group->post_to = request;
+    }
+    return status;
+}
+
 static int release(papers_request_t **request)
 {
     struct job *job = (*request)->group->job;

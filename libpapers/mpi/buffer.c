@@ -1,6 +1,7 @@
 /* Buffers of any datatype, as plain bytes. */
 #include "datatype.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Asking MPI about a bad datatype would call the wrong handler. A send to nobody calls ours. */
@@ -79,4 +80,20 @@ void buffer_unpack(const struct buffer *buffer, int first, int blocks, const voi
         memcpy(buffer->base + first * buffer->bytes, packed, (size_t)(blocks * buffer->bytes));
     else
         convert(buffer, first, blocks, (void *)packed, false);
+}
+
+bool buffer_unpack_part(const struct buffer *buffer, int block, const void *packed, size_t bytes)
+{
+    if (buffer->dense) {
+        memcpy(buffer->base + block * buffer->bytes, packed, bytes);
+        return true;
+    }
+    void *whole = buffer->bytes <= INT32_MAX ? malloc((size_t)buffer->bytes) : NULL;
+    if (!whole)
+        return false;
+    buffer_pack(buffer, block, 1, whole);
+    memcpy(whole, packed, bytes);
+    buffer_unpack(buffer, block, 1, whole);
+    free(whole);
+    return true;
 }

@@ -11,18 +11,10 @@ struct side {
     MPI_Datatype type;
 };
 
-/* MPICH refuses a send buffer that is the receive buffer. Open MPI mostly bears it. */
-#ifdef OPEN_MPI
-enum { ALIASING_IS_REFUSED = false };
-#else
-enum { ALIASING_IS_REFUSED = true };
-#endif
+/* MPICH refuses a send buffer that is the receive buffer, unless it is built or told not to. */
+extern HIDDEN bool aliasing_is_refused;
 
-/* The count and the type for these bytes. A box is quickest with one whole number. */
-#define AS_VECTOR(bytes)                                                                           \
-    ((bytes) == 8 || (bytes) == 4 ? 1 : (bytes)), ((bytes) == 8   ? PAPERS_U64                     \
-                                                   : (bytes) == 4 ? PAPERS_U32                     \
-                                                                  : PAPERS_BYTE)
+void collectives_start(void);
 
 INLINE bool overlap(const void *one, uint64_t one_bytes, const void *other, uint64_t other_bytes)
 {
@@ -34,12 +26,11 @@ outcome offload_bcast(const struct side *data, int root, MPI_Comm comm);
 outcome offload_scatter(const struct side *send, const struct side *receive, int root,
                         MPI_Comm comm);
 outcome offload_alltoall(const struct side *send, const struct side *receive, MPI_Comm comm);
+outcome offload_gather(const struct side *send, const struct side *receive, int root,
+                       MPI_Comm comm);
+outcome offload_allgather(const struct side *send, const struct side *receive, MPI_Comm comm);
 
-/* Gather and Allgather. Where a call has no root, pass 0. */
-outcome offload_gather(call_kind call, const struct side *send, const struct side *receive,
-                       int root, MPI_Comm comm);
-
-/* Reduce, Allreduce, Scan, Exscan and Reduce_scatter_block. */
+/* Reduce, Allreduce, Scan, Exscan and Reduce_scatter_block. Where a call has no root, pass 0. */
 outcome offload_reduction(call_kind call, const struct side *send, void *receive, MPI_Op op,
                           int root, MPI_Comm comm);
 

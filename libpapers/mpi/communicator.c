@@ -1,6 +1,9 @@
 #include "communicator.h"
 
-#include <pthread.h>
+#include "collectives.h"
+#include "devices.h"
+#include "progress_thread.h"
+
 #include <stdlib.h>
 #include <time.h>
 
@@ -14,10 +17,7 @@ enum {
 static int keyval = MPI_KEYVAL_INVALID;
 struct communicator world;
 
-/* The communicators that hold a group of their own. */
-static struct communicator *attached;
-static atomic_int attached_count;
-static pthread_mutex_t attached_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_int attached_count; /* the communicators that hold a group of their own */
 static atomic_int early_groups;
 
 /* A handle can come back as another communicator, so each deletion voids every thread's memo. */
@@ -38,27 +38,26 @@ static THREAD_LOCAL struct dying {
     struct dying *outer;
 } * dying;
 
-static void detach(struct communicator *communicator)
+void communicator_detach(struct communicator *communicator)
 {
-    pthread_mutex_lock(&attached_lock);
-    struct communicator **link = &attached;
-    while (*link != communicator)
-        link = &(*link)->next;
-    *link = communicator->next;
     attached_count--;
-    pthread_mutex_unlock(&attached_lock);
     papers_close(communicator->group);
     communicator->group = NULL;
+    call_queue_clear(&communicator->queue);
 }
 
-void communicator_release(struct communicator *communicator)
+void communicator_destroy(struct communicator *communicator)
 {
-    if (--communicator->references > 0)
-        return;
     if (communicator->group)
-        detach(communicator);
+        communicator_detach(communicator);
     free(communicator->scratch);
     free(communicator);
+}
+
+static void communicator_release(struct communicator *communicator)
+{
+    if (--communicator->references == 0)
+        (communicator->group ? progress_thread_retire : communicator_destroy)(communicator);
 }
 
 static int forget(MPI_Comm comm, int key, void *communicator, void *context)
@@ -72,18 +71,21 @@ static int forget(MPI_Comm comm, int key, void *communicator, void *context)
 void communicators_start(void)
 {
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &keyval, NULL);
+    devices_start();
+    collectives_start();
     world.handle = MPI_COMM_WORLD;
     world.group = shim.job;
     world.rank = papers_rank(shim.job);
     world.size = papers_size(shim.job);
     limits_for_group(world.size, world.limits);
     world.references = 1;
+    progress_thread_add(&world);
+    progress_thread_start();
 }
 
 void communicators_stop(void)
 {
-    while (attached)
-        detach(attached);
+    progress_thread_stop();
     free(world.scratch);
     PMPI_Comm_free_keyval(&keyval);
 }
@@ -210,7 +212,6 @@ static atomic_flag turn = ATOMIC_FLAG_INIT;
 
 static bool take_turn(const struct communicator *communicator)
 {
-    PMPI_Barrier(communicator->handle);
     for (int try = 0; try < TURN_TRIES; try++) {
         int here = !atomic_flag_test_and_set(&turn), everywhere = 0;
         PMPI_Allreduce(&here, &everywhere, 1, MPI_INT, MPI_LAND, communicator->handle);
@@ -244,55 +245,67 @@ static int make_group(const struct communicator *communicator, papers_t **group)
     return error;
 }
 
+/* All ranks must be known to be here, and not in a call on another communicator of the same ranks.
+ */
+static outcome take_group(struct communicator *communicator)
+{
+    if (shim.threads && !take_turn(communicator))
+        return -WHY_GROUP_NOT_MADE;
+    papers_t *group = NULL;
+    int error = make_group(communicator, &group);
+    atomic_flag_clear(&turn);
+    if (error == PAPERS_ELIMIT) {
+        communicator->calls_to_skip = RETRY_AFTER_CALLS;
+        return -WHY_NO_GROUP;
+    }
+    if (error)
+        return communicator_raise(communicator, report_box_error(error));
+
+    communicator->group = group;
+    attached_count++;
+    progress_thread_add(communicator);
+    return MPI_SUCCESS;
+}
+
 outcome communicator_seek_group(struct communicator *communicator)
 {
     if (communicator->calls_to_skip > 0) {
         communicator->calls_to_skip--;
         return -WHY_NO_GROUP;
     }
-    if (shim.threads && !take_turn(communicator))
-        return -WHY_GROUP_NOT_MADE;
-    papers_t *group = NULL;
-    int error = make_group(communicator, &group);
-    atomic_flag_clear(&turn);
-    if (!error && (error = lengths_mark(communicator, group)))
-        papers_close(group);
-    if (error == PAPERS_ELIMIT) {
-        communicator->calls_to_skip = RETRY_AFTER_CALLS;
-        return -WHY_NO_GROUP;
-    }
-    if (error)
-        return communicator_outcome(communicator, error);
-
-    communicator->group = group;
-    pthread_mutex_lock(&attached_lock);
-    communicator->next = attached;
-    attached = communicator;
-    attached_count++;
-    pthread_mutex_unlock(&attached_lock);
-    return MPI_SUCCESS;
+    int error = PMPI_Barrier(communicator->handle);
+    return error ? error : take_group(communicator);
 }
 
 /*
- * Making a group blocks, which MPI_Ibarrier must not. So it is done here, while groups abound and
- * the program has not made many communicators since its last Ibarrier.
+ * Making a group blocks, which an Ibarrier or a sender must not. So it is done here, while groups
+ * abound and the program has not made many communicators since its last such call.
  */
 void communicator_created(MPI_Comm parent, MPI_Comm child)
 {
-    struct communicator *communicator;
-    session_inherit(MPI_SUCCESS, parent, &child);
-    int scarce = attached_count >= EARLY_GROUPS || early_groups >= EARLY_GROUPS;
-    if (communicator_find(parent, &communicator) || !communicator->group ||
-        papers_any(communicator->group, scarce, &scarce) || scarce)
+    struct communicator *voters, *communicator;
+    if (parent != MPI_COMM_NULL)
+        session_inherit(MPI_SUCCESS, parent, &child);
+    int mine = attached_count >= EARLY_GROUPS || early_groups >= EARLY_GROUPS, scarce = 1;
+    if (!communicator_find(parent, &voters) && voters->group)
+        communicator_call(voters, (struct box_call){CALL_VOTE, .in = &mine, .out = &scarce});
+    else if (!communicator_find(child, &communicator))
+        PMPI_Allreduce(&mine, &scarce, 1, MPI_INT, MPI_LOR, child);
+    if (scarce)
         return;
     early_groups++;
-    if (!communicator_find(child, &communicator))
-        communicator_attach(communicator);
+    if (communicator_find(child, &communicator))
+        return;
+    if (!shim.threads || PMPI_Barrier(child) == MPI_SUCCESS)
+        take_group(communicator);
 }
 
-void communicators_expect_ibarriers(void)
+outcome communicator_expect_group(const struct communicator *communicator)
 {
     atomic_store_explicit(&early_groups, 0, memory_order_relaxed);
+    if (LIKELY(communicator->group))
+        return MPI_SUCCESS;
+    return communicator->calls_to_skip ? -WHY_NO_GROUP : -WHY_GROUP_NOT_MADE;
 }
 
 void *communicator_scratch(struct communicator *communicator, size_t bytes)
@@ -305,12 +318,56 @@ void *communicator_scratch(struct communicator *communicator, size_t bytes)
     return communicator->scratch;
 }
 
-outcome communicator_failure(const struct communicator *communicator, int result)
+outcome communicator_raise(const struct communicator *communicator, int error)
 {
-    /* All ranks learn of a mismatch, so all can leave it to MPI to bear or to report. */
-    if (result == PAPERS_EMISMATCH)
-        return -WHY_MISMATCH;
-    int error = result == PAPERS_ECANCELED ? lengths_report() : report_box_error(result);
     PMPI_Comm_call_errhandler(communicator->handle, error);
     return error;
+}
+
+outcome communicator_refuse(struct communicator *communicator, call_kind call, fallback_reason why)
+{
+    if (communicator->limits[call])
+        call_queue_skip(&communicator->queue, call, LENGTH_REFUSED, SKIPPED_VOID);
+    return -(int)why;
+}
+
+static outcome leave_queue(struct communicator *communicator, outcome result)
+{
+    progress_thread_admit(communicator);
+    progress_tick();
+    if (result == -WHY_MISMATCH && shim.devices)
+        return -WHY_DEVICE;
+    return result > 0 ? communicator_raise(communicator, result) : result;
+}
+
+outcome communicator_await(struct communicator *communicator, const struct box_call *call,
+                           int status)
+{
+    return leave_queue(communicator, call_queue_wait(communicator, call, status));
+}
+
+outcome communicator_post(struct communicator *communicator, struct queued_call *part, int status)
+{
+    return leave_queue(communicator, call_queue_post(communicator, part, status));
+}
+
+outcome communicator_dissent(struct communicator *communicator, struct box_call call)
+{
+    call.dissents = true;
+    call_queue_enter(&communicator->queue, call.call);
+    return communicator_await(communicator, &call, NOT_MADE);
+}
+
+outcome communicator_reserve(struct communicator *communicator)
+{
+    int flag = 0;
+    struct box_call vote = {CALL_VOTE, .in = &flag, .out = &flag};
+    call_queue_enter(&communicator->queue, vote.call);
+    outcome result = call_queue_wait(communicator, &vote, NOT_MADE);
+    return result ? leave_queue(communicator, result) : MPI_SUCCESS;
+}
+
+outcome communicator_outcome(struct communicator *communicator, int result)
+{
+    return leave_queue(communicator, result ? report_box_error(result) : MPI_SUCCESS);
 }

@@ -2,7 +2,7 @@
 #ifndef LIBPAPERS_MPI_COMMUNICATOR_H
 #define LIBPAPERS_MPI_COMMUNICATOR_H
 
-#include "lengths.h"
+#include "call_queue.h"
 
 #include <stdatomic.h>
 
@@ -11,13 +11,13 @@ struct communicator {
     papers_t *group; /* NULL until it is needed */
     int rank, size;
     uint32_t limits[PROFILE_CALLS];
-    uint32_t mark;     /* the same on all its ranks, for lengths.c; 0 if it has none */
-    uint64_t calls;    /* with data, whichever way they went */
+    struct call_queue queue;
     int refusal;       /* a fallback_reason that holds for good, or 0 */
     int calls_to_skip; /* before the next try for a group */
     void *scratch;
     size_t scratch_size;
-    atomic_int references; /* the attribute, a call that frees it, each unfinished Ibarrier */
+    atomic_int references; /* the attribute, and a call that frees it */
+    bool freed;            /* it lasts only until its queue is empty */
     struct communicator *next;
     uint64_t members[]; /* as a mask of the job */
 };
@@ -25,14 +25,38 @@ struct communicator {
 void communicators_start(void);
 void communicators_stop(void);
 
-void communicator_release(struct communicator *communicator);
+/* For progress_thread.c: the first closes its group, and the second also frees it. */
+void communicator_detach(struct communicator *communicator);
+void communicator_destroy(struct communicator *communicator);
 
 /* Frees `comm` with `plain`, which is PMPI_Comm_free or PMPI_Comm_disconnect. */
 int communicator_free(MPI_Comm *comm, int (*plain)(MPI_Comm *));
 
-/* Collective on `parent`, which has just made `child`. That may be MPI_COMM_NULL. */
+/*
+ * Collective on `parent`, which has just made `child`. That may be MPI_COMM_NULL. With
+ * MPI_COMM_NULL as the parent, it is collective on the child.
+ */
 void communicator_created(MPI_Comm parent, MPI_Comm child);
-void communicators_expect_ibarriers(void);
+
+/* Says that a call has come which cannot wait for a group, and gives its outcome if there is none.
+ */
+outcome communicator_expect_group(const struct communicator *communicator);
+
+/* Calls the handler with this MPI error, and gives it back. */
+outcome communicator_raise(const struct communicator *communicator, int error);
+
+/*
+ * Collective. After a success, the caller has the group to itself until communicator_outcome(),
+ * which takes a libpapers result.
+ */
+outcome communicator_reserve(struct communicator *communicator);
+outcome communicator_outcome(struct communicator *communicator, int result);
+
+/* For a call that MPI will refuse on this rank, and perhaps on no other. */
+outcome communicator_refuse(struct communicator *communicator, call_kind call, fallback_reason why);
+
+/* Collective: takes every rank to MPI with this one, in a call that makes them all wait. */
+outcome communicator_dissent(struct communicator *communicator, struct box_call call);
 
 /* Room that lasts until the communicator's next call; NULL if memory is short. */
 void *communicator_scratch(struct communicator *communicator, size_t bytes);
@@ -40,7 +64,9 @@ void *communicator_scratch(struct communicator *communicator, size_t bytes);
 /* The slow halves of the functions below, which are on every call's path. */
 outcome communicator_look_up(MPI_Comm comm, struct communicator **found);
 outcome communicator_seek_group(struct communicator *communicator);
-outcome communicator_failure(const struct communicator *communicator, int result);
+outcome communicator_await(struct communicator *communicator, const struct box_call *call,
+                           int status);
+outcome communicator_post(struct communicator *communicator, struct queued_call *part, int status);
 
 extern HIDDEN struct communicator world;
 
@@ -58,34 +84,63 @@ static inline outcome communicator_find(MPI_Comm comm, struct communicator **fou
     return result;
 }
 
-/* Collective: sees to it that there is a group. */
+/* Collective: sees to it that there is a group. Only for a call in which all ranks wait anyway. */
 static inline outcome communicator_attach(struct communicator *communicator)
 {
     return LIKELY(communicator->group) ? MPI_SUCCESS : communicator_seek_group(communicator);
 }
 
-/* Collective: as communicator_attach(), if a call whose longest buffer is `bytes` suits the box. */
-static inline outcome communicator_admit(struct communicator *communicator, call_kind call,
-                                         uint64_t bytes)
+/* Collective: leaves a valid call to MPI. The others may have judged their lengths otherwise. */
+INLINE outcome communicator_decline(struct communicator *communicator, call_kind call,
+                                    uint64_t bytes, fallback_reason why)
 {
-    communicator->calls++;
-    if (UNLIKELY(bytes == 0) || UNLIKELY(bytes > communicator->limits[call])) {
-        if (communicator->limits[call])
-            lengths_note_fallback(communicator);
-        return bytes ? -WHY_LONG : -WHY_EMPTY;
-    }
-    outcome result = communicator_attach(communicator);
-    if (LIKELY(!result))
-        lengths_watched = communicator;
-    return result;
+    if (!communicator->limits[call])
+        return why != WHY_LONG ? -(int)why : shim.devices ? -WHY_DEVICE : -WHY_SLOWER;
+    outcome result = bytes && !call_is_one_way(call) ? communicator_attach(communicator) : 0;
+    call_queue_skip(&communicator->queue, call, bytes, bytes ? SKIPPED_SENT : SKIPPED_VOID);
+    return result > 0 ? result : -(int)why;
 }
 
-/* The outcome of a call that ended with libpapers' `result`. A failure goes to the handler. */
-static inline outcome communicator_outcome(const struct communicator *communicator, int result)
+/* Collective: succeeds if a call whose longest buffer is `bytes` goes to the box. */
+INLINE outcome communicator_admit(struct communicator *communicator, call_kind call, uint64_t bytes)
 {
-    lengths_watched = NULL;
+    if (UNLIKELY(bytes == 0) || UNLIKELY(bytes > communicator->limits[call]))
+        return communicator_decline(communicator, call, bytes, bytes ? WHY_LONG : WHY_EMPTY);
+    if (!call_is_one_way(call))
+        return communicator_attach(communicator);
+    return LIKELY(communicator == &world) ? MPI_SUCCESS : communicator_expect_group(communicator);
+}
+
+/* Makes a call that has been admitted, and waits for its end. A failure goes to the handler. */
+INLINE outcome communicator_call(struct communicator *communicator, struct box_call call)
+{
+    int status = call_queue_enter(&communicator->queue, call.call) && LIKELY(!call.gathered)
+                     ? box_call_make(communicator->group, &call)
+                     : NOT_MADE;
+    if (UNLIKELY(status)) {
+        struct box_call copy = call; /* so that the original can stay in registers */
+        return communicator_await(communicator, &copy, status);
+    }
+    call_queue_leave(&communicator->queue);
     progress_tick();
-    return UNLIKELY(result) ? communicator_failure(communicator, result) : MPI_SUCCESS;
+    return MPI_SUCCESS;
+}
+
+/* Likewise for a rank that only sends, and does not wait. The call's buffers lie in `part`. */
+INLINE outcome communicator_send(struct communicator *communicator, struct queued_call *part,
+                                 struct box_call call)
+{
+    int status =
+        call_queue_enter(&communicator->queue, call.call) && LIKELY(!call.gathered)
+            ? call_queue_start(&communicator->queue, communicator->group, communicator->size, call)
+            : NOT_MADE;
+    if (UNLIKELY(status)) {
+        part->call = call;
+        return communicator_post(communicator, part, status);
+    }
+    call_queue_leave(&communicator->queue);
+    progress_tick();
+    return MPI_SUCCESS;
 }
 
 #endif

@@ -3,6 +3,7 @@
  * its end. Otherwise they go straight to MPI.
  */
 #include "ibarrier.h"
+#include "progress_thread.h"
 
 #include <sched.h>
 
@@ -112,4 +113,29 @@ int MPI_Waitsome(int count, MPI_Request requests[], int *done, int indices[], MP
             return error;
     }
     return PMPI_Waitsome(count, requests, done, indices, statuses);
+}
+
+/* A part that has run ahead may have to be replayed in MPI, which the progress thread cannot do. */
+static int await_message(int source, int tag, MPI_Comm comm)
+{
+    int found = 0, error = MPI_SUCCESS;
+    for (unsigned polls = 0; !error && !found && queues_poll(); polls++) {
+        if (polls > POLLS_BEFORE_YIELDING)
+            sched_yield();
+        error = PMPI_Iprobe(source, tag, comm, &found, MPI_STATUS_IGNORE);
+    }
+    return error;
+}
+
+int MPI_Recv(void *data, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+             MPI_Status *status)
+{
+    int error = await_message(source, tag, comm);
+    return error ? error : PMPI_Recv(data, count, type, source, tag, comm, status);
+}
+
+int MPI_Probe(int source, int tag, MPI_Comm comm, MPI_Status *status)
+{
+    int error = await_message(source, tag, comm);
+    return error ? error : PMPI_Probe(source, tag, comm, status);
 }

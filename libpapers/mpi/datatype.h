@@ -47,18 +47,23 @@ void basic_copy(const struct basic *basic, void *to, const void *from, size_t co
 void basic_unpack(const struct basic *basic, void *element, const void *packed);
 void basic_pack(const struct basic *basic, void *packed, const void *element);
 
-/* The papers_op_t of a predefined reduction operator, else -1. */
-INLINE int operator_find(MPI_Op op)
+INLINE MPI_Op operator_of(papers_op_t op)
 {
     static const MPI_Op operators[] = {
         [PAPERS_SUM] = MPI_SUM,   [PAPERS_PROD] = MPI_PROD,     [PAPERS_MIN] = MPI_MIN,
         [PAPERS_MAX] = MPI_MAX,   [PAPERS_AND] = MPI_BAND,      [PAPERS_OR] = MPI_BOR,
         [PAPERS_XOR] = MPI_BXOR,  [PAPERS_LAND] = MPI_LAND,     [PAPERS_LOR] = MPI_LOR,
         [PAPERS_LXOR] = MPI_LXOR, [PAPERS_MINLOC] = MPI_MINLOC, [PAPERS_MAXLOC] = MPI_MAXLOC};
+    return operators[op];
+}
+
+/* The papers_op_t of a predefined reduction operator, else -1. */
+INLINE int operator_find(MPI_Op op)
+{
     if (LIKELY(op == MPI_SUM))
         return PAPERS_SUM;
     for (int i = 0; i <= PAPERS_MAXLOC; i++)
-        if (operators[i] == op)
+        if (operator_of((papers_op_t)i) == op)
             return i;
     return -1;
 }
@@ -97,5 +102,8 @@ static inline int buffer_describe(struct buffer *buffer, const void *base, MPI_C
 /* These take `blocks` blocks from number `first` on, of at most INT_MAX bytes in all. */
 void buffer_pack(const struct buffer *buffer, int first, int blocks, void *packed);
 void buffer_unpack(const struct buffer *buffer, int first, int blocks, const void *packed);
+
+/* Fills only the first `bytes` of a block. Returns false if memory is short. */
+bool buffer_unpack_part(const struct buffer *buffer, int block, const void *packed, size_t bytes);
 
 #endif

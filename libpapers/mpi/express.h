@@ -18,7 +18,7 @@ INLINE outcome express_barrier(MPI_Comm comm)
         result =
             communicator->limits[CALL_BARRIER] ? communicator_attach(communicator) : -WHY_SLOWER;
     return result ? result
-                  : communicator_outcome(communicator, papers_barrier(communicator->group));
+                  : communicator_call(communicator, (struct box_call){.call = CALL_BARRIER});
 }
 
 /* NULL unless the side has elements with no padding, and `receive` is a buffer too. */
@@ -42,7 +42,8 @@ INLINE outcome express_allreduce(struct side send, void *receive, MPI_Op op, MPI
     const struct basic *basic = plain_elements(in, receive);
     int box_op = operator_find(op);
     if (UNLIKELY(!basic) || UNLIKELY(send.base == receive) ||
-        UNLIKELY((unsigned)box_op > PAPERS_XOR) || UNLIKELY(!(basic->native_ops >> box_op & 1)))
+        UNLIKELY((unsigned)box_op > PAPERS_XOR) || UNLIKELY(!(basic->native_ops >> box_op & 1)) ||
+        UNLIKELY(shim.devices) || UNLIKELY(!box_rounds_alike(basic)))
         return offload_reduction(CALL_ALLREDUCE, &(struct side){send.base, send.count, send.type},
                                  receive, op, 0, comm);
 
@@ -50,9 +51,10 @@ INLINE outcome express_allreduce(struct side send, void *receive, MPI_Op op, MPI
     result = communicator_admit(communicator, CALL_ALLREDUCE, (uint64_t)count * basic->size);
     return UNLIKELY(result)
                ? result
-               : communicator_outcome(communicator,
-                                      papers_reduce(communicator->group, in.base, receive,
-                                                    count * basic->lanes, basic->type, box_op));
+               : communicator_call(communicator,
+                                   (struct box_call){CALL_ALLREDUCE, 0, in.base, receive,
+                                                     count * basic->size, basic,
+                                                     (papers_op_t)box_op, .count = count});
 }
 
 /* Allgather or Alltoall. */
@@ -69,19 +71,19 @@ INLINE outcome express_exchange(call_kind call, struct side send, struct side re
             : NULL;
     uint64_t bytes = basic ? (uint64_t)send.count * basic->size : 0;
     uint64_t total = bytes * communicator->size;
-    if (UNLIKELY(!basic) ||
+    if (UNLIKELY(!basic) || UNLIKELY(shim.devices) ||
         UNLIKELY(overlap(send.base, call == CALL_ALLTOALL ? total : bytes, receive.base, total))) {
         struct side in = send, out = receive;
         return call == CALL_ALLTOALL ? offload_alltoall(&in, &out, comm)
-                                     : offload_gather(call, &in, &out, 0, comm);
+                                     : offload_allgather(&in, &out, comm);
     }
 
     result = communicator_admit(communicator, call, total);
     if (UNLIKELY(result))
         return result;
-    return communicator_outcome(
-        communicator, (call == CALL_ALLTOALL ? papers_alltoall : papers_gather)(
-                          communicator->group, send.base, (void *)receive.base, AS_VECTOR(bytes)));
+    return communicator_call(
+        communicator,
+        (struct box_call){call, 0, send.base, (void *)receive.base, .bytes = (size_t)bytes});
 }
 
 /* Gather or Scatter. MPI has most of them, and is quick, so the shim must stand aside quickly. */
@@ -92,13 +94,13 @@ INLINE outcome express_blocks(call_kind call, struct side send, struct side rece
     outcome result = communicator_find(comm, &communicator);
     if (UNLIKELY(result))
         return result;
-    struct side own = call == CALL_GATHER ? send : receive;
+    struct side own = call == CALL_GATHER || communicator->rank == root ? send : receive;
     const struct basic *basic = is_address(own.base) ? plain_elements(own, own.base) : NULL;
     uint64_t total = basic ? (uint64_t)own.count * basic->size * communicator->size : 0;
     if (total > communicator->limits[call] && root >= 0 && root < communicator->size)
         return communicator_admit(communicator, call, total);
     struct side in = send, out = receive;
-    return call == CALL_GATHER ? offload_gather(call, &in, &out, root, comm)
+    return call == CALL_GATHER ? offload_gather(&in, &out, root, comm)
                                : offload_scatter(&in, &out, root, comm);
 }
 

@@ -9,6 +9,4 @@ outcome offload_ibarrier(MPI_Comm comm, MPI_Request *request);
 /* Completes the MPI requests of the barriers that have ended. Returns whether any are left. */
 bool ibarriers_poll(void);
 
-void ibarriers_stop(void);
-
 #endif

@@ -1,5 +1,5 @@
 /* How long a collective may be and still go to the box. */
-#include "shim.h"
+#include "devices.h"
 
 #include <string.h>
 
@@ -53,6 +53,6 @@ void limits_for_group(int ranks, uint32_t limits[PROFILE_CALLS])
         const struct rule *rule = profile_find(&shim.settings.profile, call, ranks);
         if (!rule)
             rule = find_default(call, ranks);
-        limits[call] = rule ? rule->bytes : 0;
+        limits[call] = rule && !devices_forbid(call) ? rule->bytes : 0;
     }
 }

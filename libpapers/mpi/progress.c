@@ -1,5 +1,5 @@
 /* Keeps MPI's own traffic moving while the program's collectives pass it by. */
-#include "lengths.h"
+#include "progress_thread.h"
 
 #define LIVELY_SECONDS 1e-3
 
@@ -17,6 +17,7 @@ int progress_while_waiting(void *context)
 {
     (void)context;
     progress_probe();
+    queues_poll();
     /*
      * A wait naps for longer as it ages, which would hold up whoever needs this rank's MPI. A sign
      * of life now and then keeps it young. An emulator, though, has more need of the core.
@@ -26,5 +27,5 @@ int progress_while_waiting(void *context)
     if (now - last_sign < LIVELY_SECONDS || papers_is_emulated(shim.job))
         return 0;
     last_sign = now;
-    return lengths_differ() ? -1 : 1;
+    return 1;
 }

@@ -1,144 +1,119 @@
 /* The collectives that combine data. All ranks pass the same count, datatype and operator. */
 #include "collectives.h"
 #include "communicator.h"
-#include "datatype.h"
+#include "devices.h"
 
-struct reduction {
-    call_kind call;
-    struct communicator *communicator;
-    const struct basic *basic;
-    MPI_Op mpi_op;
-    papers_op_t op;
-    const void *in;
-    void *out;    /* NULL on a rank that gets no result */
-    size_t count; /* of `in` */
-};
-
-static bool is_scan(call_kind call)
-{
-    return call == CALL_SCAN || call == CALL_EXSCAN;
-}
-
-static bool box_computes(const struct reduction *job)
+static bool box_computes(const struct communicator *communicator, const struct box_call *call)
 {
     /* The box turns a lone true value into 1, where MPI hands it on as it is. */
-    bool logical = job->op >= PAPERS_LAND && job->op <= PAPERS_LXOR;
-    if (logical && (is_scan(job->call) || job->communicator->size == 1))
+    bool logical = call->op >= PAPERS_LAND && call->op <= PAPERS_LXOR;
+    if (logical && (call_is_scan(call->call) || communicator->size == 1))
         return false;
-    return job->basic->native_ops >> job->op & 1;
+    return call->basic->native_ops >> call->op & 1;
 }
 
-/* Hands this rank its share of the whole result. */
-static void deliver(const struct reduction *job, const char *result)
+/* With more ranks, those in the middle of a scan are let go together with the first. */
+static bool only_sends(const struct communicator *communicator, const struct box_call *call)
 {
-    size_t count = job->count;
-    if (job->call == CALL_REDUCE_SCATTER_BLOCK) {
-        count /= (size_t)job->communicator->size;
-        result += job->communicator->rank * count * job->basic->extent;
-    }
-    if (job->out)
-        basic_copy(job->basic, job->out, result, count);
+    if (call_is_scan(call->call))
+        return communicator->rank == 0 && communicator->size == 2;
+    return call->call == CALL_REDUCE && communicator->rank != call->root;
 }
 
-static int fold_in_box(const struct reduction *job)
+static outcome send_operand(struct communicator *communicator, struct box_call *call)
 {
-    const struct basic *basic = job->basic;
-    bool direct =
-        job->out && job->call != CALL_REDUCE_SCATTER_BLOCK && basic->size == basic->extent;
-    void *out =
-        direct ? job->out : communicator_scratch(job->communicator, job->count * basic->extent);
-    if (!out)
-        return PAPERS_ENOMEM;
+    struct queued_call *part = call_queue_part(&communicator->queue, call->bytes);
+    if (!part)
+        return communicator_raise(communicator, MPI_ERR_NO_MEM);
+    basic_copy(call->basic, part->data, call->in, call->count);
+    if (call->out)
+        basic_copy(call->basic, call->out, part->data, call->count);
+    call->in = call->out = part->data;
+    return communicator_send(communicator, part, *call);
+}
 
-    const void *in = job->in;
+static outcome await_result(struct communicator *communicator, struct box_call *call)
+{
+    const struct basic *basic = call->basic;
+    void *receive = call->out;
+    bool shared_out = call->call == CALL_REDUCE_SCATTER_BLOCK;
+    bool direct = receive && !shared_out && basic->size == basic->extent;
+    if (!direct && !(call->out = communicator_scratch(communicator, call->bytes)))
+        return communicator_raise(communicator, MPI_ERR_NO_MEM);
     if (basic->size != basic->extent) { /* the last element's padding may not exist */
-        basic_copy(basic, out, in, job->count);
-        in = out;
+        basic_copy(basic, call->out, call->in, call->count);
+        call->in = call->out;
     }
-    papers_t *group = job->communicator->group;
-    size_t count = job->count * basic->lanes;
-    int error = job->call == CALL_SCAN ? papers_scan(group, in, out, count, basic->type, job->op)
-                : job->call == CALL_EXSCAN
-                    ? papers_exscan(group, in, out, count, basic->type, job->op)
-                    : papers_reduce(group, in, out, count, basic->type, job->op);
-    if (!error && !direct)
-        deliver(job, out);
-    return error;
+    outcome result = communicator_call(communicator, *call);
+    if (result || direct || !receive)
+        return result;
+    size_t count = shared_out ? call->count / (size_t)communicator->size : call->count;
+    size_t first = shared_out ? communicator->rank * count : 0;
+    basic_copy(basic, receive, (char *)call->out + first * basic->extent, count);
+    return MPI_SUCCESS;
 }
 
-/* The box gathers, and each rank folds with MPI's own operator, in rank order. */
-static int fold_on_host(const struct reduction *job)
+static bool refuses_aliasing(call_kind call, MPI_Count count)
 {
-    struct communicator *communicator = job->communicator;
-    size_t bytes = job->count * job->basic->extent;
-    char *parts = communicator_scratch(communicator, bytes * communicator->size);
-    if (!parts)
-        return PAPERS_ENOMEM;
-    char *own = parts + communicator->rank * bytes;
-    basic_copy(job->basic, own, job->in, job->count);
-    int error = papers_gather(communicator->group, own, parts, bytes, PAPERS_BYTE);
-    if (error || !job->out)
-        return error;
-
-    int ranks =
-        is_scan(job->call) ? communicator->rank + (job->call == CALL_SCAN) : communicator->size;
-    for (int rank = 1; rank < ranks; rank++, parts += bytes)
-        PMPI_Reduce_local(parts, parts + bytes, (int)job->count, job->basic->handle, job->mpi_op);
-    deliver(job, parts);
-    return 0;
+#ifdef OPEN_MPI
+    return call == CALL_REDUCE || (call == CALL_ALLREDUCE && count > 1);
+#else
+    (void)call, (void)count;
+    return aliasing_is_refused;
+#endif
 }
 
-static bool aliasing_is_refused(call_kind call, MPI_Count count)
+/* Sets `in`, and `out` on a rank that gets a result, unless MPI would refuse these buffers. */
+static bool choose_buffers(struct box_call *call, int rank, const struct side *send, void *receive)
 {
-    return ALIASING_IS_REFUSED || call == CALL_REDUCE || (call == CALL_ALLREDUCE && count > 1);
-}
-
-/* Sets `in` and `out`, unless MPI would refuse these buffers. */
-static bool choose_buffers(struct reduction *job, const struct side *send, void *receive, int root)
-{
-    int rank = job->communicator->rank;
-    bool bystander = job->call == CALL_REDUCE && rank != root;
-    bool gets_result = !bystander && !(job->call == CALL_EXSCAN && rank == 0);
-    job->in = send->base == MPI_IN_PLACE && !bystander ? receive : send->base;
-    job->out = gets_result ? receive : NULL;
-    if (!job->in || job->in == MPI_IN_PLACE)
+    bool bystander = call->call == CALL_REDUCE && rank != call->root;
+    bool gets_result = !bystander && !(call->call == CALL_EXSCAN && rank == 0);
+    call->in = send->base == MPI_IN_PLACE && !bystander ? receive : send->base;
+    call->out = gets_result ? receive : NULL;
+    if (!is_address(call->in) || (gets_result && !is_address(receive)))
         return false;
-    if (gets_result && (!receive || receive == MPI_IN_PLACE))
-        return false;
-    return bystander || send->base != receive || !aliasing_is_refused(job->call, send->count);
+    return bystander || send->base != receive || !refuses_aliasing(call->call, send->count);
 }
 
-outcome offload_reduction(call_kind call, const struct side *send, void *receive, MPI_Op op,
+outcome offload_reduction(call_kind kind, const struct side *send, void *receive, MPI_Op op,
                           int root, MPI_Comm comm)
 {
-    struct reduction job = {.call = call, .mpi_op = op};
-    outcome result = communicator_find(comm, &job.communicator);
+    struct communicator *communicator;
+    outcome result = communicator_find(comm, &communicator);
     if (result)
         return result;
-    int size = job.communicator->size, box_op = operator_find(op);
+    int size = communicator->size, box_op = operator_find(op);
     if (send->count < 0) { /* MPICH 4.0 would crash on it */
-        PMPI_Comm_call_errhandler(comm, MPI_ERR_COUNT);
-        return MPI_ERR_COUNT;
+        communicator_refuse(communicator, kind, WHY_ARGUMENTS);
+        return communicator_raise(communicator, MPI_ERR_COUNT);
     }
     if (root < 0 || root >= size)
-        return -WHY_ARGUMENTS;
+        return communicator_refuse(communicator, kind, WHY_ARGUMENTS);
     if (send->count == 0 || send->count > LIMIT_MAX) /* which it refuses, whatever the datatype */
-        return communicator_admit(job.communicator, call, (uint64_t)send->count);
-    if (box_op < 0)
-        return -WHY_OPERATOR;
-    job.op = (papers_op_t)box_op;
-    job.basic = basic_find(send->type);
-    if (!job.basic || !(job.basic->legal_ops >> box_op & 1))
-        return -WHY_DATATYPE;
-    if (!choose_buffers(&job, send, receive, root))
-        return -WHY_ARGUMENTS;
+        return communicator_admit(communicator, kind, (uint64_t)send->count);
 
-    bool in_box = box_computes(&job);
-    uint64_t count = (uint64_t)send->count * (call == CALL_REDUCE_SCATTER_BLOCK ? size : 1);
-    result =
-        communicator_admit(job.communicator, call, count * job.basic->extent * (in_box ? 1 : size));
+    const struct basic *basic = basic_find(send->type);
+    uint64_t count = (uint64_t)send->count * (kind == CALL_REDUCE_SCATTER_BLOCK ? size : 1);
+    uint64_t bytes = basic ? count * basic->extent : LENGTH_UNKNOWN;
+    if (op == MPI_OP_NULL)
+        return communicator_refuse(communicator, kind, WHY_OPERATOR);
+    if (box_op < 0)
+        return communicator_decline(communicator, kind, bytes, WHY_OPERATOR);
+    if (!basic || !(basic->legal_ops >> box_op & 1))
+        return communicator_refuse(communicator, kind, WHY_DATATYPE);
+    struct box_call call = {
+        kind, root, .bytes = (size_t)bytes, basic, (papers_op_t)box_op, .count = (size_t)count};
+    if (!choose_buffers(&call, communicator->rank, send, receive))
+        return communicator_refuse(communicator, kind, WHY_ARGUMENTS);
+
+    bool in_box = box_computes(communicator, &call);
+    result = communicator_admit(communicator, kind, bytes * (in_box ? 1 : size));
     if (result)
         return result;
-    job.count = (size_t)count;
-    return communicator_outcome(job.communicator, in_box ? fold_in_box(&job) : fold_on_host(&job));
+    if (UNLIKELY(shim.devices) &&
+        (devices_may_hold(call.in, send->type) || devices_may_hold(call.out, send->type)))
+        return communicator_dissent(communicator, call);
+    call.gathered = !in_box || !box_rounds_alike(basic);
+    return only_sends(communicator, &call) ? send_operand(communicator, &call)
+                                           : await_result(communicator, &call);
 }

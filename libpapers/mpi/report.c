@@ -22,6 +22,8 @@ static const char *const reason_names[WHY_COUNT] = {
     [WHY_NO_GROUP] = "groups-used-up",
     [WHY_GROUP_NOT_MADE] = "no-group-yet",
     [WHY_MISMATCH] = "ranks-disagree",
+    [WHY_LATE] = "late-rank",
+    [WHY_DEVICE] = "gpu",
     [WHY_NOT_ASKED] = "not-asked",
     [WHY_LARGE_WINDOW] = "window-too-large",
     [WHY_NO_CELLS] = "cells-used-up",
@@ -45,7 +47,12 @@ void say(const char *format, ...)
 
 int report_box_error(int error)
 {
-    say("rank %d: %s", papers_rank(shim.job), papers_strerror(error));
+    return report_box_failure(error, papers_strerror(error));
+}
+
+int report_box_failure(int error, const char *text)
+{
+    say("rank %d: %s", papers_rank(shim.job), text);
     return error == PAPERS_ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER;
 }
 

@@ -3,7 +3,7 @@
  * MPI does not say which those are: each gets an attribute when it is made, and hands it down.
  */
 #include "census.h"
-#include "shim.h"
+#include "communicator.h"
 
 #include <stdatomic.h>
 
@@ -83,7 +83,10 @@ int MPI_Intercomm_create_from_groups(MPI_Group local, int local_leader, MPI_Grou
 
 int MPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *child)
 {
-    return session_inherit(PMPI_Comm_create_group(comm, group, tag, child), comm, child);
+    int error = session_inherit(PMPI_Comm_create_group(comm, group, tag, child), comm, child);
+    if (!error)
+        communicator_created(MPI_COMM_NULL, *child); /* only its own ranks can vote on a group */
+    return error;
 }
 
 int MPI_Graph_create(MPI_Comm comm, int nodes, const int index[], const int edges[], int reorder,

@@ -34,6 +34,8 @@ typedef enum {
     WHY_NO_GROUP,
     WHY_GROUP_NOT_MADE,
     WHY_MISMATCH,
+    WHY_LATE,
+    WHY_DEVICE,
     WHY_NOT_ASKED,
     WHY_LARGE_WINDOW,
     WHY_NO_CELLS,
@@ -54,6 +56,7 @@ struct shim {
     papers_t *job;  /* NULL while the shim is inert */
     MPI_Comm quiet; /* a duplicate of the world that returns its errors and carries no message */
     bool threads;   /* some rank has MPI_THREAD_MULTIPLE */
+    bool devices;   /* some rank has a GPU runtime */
     bool virtual_box;
     bool tracing;
     struct settings settings;
@@ -99,6 +102,7 @@ __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 
 /* Says what libpapers' `error` was, and gives the MPI error class for it. */
 int report_box_error(int error);
+int report_box_failure(int error, const char *text);
 
 void stats_record(call_kind call, int why, double seconds);
 void stats_print(const char *box); /* collective */

@@ -2,7 +2,6 @@
 #include "census.h"
 #include "communicator.h"
 #include "datatype.h"
-#include "ibarrier.h"
 #include "libpapers/text/value.h"
 #include "tracing.h"
 #include "window.h"
@@ -209,7 +208,6 @@ static int finish(MPI_Comm comm, int key, void *value, void *context)
     char box[64];
     snprintf(box, sizeof box, "%s", shim.job ? papers_box(shim.job) : "no box");
     if (shim.job) {
-        ibarriers_stop();
         windows_stop();
         communicators_stop();
         sessions_stop();
@@ -295,7 +293,6 @@ static int start(void)
     datatypes_start();
     sessions_start();
     communicators_start();
-    lengths_start(plan.job);
     return MPI_SUCCESS;
 }
 

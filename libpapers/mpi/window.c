@@ -215,19 +215,28 @@ static int furnish(struct window *window, struct communicator *communicator, str
     return error ? error : papers_barrier(window->group);
 }
 
+/* `cause` is a libpapers error, or a positive fallback_reason. */
+static outcome decline(struct communicator *communicator, int cause)
+{
+    outcome result = communicator_outcome(communicator, cause < 0 ? cause : 0);
+    return result ? result : -cause;
+}
+
 outcome window_adopt(MPI_Win win, void *base, MPI_Aint bytes, MPI_Aint unit, MPI_Info info,
                      MPI_Comm comm)
 {
     struct communicator *communicator;
     outcome result = communicator_find(comm, &communicator);
     if (!result)
-        result = communicator_attach(communicator);
+        result = shim.devices ? -WHY_DEVICE : communicator_attach(communicator);
+    if (!result)
+        result = communicator_reserve(communicator);
     if (result)
         return result;
     int refusal = own_refusal(info, bytes);
     int error = papers_reduce_one(communicator->group, &refusal, PAPERS_MAX);
     if (error || refusal)
-        return error ? communicator_outcome(communicator, error) : -refusal;
+        return decline(communicator, error ? error : refusal);
 
     int size = communicator->size;
     struct window *window = calloc(1, sizeof *window + size * sizeof(struct target) + bytes);
@@ -241,10 +250,10 @@ outcome window_adopt(MPI_Win win, void *base, MPI_Aint bytes, MPI_Aint unit, MPI
     error = furnish(window, communicator, (struct offer){bytes, unit});
     if (error) {
         destroy(window);
-        return error > 0 ? -error : communicator_outcome(communicator, error);
+        return decline(communicator, error);
     }
     enlist(window);
-    return MPI_SUCCESS;
+    return communicator_outcome(communicator, 0);
 }
 
 int MPI_Win_free(MPI_Win *win)

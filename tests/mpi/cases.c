@@ -48,6 +48,16 @@ void require_sum_of_ranks(MPI_Comm comm)
     REQUIRE(sum == size * (size - 1) / 2);
 }
 
+MPI_Comm unannounced_duplicate(void)
+{
+    MPI_Comm comm;
+    MPI_Request request;
+    MPI_Comm_idup(MPI_COMM_WORLD, &comm, &request);
+    for (int done = 0; !done;)
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    return comm;
+}
+
 void on_each_communicator(void (*body)(MPI_Comm comm))
 {
     MPI_Comm comms[3];

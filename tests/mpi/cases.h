@@ -30,9 +30,17 @@ int size_of(MPI_Comm comm);
 void nap(double seconds);
 void require_sum_of_ranks(MPI_Comm comm);
 
+/* Of the world. The shim first hears of it at its first collective call. */
+MPI_Comm unannounced_duplicate(void);
+
 /* Runs `body` on the world, a duplicate, a reversed copy and two halves; QUICK=1 skips some. */
 void on_each_communicator(void (*body)(MPI_Comm comm));
 bool quick(void);
+
+enum kind { BCAST, SCATTER, REDUCE, GATHER, SCAN, EXSCAN, ALLREDUCE, KINDS };
+
+/* Makes a call on `count` numbers a rank, which depend on `serial`, and checks what comes back. */
+void checked_call(enum kind kind, int count, int root, int serial, MPI_Comm comm);
 
 #define EACH_CASE(X)                                                                               \
     X(basic)                                                                                       \
@@ -57,6 +65,20 @@ bool quick(void);
     X(straddled_bcast)                                                                             \
     X(straddled_allreduce)                                                                         \
     X(late_before_fallback)                                                                        \
+    X(ahead)                                                                                       \
+    X(ahead_scans)                                                                                 \
+    X(ahead_computing)                                                                             \
+    X(ahead_to_the_end)                                                                            \
+    X(ahead_too_far)                                                                               \
+    X(crossed_order)                                                                               \
+    X(random_calls)                                                                                \
+    X(empty_calls)                                                                                 \
+    X(refused_on_one_rank)                                                                         \
+    X(lengths_differ)                                                                              \
+    X(calls_differ)                                                                                \
+    X(roomy_root)                                                                                  \
+    X(rounding)                                                                                    \
+    X(device_memory)                                                                               \
     X(window_counter)                                                                              \
     X(window_operators)                                                                            \
     X(window_datatypes)                                                                            \

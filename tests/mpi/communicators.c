@@ -36,6 +36,7 @@ void case_many_communicators(void)
     MPI_Comm_free(&comms[0]);
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Comm_dup(MPI_COMM_WORLD, &comms[0]);
+    MPI_Barrier(comms[0]); /* a broadcast would not wait for a group */
     int root = world_rank;
     MPI_Bcast(&root, 1, MPI_INT, 1, comms[0]);
     REQUIRE(root == 1);
@@ -63,17 +64,15 @@ static void *work(void *context)
 
 /*
  * Rank 1 serves the communicators one by one, backwards, while the others' threads wait in all of
- * them at once. Then all race. MPI_Comm_create_group leaves each group to be made at first use.
+ * them at once. Then all race. Each group is made at its first use.
  */
 void case_threads(void)
 {
-    MPI_Group everyone;
-    MPI_Comm_group(MPI_COMM_WORLD, &everyone);
     for (int racing = 0; racing < 2; racing++) {
         struct worker workers[THREADS];
         for (int i = 0; i < THREADS; i++) {
             workers[i].number = i;
-            MPI_Comm_create_group(MPI_COMM_WORLD, everyone, 0, &workers[i].comm);
+            workers[i].comm = unannounced_duplicate();
         }
         bool serial = world_rank == 1 && !racing;
         for (int i = 0; i < THREADS; i++) {
@@ -86,7 +85,6 @@ void case_threads(void)
         for (int i = 0; i < THREADS && !serial; i++)
             pthread_join(workers[i].thread, NULL);
     }
-    MPI_Group_free(&everyone);
 }
 
 static int scan_at_the_end(MPI_Comm comm, int key, void *value, void *context)
@@ -119,13 +117,10 @@ static int sum_at_deletion(MPI_Comm comm, int key, void *calls, void *context)
  */
 void case_delete_callback(void)
 {
-    MPI_Group everyone;
     int key, calls = 0;
-    MPI_Comm_group(MPI_COMM_WORLD, &everyone);
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, sum_at_deletion, &key, NULL);
     for (int used = 0; used < 2; used++) {
-        MPI_Comm comm;
-        MPI_Comm_create_group(MPI_COMM_WORLD, everyone, 0, &comm);
+        MPI_Comm comm = unannounced_duplicate();
         MPI_Comm_set_attr(comm, key, &calls);
         if (used)
             require_sum_of_ranks(comm);
@@ -139,7 +134,6 @@ void case_delete_callback(void)
     }
     REQUIRE(calls == 2);
     MPI_Comm_free_keyval(&key);
-    MPI_Group_free(&everyone);
 }
 
 static void keep_left(void *in, void *inout, int *count, MPI_Datatype *type)

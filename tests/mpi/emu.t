@@ -9,6 +9,8 @@ answers 3
 windows 2
 cases 2 {ibarrier,send,rma}_progress release finalize_callback
 all_offloaded Barrier Ibarrier Bcast Scan
+ahead 3
+disagreements
 
 # Two ranks on each of two ports.
 PAPERS_EMU_SHARE=2 answers 4
@@ -18,4 +20,6 @@ all_offloaded Ibarrier Fetch_and_op
 mpi=openmpi PAPERS_BOX=emu:usb
 cases 2 movement ibarrier_progress window_counter
 all_offloaded Bcast Alltoall Ibarrier Fetch_and_op
+ahead 2
+disagreements
 done_testing

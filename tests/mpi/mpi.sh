@@ -56,10 +56,10 @@ counts() {
 
 some='[1-9][0-9]*'
 
-# all_offloaded CALL...: the last run made each call, and none fell back.
+# all_offloaded CALL...: the last run made each call, and none fell back, but for a scan with a late rank.
 all_offloaded() {
     local call
-    for call; do counts "MPI_$call" "$some" 0; done
+    for call; do counts "MPI_$call" "$some" '(0|([0-9]+) .* late-rank=\2)'; done
 }
 
 collectives=(Bcast Reduce Allreduce Scan Exscan Gather Allgather Scatter Alltoall
@@ -93,12 +93,45 @@ rules() {
     cases 2 fallbacks bad_arguments window_refusals
     counts MPI_Bcast 0 15 'bad-argument=11 empty=2 too-long=2'
     counts MPI_Allreduce 4 "$some" 'empty=2 operator=4 datatype=4 intercommunicator=2'
-    counts MPI_Gather 0 4 ranks-disagree=2
+    counts MPI_Gather 2 2 bad-argument=2
     counts MPI_Barrier 0 4 one-rank=2
     counts MPI_Win_create "$some" 6 'not-asked=2 window-too-large=2 cells-used-up=2'
 
     PAPERS_MPI_ATOMICS=1 cases 2 window_unchanged
     counts MPI_Fetch_and_op 6 0
+}
+
+# Senders that run ahead, among RANKS ranks.
+ahead() {
+    PAPERS_MPI_LIMIT=64 cases "$1" ahead ahead_computing crossed_order roomy_root rounding \
+        ahead_to_the_end
+    all_offloaded Reduce Scatter Allreduce
+    counts MPI_Bcast "$some" $((14 * $1)) no-group-yet=$((14 * $1))
+    PAPERS_MPI_LIMIT=64 cases "$1" random_calls empty_calls refused_on_one_rank
+}
+
+disagreements() {
+    PAPERS_MPI_LIMIT=64 cases 2 ahead_scans lengths_differ calls_differ refused_on_one_rank
+    check "  differing lengths are named" matches "$output" \
+        'rank 1: rank 0 passed another length.*: MPI_Bcast of 160 bytes there, MPI_Bcast of 8 bytes'
+    check "  so are differing calls" matches "$output" \
+        'rank 0: rank 1 made another .*: MPI_Barrier there, MPI_Allreduce of 4 bytes here'
+}
+
+# The first rank has a stand-in for CUDA, under the name of this LIBRARY.
+with_gpu() {
+    local command=(papers mpi "$BUILD/tests/mpi/cases-$mpi" device_memory)
+    "${CC:-cc}" -shared -fPIC -Wl,-soname,"$1" -o "$scratch/$1" tests/mpi/mock/cuda.c
+    expect "$mpi: only MPI touches device memory, with $1" 0 '^passed device_memory' \
+        launch 1 env "LD_PRELOAD=$scratch/$1" "${command[@]}" : -n 1 "${command[@]}"
+    counts MPI_Bcast 0 4 gpu=4
+    all_offloaded Barrier
+}
+
+devices() {
+    local call
+    with_gpu libcuda.so.1
+    for call in Allreduce Allgather Alltoall; do counts "MPI_$call" 2 2 gpu=2; done
 }
 
 fortran() {

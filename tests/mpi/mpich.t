@@ -5,6 +5,13 @@
 answers 4
 windows 3
 rules
+ahead 4
+disagreements
+cases 2 ahead ahead_too_far
+all_offloaded Bcast
+devices
+with_gpu libamdhip64.so.6
+counts MPI_Allreduce 0 4 gpu=4
 fortran
 cases 1 movement reductions
 done_testing

@@ -8,6 +8,10 @@ export PAPERS_MPI_LIMIT=4096
 answers 5
 windows 2
 rules
+ahead 2
+disagreements
+cases 3 ahead ahead_scans
+devices
 fortran
 
 expect "mpi4py" 0 '^total ' launch 3 papers mpi /usr/bin/python3 tests/mpi/bindings.py

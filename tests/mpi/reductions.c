@@ -6,13 +6,15 @@
 
 enum { COUNT = 2, ROOM = COUNT * RANKS_MAX * ELEMENT_MAX, UNTOUCHED = 0x5A };
 
-typedef enum { REDUCE, ALLREDUCE, SCAN, EXSCAN, REDUCE_SCATTER, CALLS } call;
+enum { REDUCE_SCATTER = KINDS };
+static const int calls[] = {REDUCE, ALLREDUCE, SCAN, EXSCAN, REDUCE_SCATTER};
+enum { CALLS = LENGTH(calls) };
 
 struct trial {
     MPI_Comm comm;
     const struct model *model;
     MPI_Op op;
-    call call;
+    int call;
     int number;
 };
 
@@ -76,9 +78,11 @@ static void reduce_everything(MPI_Comm comm)
     struct trial t = {.comm = comm};
     for (t.model = models; t.model < models + model_count; t.model++)
         for (const MPI_Op *op = t.model->ops; (t.op = *op) != MPI_OP_NULL; op++)
-            for (t.call = 0; t.call < CALLS; t.call++, t.number++)
+            for (int i = 0; i < CALLS; i++, t.number++) {
+                t.call = calls[i];
                 if (t.number % step == 0)
                     try(&t);
+            }
 }
 
 void case_reductions(void)

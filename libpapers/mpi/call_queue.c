@@ -1,0 +1,450 @@
+#include "communicator.h"
+#include "progress_thread.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* For a communicator's parts, and again for the broadcasts that it keeps. */
+enum { QUEUE_BYTES_MAX = 32 << 20 };
+
+/* A call that the others have made while this rank was away: a broadcast's data, or a scan. */
+struct kept_call {
+    struct kept_call *next;
+    struct call_record record;
+    int job_rank; /* whose record it is */
+    char data[];
+};
+
+static size_t kept_size(const struct call_record *record)
+{
+    return sizeof(struct kept_call) + (call_is_broadcast(record->call) ? record->length : 0);
+}
+
+static size_t part_size(const struct queued_call *part)
+{
+    return sizeof *part + part->capacity;
+}
+
+/* Of the oldest call, or of this rank's absence. */
+static struct call_record own_record(struct communicator *communicator)
+{
+    struct call_queue *queue = &communicator->queue;
+    const struct queued_call *head = queue->head;
+    uint64_t skipped = (head ? head->skipped : call_queue_skipped(queue)) - queue->skipped_before;
+    uint64_t last = head ? head->last_skipped : queue->last_skipped;
+    struct call_record record = {.has_room = queue->kept_bytes < QUEUE_BYTES_MAX,
+                                 .last_call = (uint8_t)last,
+                                 .last_length = last >> 8 <= LENGTH_REFUSED ? (uint32_t)(last >> 8)
+                                                                            : LENGTH_UNKNOWN,
+                                 .sent = (uint32_t)skipped,
+                                 .voids = (uint32_t)(skipped / SKIPPED_VOID)};
+    if (!head)
+        return record;
+    const struct box_call *call = &head->call;
+    bool per_rank =
+        call->call == CALL_GATHER || call->call == CALL_ALLGATHER || call->call == CALL_ALLTOALL;
+    record.state = head->ahead ? RANK_AHEAD : RANK_WAITING;
+    record.call = (uint8_t)call->call;
+    record.type = call->basic ? (uint8_t)call->basic->type : 0;
+    record.op = (uint8_t)call->op;
+    record.gathered = call->gathered;
+    record.dissents = call->dissents;
+    record.root = call->root;
+    record.length = (uint32_t)(call->bytes * (per_rank ? communicator->size : 1));
+    return record;
+}
+
+static void finish_head(struct call_queue *queue, outcome result)
+{
+    struct queued_call *head = queue->head;
+    bool ahead = head->ahead;
+    queue->head = head->next;
+    queue->bytes -= part_size(head);
+    queue->skipped_before = head->skipped;
+    queue->moves++;
+    if (head->outcome)
+        atomic_store_explicit(head->outcome, result, memory_order_release);
+    if (ahead)
+        free(head);
+}
+
+/* Moves this rank's counts past a call that it has skipped, by `amount`, and the others made. */
+static void pass_over(struct call_queue *queue, const struct call_record *own,
+                      const struct call_record *call, uint64_t amount)
+{
+    queue->skipped_before += (own->sent < call->sent ? own->sent : call->sent) +
+                             (own->voids < call->voids ? own->voids : call->voids) * SKIPPED_VOID +
+                             amount;
+}
+
+static _Noreturn void give_up(const struct call_record *own, const struct call_record *other,
+                              int job_rank)
+{
+    mismatch_report(own, other, job_rank);
+    say("rank %d: ending the job, since MPI would wait for ever", world.rank);
+    _Exit(EXIT_FAILURE);
+}
+
+void call_queue_give_up(struct communicator *communicator)
+{
+    const struct call_queue *queue = &communicator->queue;
+    give_up(&queue->records[communicator->rank], &queue->records[queue->other],
+            papers_job_rank(communicator->group, queue->other));
+}
+
+/* Holds the oldest kept call against what this rank has done. Returns whether that used it up. */
+static bool use_kept(struct communicator *communicator)
+{
+    struct call_queue *queue = &communicator->queue;
+    struct kept_call *kept = queue->kept;
+    struct call_record own = own_record(communicator);
+    bool is_scan = call_is_scan(kept->record.call);
+
+    if (records_straddle(&own, &kept->record)) {
+        if (!is_scan)
+            give_up(&own, &kept->record, kept->job_rank);
+        pass_over(queue, &own, &kept->record, SKIPPED_SENT);
+    } else if (!queue->head) {
+        return false;
+    } else if (records_agree(&own, &kept->record)) {
+        if (!is_scan)
+            memcpy(queue->head->call.out, kept->data, own.length);
+        finish_head(queue, is_scan ? -WHY_LATE : MPI_SUCCESS);
+    } else if (own.voids > kept->record.voids) {
+        pass_over(queue, &own, &kept->record, SKIPPED_VOID);
+    } else {
+        finish_head(queue, mismatch_report(&own, &kept->record, kept->job_rank));
+    }
+    queue->kept = kept->next;
+    queue->kept_bytes -= kept_size(&kept->record);
+    free(kept);
+    return true;
+}
+
+static void keep_arrived(struct call_queue *queue)
+{
+    *(queue->kept ? &queue->last_kept->next : &queue->kept) = queue->arriving;
+    queue->last_kept = queue->arriving;
+    queue->kept_bytes += kept_size(&queue->arriving->record);
+    queue->arriving = NULL;
+    queue->wanted = true;
+}
+
+bool call_queue_grow_sink(struct call_queue *queue, size_t bytes)
+{
+    if (bytes > queue->sink_bytes) {
+        free(queue->sink);
+        queue->sink = malloc(bytes);
+        queue->sink_bytes = queue->sink ? bytes : 0;
+    }
+    return queue->sink;
+}
+
+static int make_call(struct communicator *communicator, struct box_call call, bool ahead)
+{
+    struct call_queue *queue = &communicator->queue;
+    papers_t *group = communicator->group;
+    if (call.dissents)
+        return papers_first_post(group, 1, &queue->flag, &queue->request);
+    if (call.call == CALL_IBARRIER)
+        return papers_barrier_post(group, &queue->request);
+    if (call.gathered) {
+        if (!call_queue_grow_sink(queue, call.bytes * communicator->size))
+            return PAPERS_ENOMEM;
+        call = (struct box_call){CALL_ALLGATHER, 0, call.in, queue->sink, .bytes = call.bytes};
+    }
+    return ahead ? call_queue_start(queue, group, communicator->size, call)
+                 : box_call_make(group, &call);
+}
+
+static int gather_records(struct communicator *communicator)
+{
+    struct call_queue *queue = &communicator->queue;
+    if (!queue->records && !(queue->records = calloc(communicator->size, sizeof *queue->records)))
+        return PAPERS_ENOMEM;
+    struct call_record *own = &queue->records[communicator->rank];
+    *own = own_record(communicator);
+    if (queue->kept) /* its counts are from before calls that the others are past */
+        own->sent = own->voids = 0;
+    return papers_gather_post(communicator->group, own, queue->records, sizeof *own, PAPERS_BYTE,
+                              &queue->request);
+}
+
+/* The shim's own messages are each a function of flags that no MPI call uses. */
+static int begin_stage(struct communicator *communicator)
+{
+    struct call_queue *queue = &communicator->queue;
+    papers_t *group = communicator->group;
+    switch (queue->stage) {
+    case STAGE_PROBE:
+        return papers_all_post(group, 1, &queue->flag, &queue->request);
+    case STAGE_CHECK:
+        return papers_count_post(group, (queue->head->skipped - queue->skipped_before) & 1,
+                                 &queue->flag, &queue->request);
+    case STAGE_COMPARE:
+        return gather_records(communicator);
+    case STAGE_KEEP: {
+        const struct call_record *record = &queue->arriving->record;
+        struct box_call call = {record->call, record->root, .out = queue->arriving->data,
+                                .bytes = record->length};
+        return make_call(communicator, call, true);
+    }
+    default:
+        return make_call(communicator, queue->head->call, queue->head->ahead);
+    }
+}
+
+/* The oldest call has gone to MPI for its length after all. */
+static void finish_in_mpi(struct call_queue *queue)
+{
+    uint64_t before = queue->skipped_before;
+    call_queue_skip(queue, queue->head->call.call, queue->records[queue->other].last_length,
+                    SKIPPED_SENT);
+    for (struct queued_call *later = queue->head->next; later; later = later->next)
+        later->skipped += SKIPPED_SENT;
+    finish_head(queue, -WHY_MISMATCH);
+    queue->skipped_before = before;
+}
+
+static void replay(struct communicator *communicator)
+{
+    struct call_queue *queue = &communicator->queue;
+    /* After a later call, MPI would pair this one with the wrong partner. */
+    if (communicator->freed || (uint32_t)(call_queue_skipped(queue) - queue->head->skipped))
+        call_queue_give_up(communicator);
+    mismatch_report(&queue->records[communicator->rank], &queue->records[queue->other],
+                    papers_job_rank(communicator->group, queue->other));
+    box_call_replay(&queue->head->call, communicator->handle, communicator->size);
+    finish_in_mpi(queue);
+    queue->stage = STAGE_START;
+}
+
+/* Gives the next stage, or a libpapers error. */
+static int obey(struct communicator *communicator, struct verdict verdict)
+{
+    struct call_queue *queue = &communicator->queue;
+    const struct call_record *own = &queue->records[communicator->rank];
+    const struct call_record *other = &queue->records[verdict.other];
+    int job_rank = papers_job_rank(communicator->group, verdict.other);
+    switch (verdict.action) {
+    case ACTION_RETRY:
+        break;
+    case ACTION_REST:
+        queue->resting = true;
+        break;
+    case ACTION_RUN:
+        queue->head->call.gathered = verdict.gathered;
+        return STAGE_CALL;
+    case ACTION_KEEP:
+        if (!(queue->arriving = malloc(kept_size(other))))
+            return PAPERS_ENOMEM;
+        *queue->arriving = (struct kept_call){.record = *other, .job_rank = job_rank};
+        if (call_is_broadcast(other->call))
+            return STAGE_KEEP;
+        keep_arrived(queue);
+        break;
+    case ACTION_PASS:
+        pass_over(queue, own, other, SKIPPED_VOID);
+        break;
+    case ACTION_FOLLOW:
+        queue->other = verdict.other;
+        if (queue->head->ahead)
+            return STAGE_REPLAY;
+        mismatch_report(own, other, job_rank);
+        finish_in_mpi(queue);
+        break;
+    case ACTION_DROP:
+    case ACTION_PLAIN:
+        finish_head(queue, -WHY_MISMATCH);
+        break;
+    case ACTION_LATE:
+        finish_head(queue, -WHY_LATE);
+        break;
+    case ACTION_FAIL:
+        finish_head(queue, mismatch_report(own, other, job_rank));
+        break;
+    }
+    return STAGE_START;
+}
+
+/* Gives the stage after one that has ended with `status`, or a libpapers error. */
+static int next_stage(struct communicator *communicator, int status)
+{
+    struct call_queue *queue = &communicator->queue;
+    if (status)
+        return status == PAPERS_EMISMATCH ? STAGE_COMPARE : status;
+    switch (queue->stage) {
+    case STAGE_CHECK:
+        return queue->flag % communicator->size ? STAGE_COMPARE : STAGE_CALL;
+    case STAGE_CALL:
+        if (queue->head->call.gathered && !queue->head->ahead && queue->head->call.out)
+            box_call_fold(&queue->head->call, queue->sink, communicator->rank, communicator->size);
+        finish_head(queue, queue->head->call.dissents ? -WHY_MISMATCH : MPI_SUCCESS);
+        return STAGE_START;
+    case STAGE_COMPARE:
+        return obey(communicator,
+                    mismatch_judge(queue->records, communicator->size, communicator->rank));
+    case STAGE_KEEP:
+        keep_arrived(queue);
+        return STAGE_START;
+    default:
+        return STAGE_START;
+    }
+}
+
+/* libpapers keeps the text of a failure only for the thread that met it. */
+static int report_failure(const struct call_queue *queue)
+{
+    return report_box_failure(queue->failure, queue->failure_text
+                                                  ? queue->failure_text
+                                                  : papers_strerror(queue->failure));
+}
+
+/* A request that a timeout has left running may still use its part, so that stays until the end. */
+static void fail_all(struct communicator *communicator)
+{
+    struct call_queue *queue = &communicator->queue;
+    if (queue->request && queue->head && queue->head->ahead && queue->stage == STAGE_CALL) {
+        struct queued_call *running = queue->head;
+        if (running->outcome)
+            *running->outcome = report_failure(queue);
+        queue->head = running->next;
+        queue->abandoned = running;
+    }
+    queue->stage = STAGE_START;
+    while (queue->head) {
+        /* A sender has nobody to tell, and a rank that leaves without its part did not want it. */
+        bool silent = !queue->head->outcome;
+        finish_head(queue, silent ? MPI_ERR_OTHER : report_failure(queue));
+    }
+}
+
+static void end_stage(struct communicator *communicator, int status)
+{
+    struct call_queue *queue = &communicator->queue;
+    int stage = next_stage(communicator, status);
+    queue->moves++;
+    if (stage >= 0) {
+        queue->stage = (enum stage)stage;
+    } else {
+        queue->failure = stage;
+        queue->failure_text = strdup(papers_strerror(stage));
+    }
+}
+
+/* A sender that had left one call to MPI would otherwise pair its next with the others' last. */
+static enum stage first_stage(const struct call_queue *queue)
+{
+    const struct queued_call *head = queue->head;
+    return call_is_one_way(head->call.call) && (uint32_t)(head->skipped - queue->skipped_before) &&
+                   (uint8_t)head->last_skipped == head->call.call
+               ? STAGE_CHECK
+               : STAGE_CALL;
+}
+
+void call_queue_advance(struct communicator *communicator, enum mover mover)
+{
+    struct call_queue *queue = &communicator->queue;
+    uintptr_t awaited = mover == MOVER_WAIT ? (uintptr_t)queue->head : 0;
+    while (!awaited || awaited == (uintptr_t)queue->head) {
+        if (queue->kept && use_kept(communicator))
+            continue;
+        if (queue->failure) {
+            fail_all(communicator);
+            return;
+        }
+        if (queue->stage == STAGE_REPLAY && mover != MOVER_THREAD) {
+            replay(communicator);
+            continue;
+        }
+        if (queue->stage == STAGE_REPLAY || (queue->stage == STAGE_START && !queue->head) ||
+            (mover == MOVER_THREAD && queue->entered))
+            return;
+        if (queue->stage == STAGE_START)
+            queue->stage = first_stage(queue);
+
+        int status = queue->request ? 0 : begin_stage(communicator);
+        if (queue->request && mover == MOVER_WAIT)
+            status = papers_wait(&queue->request);
+        else if (queue->request && status != PAPERS_PENDING)
+            status = papers_test(&queue->request);
+        if (status == PAPERS_PENDING)
+            return;
+        end_stage(communicator, status);
+    }
+}
+
+void call_queue_probe(struct communicator *communicator)
+{
+    communicator->queue.stage = STAGE_PROBE;
+    communicator->queue.moves++;
+    call_queue_advance(communicator, MOVER_THREAD);
+}
+
+static void append(struct communicator *communicator, struct queued_call *call, int status)
+{
+    struct call_queue *queue = &communicator->queue;
+    progress_thread_exclude(communicator);
+    call->next = NULL;
+    call->skipped = call_queue_skipped(queue);
+    call->last_skipped = queue->last_skipped;
+    *(queue->head ? &queue->tail->next : &queue->head) = call;
+    queue->tail = call;
+    queue->bytes += part_size(call);
+    if (status == NOT_MADE)
+        return;
+    queue->stage = STAGE_CALL;
+    if (status != PAPERS_PENDING)
+        end_stage(communicator, status);
+}
+
+outcome call_queue_wait(struct communicator *communicator, const struct box_call *call, int status)
+{
+    atomic_int result = OUTCOME_PENDING;
+    struct queued_call own = {.call = *call, .outcome = &result};
+    append(communicator, &own, status);
+    while (result == OUTCOME_PENDING)
+        call_queue_advance(communicator, MOVER_WAIT);
+    return result;
+}
+
+outcome call_queue_post(struct communicator *communicator, struct queued_call *part, int status)
+{
+    struct call_queue *queue = &communicator->queue;
+    queue->spare = NULL;
+    append(communicator, part, status);
+    if (status != PAPERS_PENDING)
+        call_queue_advance(communicator, MOVER_POLL);
+    while (queue->head && queue->bytes > QUEUE_BYTES_MAX)
+        call_queue_advance(communicator, MOVER_WAIT);
+    /* A receiver may have left since it took the part, or have refused the call. */
+    return queue->failure && queue->failure != PAPERS_ELEFT ? report_failure(queue) : MPI_SUCCESS;
+}
+
+struct queued_call *call_queue_new_part(struct call_queue *queue, size_t bytes)
+{
+    free(queue->spare);
+    queue->spare = calloc(1, sizeof *queue->spare + bytes);
+    if (queue->spare) {
+        queue->spare->ahead = true;
+        queue->spare->capacity = bytes;
+    }
+    return queue->spare;
+}
+
+void call_queue_clear(struct call_queue *queue)
+{
+    while (queue->head)
+        finish_head(queue, MPI_ERR_OTHER);
+    for (struct kept_call *kept = queue->kept, *next; kept; kept = next) {
+        next = kept->next;
+        free(kept);
+    }
+    free(queue->arriving);
+    free(queue->abandoned);
+    free(queue->failure_text);
+    free(queue->spare);
+    free(queue->records);
+    free(queue->sink);
+    memset(queue, 0, sizeof *queue);
+}
