@@ -31,6 +31,7 @@ struct wire_group {
     struct operation *operation; /* in flight */
     bool on_wire;
     int step;                 /* of an all-to-all that goes pair by pair */
+    unsigned bytes_due;       /* what a table in flight may bring down */
     struct detour *detour;    /* NULL unless one is under way */
     struct spoilage spoilage; /* why the last operation failed; its reason is 0 if it did not */
 
@@ -95,6 +96,7 @@ struct wire {
     struct wire_group *by_handle[NO_HANDLE + 1];
     uint16_t last_tag;
     struct recent_calls recent;
+    unsigned bytes_due; /* in all groups */
 
     struct lane cells, signals;
     struct msg_signal own_signal; /* the one that was asked last */
@@ -116,6 +118,12 @@ static inline struct wire *wire_of(const struct wire_group *group)
 static inline int wire_job_rank(const struct wire_group *group, int member)
 {
     return group && group->members ? group->members[member] : member;
+}
+
+static inline void wire_set_due(struct wire_group *g, unsigned bytes)
+{
+    wire_of(g)->bytes_due += bytes - g->bytes_due;
+    g->bytes_due = bytes;
 }
 
 static inline int fate_code(unsigned fate)

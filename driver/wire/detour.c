@@ -1,5 +1,5 @@
 /*
- * A round for which some box had no table. Waiting for one could deadlock: its holders may need
+ * A round whose table found no room. Waiting for room could deadlock: those who have it may need
  * members that come only after this call. So the members build the table themselves, by a fold,
  * which needs no shared room: each puts its part among zeros, and all take the OR.
  */

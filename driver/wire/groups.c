@@ -43,6 +43,7 @@ void wire_leave(struct box_group *group)
     wire_lock(w);
     g->operation = NULL;
     g->on_wire = false;
+    wire_set_due(g, 0);
     free(g->detour);
     g->detour = NULL;
     w->by_handle[g->handle] = NULL;

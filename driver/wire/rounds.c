@@ -165,6 +165,20 @@ static unsigned introduce(struct wire_group *g, bool *may_pick)
     return known ? MSG_RECALL + place - 1 : MSG_CALL;
 }
 
+/* The box keeps only so much for a node that posts many calls and then computes. */
+static bool reserve_answer(struct wire_group *g, size_t part_length)
+{
+    unsigned size = (unsigned)g->base.size;
+    unsigned table = size * (unsigned)part_length;
+    unsigned result = plan_result_bytes(&g->plan, size, (unsigned)g->base.piece.count);
+    unsigned bytes = table > result ? table : result;
+
+    if (wire_of(g)->bytes_due + bytes > PROTOCOL_TABLE_MAX)
+        return false;
+    wire_set_due(g, bytes);
+    return true;
+}
+
 static void send_piece(struct wire_group *g, bool again)
 {
     bool may_pick = g->plan.lead;
@@ -175,7 +189,9 @@ static void send_piece(struct wire_group *g, bool again)
     part[0] = 0;
     g->base.piece.count = remaining < g->piece_max ? remaining : g->piece_max;
     size_t length = write_part(g, part);
-    if (may_pick && part[0] < PICKS_IN_TYPE)
+    if (g->plan.method == METHOD_TABLE && !reserve_answer(g, length))
+        send_entry(g, MSG_SPOILED, (const uint8_t *)&g->call, again ? 0 : sizeof g->call);
+    else if (may_pick && part[0] < PICKS_IN_TYPE)
         send_entry(g, MSG_PICK + part[0], part + 1, length - 1);
     else
         send_entry(g, type, part, length);
@@ -190,7 +206,7 @@ static bool plan_call(struct wire_group *g)
         return true;
     g->call = wanted;
     g->planned = plan_make(&g->plan, wanted.signature, (unsigned)g->base.size, g->linear);
-    /* If not even one element fits, the box says so to every member. */
+    /* If not even one element fits, the round takes a detour. */
     g->piece_max = plan_piece(&g->plan, (unsigned)g->base.size);
     g->piece_max += g->piece_max == 0;
     return false;
@@ -367,6 +383,7 @@ bool wire_on_round(struct wire *w, const void *message, size_t length)
         return false;
 
     const struct aggregate *call = call_of(g);
+    wire_set_due(g, 0);
     if (type == MSG_RESULT && !has_no_parts(call))
         return take_result(g, bytes + head, length - head);
     if (type == MSG_SPOILED && length == head + sizeof g->spoilage)

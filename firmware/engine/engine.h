@@ -68,7 +68,7 @@ static inline void engine_pop(struct engine *e, unsigned port)
  *    The uplink is never in the mask: a box that has one forwards the barrier whenever it is armed.
  *  - Call engine_wire_waiting, with a fresh sample, whenever the set of ports that have arrived and
  *    are not yet released differs from the last one given. It may lag by milliseconds, and may skip
- *    short waits. A port that went down after it arrived keeps its bit.
+ *    short waits, but not before a WHO. A port that went down after it arrived keeps its bit.
  *  - After disarming, call engine_wire_stopped with the last such sample.
  *  - On the root, report each release with engine_wire_released: at the latest when disarming, and
  *    before passing in a TALLY.

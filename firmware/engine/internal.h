@@ -59,6 +59,9 @@ static inline uint8_t *engine_reserve(struct engine *e, unsigned port, unsigned 
     return &e->queue[port][1];
 }
 
+/* Whether a table for one of these ports might leave no room for the short messages after it. */
+bool engine_is_backlogged(const struct engine *e, unsigned ports);
+
 void engine_drop_queue(struct engine *e, unsigned port);
 void engine_send_parts(struct engine *e, unsigned ports, struct outgoing message);
 void engine_send(struct engine *e, unsigned ports, const void *message, unsigned length);
@@ -175,6 +178,12 @@ static inline void engine_table_release(struct engine *e, struct engine_group *g
     if (g->large_table != NO_TABLE)
         e->large_tables_taken &= (uint8_t) ~(1U << (g->large_table - 1));
     g->large_table = 0;
+}
+
+static inline void engine_table_forgo(struct engine *e, struct engine_group *g)
+{
+    engine_table_release(e, g);
+    g->large_table = NO_TABLE;
 }
 
 engine_handler engine_on_who, engine_on_presence;

@@ -21,6 +21,17 @@ uint8_t *engine_reserve_behind(struct engine *e, unsigned port, unsigned length)
     return &queue[at + 1];
 }
 
+bool engine_is_backlogged(const struct engine *e, unsigned ports)
+{
+    FOR_EACH_PORT (port, ports) {
+        const struct engine_port *p = &e->port[port];
+        int unread = p->tail - p->head + (p->tail < p->head ? ENGINE_QUEUE_BYTES : 0);
+        if (unread > ENGINE_QUEUE_BYTES / 4)
+            return true;
+    }
+    return false;
+}
+
 void engine_drop_queue(struct engine *e, unsigned port)
 {
     e->port[port].head = 0;

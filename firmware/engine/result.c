@@ -184,10 +184,14 @@ static void ask_parent_for_result(struct engine *e, struct engine_group *g)
 
     if (g->plan.method == METHOD_TABLE) {
         data = engine_table(e, g);
-        length = data ? g->filled * (length + 1) : 0;
-        /* The answer brings a table of its own. */
-        if (data)
-            engine_table_release(e, g);
+        length = g->filled * (length + 1);
+        if (!data || (e->pending & uplink && engine_is_backlogged(e, uplink))) {
+            engine_table_forgo(e, g);
+            engine_send_round(e, g, uplink, MSG_SPOILED, (const uint8_t *)&g->call,
+                              g->entry == MSG_CALL ? sizeof g->call : 0);
+            return;
+        }
+        engine_table_release(e, g); /* the answer brings one of its own */
     } else if (g->plan.method != METHOD_SPREAD) {
         data = fold(e, g);
     }
@@ -243,7 +247,7 @@ void engine_complete(struct engine *e, struct engine_group *g)
         send_to_members(e, g, MSG_RESULT, fold(e, g), g->length);
     } else if (g->plan.method == METHOD_TABLE) {
         const uint8_t *table = engine_table(e, g);
-        if (table)
+        if (table && !(e->pending & g->branches && engine_is_backlogged(e, g->branches)))
             engine_table_deliver(e, g, table);
         else
             deliver_spoilage(e, g, &(struct spoilage){.reason = REASON_NO_ROOM});

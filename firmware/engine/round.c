@@ -128,6 +128,10 @@ static bool add_entry(struct engine *e, struct engine_group *g, unsigned port, u
         if (g->handle == JOB_HANDLE && !e->recent.at[0].plan.lead)
             return add_recalled(e, g, port, recent_picker(&e->recent), body, length);
     }
+    if (type == MSG_SPOILED && length <= sizeof(struct descriptor)) {
+        engine_table_forgo(e, g);
+        type = length ? MSG_CALL : MSG_AGAIN;
+    }
     if (type == MSG_AGAIN && g->planned) {
         if (agrees(g, MSG_AGAIN))
             add_part(e, g, port, body, length);

@@ -17,7 +17,7 @@ enum {
     ENGINE_QUEUE_BYTES = 2048 + 15 * ENGINE_RANKS,
     ENGINE_GROUPS = 136,
     ENGINE_LARGE_TABLES = 3,
-    NO_TABLE = 0xff,         /* a round needed a large one and found none, here or in a box below */
+    NO_TABLE = 0xff,         /* some box or node has no room for the round's table */
     ENGINE_WORK_BYTES = 512, /* for a bit a rank, or for any result that is worked out */
 };
 

@@ -65,12 +65,9 @@ unsigned engine_table_add(struct engine *e, struct engine_group *g, unsigned por
     bool records = is_box(e, port);
     unsigned part_length = records ? length / g->members[port] - 1 : length;
 
-    if ((records && length == 0) || g->large_table == NO_TABLE) {
-        engine_table_release(e, g);
-        g->large_table = NO_TABLE;
+    if (g->large_table == NO_TABLE)
         return 0;
-    }
-    if (records && (part_length + 1) * g->members[port] != length)
+    if (records && (length == 0 || (part_length + 1) * g->members[port] != length))
         return REASON_MISMATCH;
     if (g->awaited == g->branches) {
         unsigned reason = begin_table(e, g, part_length);

@@ -9,6 +9,9 @@ extern struct engine box;
 
 void box_rearm(void);
 
+/* Tells the engine who waits on the wire. Returns whether that was news. */
+bool box_report_waiting(void);
+
 /* Call it between a change to the engine and the sending of any message. */
 static inline void box_follow_arming(void)
 {

@@ -139,6 +139,8 @@ static __attribute__((noinline)) void take_frame(struct downlink *d, unsigned si
             barrier_waiting();
         if (barrier_ports && message.bytes[0] == MSG_TALLY)
             engine_wire_released(&box, barrier_new_releases());
+        if (barrier_ports && message.bytes[0] == MSG_WHO)
+            box_report_waiting();
     }
     engine_receive(&box, d->port.number, message.bytes, message.length);
     port_listen(&d->port);

@@ -45,8 +45,7 @@ void box_rearm(void)
     hold_follow_barrier();
 }
 
-/* Returns whether the engine had news. */
-static bool report_waiting(void)
+bool box_report_waiting(void)
 {
     box_follow_arming();
     uint32_t waiting = barrier_ports ? barrier_waiting() : 0;
@@ -105,7 +104,7 @@ static void tick(void)
     downlinks_tick();
     if (is_child)
         uplink_tick();
-    report_waiting();
+    box_report_waiting();
     moved_ticks = gpio_get(PINMAP_UPLINK_JUMPER) == is_child ? moved_ticks + 1 : 0;
     if (moved_ticks == JUMPER_TICKS)
         watchdog_reboot(0, 0, 0);
@@ -181,7 +180,7 @@ int main(void)
         hold_lift_if_in_step();
         /* Whatever moved before this is seen by the turns that follow; the rest ends the sleep. */
         forget_wakings();
-        if (!report_waiting() && stays_quiet(2))
+        if (!box_report_waiting() && stays_quiet(2))
             doze();
     }
 }

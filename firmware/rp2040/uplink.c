@@ -156,6 +156,8 @@ static void deliver(void)
         engine_port_up(&box, PORT);
     }
     while ((message = link_initiator_take(&node))) {
+        if (message[1] == MSG_WHO)
+            box_report_waiting();
         engine_receive(&box, PORT, message + 1, message[0]);
         box_follow_arming();
     }

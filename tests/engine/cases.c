@@ -326,7 +326,9 @@ static void test_no_table(int size, struct step step, const char *name)
 {
     enum { MOST = 40 };
     int members[MOST];
+    struct step shortest = step;
 
+    shortest.count = 1;
     begin(size);
     for (int member = 0; member < size; member++)
         members[member] = 3 * member % size;
@@ -336,7 +338,7 @@ static void test_no_table(int size, struct step step, const char *name)
         /* A whole subtree, so that the root's tables go too. */
         for (int member = 0; member < size; member++)
             if (members[member] <= size / 2)
-                script_call(script, team, member, step)->posted = true;
+                script_call(script, team, member, shortest)->posted = true;
     }
     script_run(script);
 
@@ -345,7 +347,7 @@ static void test_no_table(int size, struct step step, const char *name)
     struct task *odd = NULL;
     bool full = root()->large_tables_taken == (1U << ENGINE_LARGE_TABLES) - 1;
     script_all(script, team, DO_OPEN);
-    script_step(script, team, step);
+    script_step(script, team, shortest);
     script_step(script, team, step);
     for (int i = 0; i < 2; i++) {
         script_step(script, script->job, step);
@@ -358,6 +360,26 @@ static void test_no_table(int size, struct step step, const char *name)
         odd = script_call(script, team, member, member == size - 1 ? other : step);
     script_run(script);
     check(odd->status == PAPERS_EMISMATCH, "and its calls are still compared");
+}
+
+/* One node has entered an exchange on each of its groups, and reads nothing until the rest have. */
+static void test_unread_results(int size, int absent, const char *where)
+{
+    static const int members[] = {0, 1, 2, 3, 4, 5};
+    struct step step = {GATHER, PAPERS_I64, PAPERS_SUM, 6, 1};
+    struct team *teams[PAPERS_MAX_GROUPS];
+
+    begin(size);
+    for (int i = 0; i < LENGTH(teams); i++)
+        script_all(script, teams[i] = script_team(script, members, size, 1), DO_OPEN);
+    for (int member = 0; member < size; member++) {
+        script_run(script);
+        for (int i = 0; i < LENGTH(teams); i++)
+            script_call(script, teams[i], (absent + member) % size, step)->posted = true;
+    }
+    script_run(script);
+    script_step(script, script->job, sum);
+    check(script_succeeds(script), "results that a node %s has yet to read never evict it", where);
 }
 
 /* These are a little too large for a group's own table. */
@@ -446,6 +468,8 @@ int main(void)
     test_group_room();
     test_tombstones();
     test_large_tables();
+    test_unread_results(4, 0, "on the root");
+    test_unread_results(6, 0, "on a child box");
     test_no_table(7, (struct step){ALLTOALL, PAPERS_I64, PAPERS_SUM, 9, 1}, "an all-to-all");
     test_no_table(34, (struct step){ALLTOALL, PAPERS_I64, PAPERS_SUM, 1, 2}, "an all-to-all");
     test_no_table(40, (struct step){MATCH, PAPERS_F64, PAPERS_SUM, 8, 3}, "a match");

@@ -5,8 +5,9 @@
 
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { PROMISED_CELLS = 1024, SHM_CELLS = 4096 };
+enum { PROMISED_CELLS = 1024, SHM_CELLS = 4096, ABSENCE_US = 100000 };
 
 static int count_of(uint64_t nodes)
 {
@@ -61,16 +62,16 @@ void episode_crowd(struct group *group)
     }
 }
 
-static bool is_whole(void)
+/* The job has a barrier of its own, on the wire, and is the parent of every late subset. */
+static struct group job_or(const struct group *group)
 {
-    return count_of(scenario.alive) == suite.size;
+    bool whole = count_of(scenario.alive) == suite.size;
+    return whole && choose(2) ? (struct group){scenario.alive, suite.job} : *group;
 }
 
-/* A split of the job itself has the same parent, and often the same members, as a late subset. */
 void episode_split(struct group *group)
 {
-    struct group parent =
-        is_whole() && choose(2) ? (struct group){scenario.alive, suite.job} : *group;
+    struct group parent = job_or(group);
     uint64_t chosen = scenario.subsets[choose(MASKS)].members & parent.members;
     int others = choose(2) ? 1 : PAPERS_NO_COLOUR;
     int key = choose(2) ? 0 : -suite.rank;
@@ -110,6 +111,8 @@ static void use_model(papers_t *group, int which)
 /* Some members poll a barrier and give up. They resume it only after other calls. */
 void episode_late_barrier(struct group *group)
 {
+    struct group chosen = job_or(group);
+    group = &chosen;
     uint64_t late = choose_nodes(group->members);
     bool early = is_among(group->members & ~late);
     int polls = 1 + choose(3), between = choose(6);
@@ -246,6 +249,21 @@ void episode_kill(struct group *group)
         try_alone(&scenario.subsets[0], choose_node(scenario.alive));
 }
 
+/* One node enters an exchange on every group and then computes, so that its results pile up. */
+static void flood(papers_t **groups, int count)
+{
+    struct call *calls[PAPERS_MAX_GROUPS];
+    struct step step = {choose(2) ? GATHER : ALLTOALL, PAPERS_I64, PAPERS_SUM, 6, suite.seed};
+    bool absent = choose_node(scenario.alive) == suite.rank;
+
+    for (int i = 0; i < count; i++, step.seed++)
+        calls[i] = call_begin(groups[i], step, true);
+    if (absent)
+        usleep(ABSENCE_US);
+    for (int i = 0; i < count; i++)
+        call_end(calls[i]);
+}
+
 void require_all_room(void)
 {
     papers_t *groups[PAPERS_MAX_GROUPS - 1];
@@ -253,6 +271,7 @@ void require_all_room(void)
     require_all_cells();
     for (int i = 0; i < LENGTH(groups); i++)
         RESULT(PAPERS_OK, 0, papers_split(scenario.survivors, 0, 0, &groups[i]));
+    flood(groups, LENGTH(groups));
     for (int i = 0; i < LENGTH(groups); i++)
         papers_close(groups[i]);
     meet();
