@@ -6,6 +6,7 @@
 #ifndef LIBPAPERS_MPI_CENSUS_H
 #define LIBPAPERS_MPI_CENSUS_H
 
+#include <mpi.h>
 #include <stdbool.h>
 
 /* Before MPI_Init or MPI_Session_init, whichever comes first. */
@@ -18,6 +19,12 @@ struct census {
 
 /* After MPI_Init. Under a launcher that cannot be asked, all ranks are taken to have the shim. */
 struct census census_check(int rank, int size);
+
+/*
+ * The last step before MPI ends, on all ranks or none. The shim's start-up opens connections, which
+ * makes the hang in driver/mpi/plugin/hydra.h likelier; this is the same cure.
+ */
+void hydra_meet(MPI_Comm everyone);
 
 #define CENSUS_KEY "papers-shim"
 

@@ -125,4 +125,12 @@ static bool is_in_use(void)
     return announced;
 }
 
+void hydra_meet(MPI_Comm everyone)
+{
+    if (!announced || on_one_host || hydra_mpich_version() >= 402)
+        return;
+    PMPI_Barrier(everyone); /* until now a rank may need another's MPI to make progress */
+    request("cmd=barrier_in\n");
+}
+
 const struct launcher_store hydra_store = {announce, is_in_use, has};

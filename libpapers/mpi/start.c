@@ -21,6 +21,8 @@
 
 struct shim shim;
 
+static bool is_partial; /* some rank has no shim */
+
 /* What rank 0 tells the others. */
 struct plan {
     struct settings settings;
@@ -190,10 +192,16 @@ static papers_t *open_box(struct attempt *attempt, const struct plan *plan)
 /* Opening waits for every rank, so the news of a failure goes round a ring to call it off. */
 static papers_t *join(struct attempt *attempt, const struct plan *plan)
 {
+    /* With fault tolerance on, MPICH 4.0 could not even wait for the ring. */
+    int hopeless = *attempt->problem != '\0';
+    PMPI_Allreduce(MPI_IN_PLACE, &hopeless, 1, MPI_INT, MPI_LOR, shim.quiet);
+    if (hopeless)
+        return NULL;
+
     int before = (attempt->rank + attempt->size - 1) % attempt->size;
     int after = (attempt->rank + 1) % attempt->size;
     PMPI_Irecv(&attempt->neighbour_failed, 1, MPI_INT, before, 0, shim.quiet, &attempt->neighbour);
-    papers_t *job = *attempt->problem ? NULL : open_box(attempt, plan);
+    papers_t *job = open_box(attempt, plan);
     int failed = !job;
     PMPI_Send(&failed, 1, MPI_INT, after, 0, shim.quiet);
     PMPI_Wait(&attempt->neighbour, MPI_STATUS_IGNORE);
@@ -218,6 +226,8 @@ static int finish(MPI_Comm comm, int key, void *value, void *context)
     if (shim.settings.stats)
         stats_print(box);
     shim.settings.stats = false;
+    if (!is_partial)
+        hydra_meet(shim.quiet);
     return PMPI_Comm_free(&shim.quiet);
 }
 
@@ -257,7 +267,7 @@ static int start(void)
     PMPI_Comm_rank(MPI_COMM_WORLD, &attempt.rank);
     PMPI_Comm_size(MPI_COMM_WORLD, &attempt.size);
     struct census census = census_check(attempt.rank, attempt.size);
-    bool is_partial = census.absent >= 0;
+    is_partial = census.absent >= 0;
     int error = PMPI_Comm_dup(is_partial ? MPI_COMM_SELF : MPI_COMM_WORLD, &shim.quiet);
     if (error)
         return error;

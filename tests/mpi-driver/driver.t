@@ -10,6 +10,8 @@ expect "a rank that never opens is named, and the job ends" 1 'waiting for rank 
     job "$mpich" 2 "$BUILD/tests/mpi-driver-hybrid-mpich" absent
 run job "$mpich" 2 "$node" vanish
 check "a rank that vanishes fails a job on one host too" failed_by_itself
+run job "$mpich" 2 "$node" orphan
+check "even if its forked child lives on" failed_by_itself
 # Without this variable the plug-in does not know Hydra, and starts no watcher.
 run job "$mpich_hosts" 2 env -u MPI_LOCALNRANKS "$node" vanish
 check "and the other hosts find out for themselves" failed_by_itself

@@ -2,6 +2,7 @@
  * folder. */
 #include "scenes.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -23,8 +24,10 @@ static void fork_a_child(void)
 {
     int status;
     pid_t child = fork();
-    if (child == 0)
-        exit(0);
+    if (child == 0) {
+        papers_t *own;
+        exit(papers_open(&own, NULL) != PAPERS_ESTATE);
+    }
     REQUIRE(waitpid(child, &status, 0) == child && status == 0);
     check_sum(job);
 }
@@ -104,6 +107,19 @@ static void vanish_while_others_compute(void)
     await_file("never");
 }
 
+/* The child lasts as long as rank 0, and must not hide its parent's end. */
+static void vanish_leaving_a_child(void)
+{
+    int survivor = papers_rank(job) == 0 ? getpid() : 0;
+    OK(papers_reduce_one(job, &survivor, PAPERS_MAX));
+    if (papers_rank(job) == 1 && fork() == 0) {
+        while (kill(survivor, 0) == 0)
+            clock_sleep(MILLISECOND);
+        _exit(0);
+    }
+    vanish_while_others_compute();
+}
+
 static void leave_home(int closes, const char *done)
 {
     do_without_home(job, closes, done);
@@ -122,6 +138,7 @@ static void play(const char *scene)
                   {"give-up", give_up_joining},
                   {"unclosed", return_unclosed},
                   {"fail", fail_while_others_compute},
+                  {"orphan", vanish_leaving_a_child},
                   {"vanish", vanish_while_others_compute}};
     for (size_t i = 0; i < sizeof scenes / sizeof scenes[0]; i++) {
         if (strcmp(scene, scenes[i].name) == 0) {

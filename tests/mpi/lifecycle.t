@@ -38,7 +38,6 @@ hydra() {
     check "$mpi: -pmi-port, and a rank without the shim" without 2 1
     run "${hydra[@]}" -pmi-port -n 2 "${shim[@]}" plain
     check "  and with it" on_box 2
-    [[ $mpi == conda-* ]] || return 0 # MPICH 4.0 itself fails so
     run launch 2 -genv MPIR_CVAR_ENABLE_FT 1 "${shim[@]}" plain
     check "$mpi: fault tolerance is left to MPI" aside 2 '.*ULFM'
 }
