@@ -76,7 +76,7 @@ static inline outcome communicator_find(MPI_Comm comm, struct communicator **fou
     *found = &world;
     if (UNLIKELY(!shim.job))
         return -WHY_NO_BOX;
-    if (LIKELY(comm == MPI_COMM_WORLD))
+    if (LIKELY(comm == shim.world))
         return MPI_SUCCESS;
     struct communicator *other = &world; /* so that the caller's variable can stay in a register */
     outcome result = communicator_look_up(comm, &other);

@@ -27,11 +27,10 @@ int MPIX_Comm_revoke(MPI_Comm comm)
 {
     struct communicator *communicator;
     int error = PMPIX_Comm_revoke(comm);
-    if (!error && communicator_find(comm, &communicator) == MPI_SUCCESS) {
-        communicator->refusal = WHY_ARGUMENTS;
-        /* The world's calls do not look at the refusal. */
-        memset(communicator->limits, 0, sizeof communicator->limits);
-    }
+    if (!error && comm == MPI_COMM_WORLD)
+        shim.world = (MPI_Comm)&shim; /* no communicator's handle */
+    if (!error && communicator_find(comm, &communicator) == MPI_SUCCESS)
+        communicator->refusal = WHY_REVOKED;
     return error;
 }
 

@@ -1,4 +1,5 @@
 /* Everything that the shim prints: its messages, and the table of PAPERS_MPI_STATS. */
+#include "driver/clock.h"
 #include "shim.h"
 
 #include <inttypes.h>
@@ -6,6 +7,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#define LAUNCHER_GRACE (3 * SECOND)
 
 static const char *const reason_names[WHY_COUNT] = {
     [WHY_NO_BOX] = "no-box",
@@ -18,6 +21,7 @@ static const char *const reason_names[WHY_COUNT] = {
     [WHY_INTERCOMMUNICATOR] = "intercommunicator",
     [WHY_OTHER_JOB] = "other-job",
     [WHY_SESSION] = "session",
+    [WHY_REVOKED] = "revoked",
     [WHY_ONE_RANK] = "one-rank",
     [WHY_NO_GROUP] = "groups-used-up",
     [WHY_GROUP_NOT_MADE] = "no-group-yet",
@@ -52,6 +56,10 @@ int report_box_error(int error)
 
 int report_box_failure(int error, const char *text)
 {
+    /* The launcher is about to end the job, with the dead rank's status and no word from this. */
+    static atomic_flag has_waited = ATOMIC_FLAG_INIT;
+    if (error == PAPERS_EDEAD && !atomic_flag_test_and_set(&has_waited))
+        clock_sleep(LAUNCHER_GRACE);
     say("rank %d: %s", papers_rank(shim.job), text);
     return error == PAPERS_ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER;
 }

@@ -30,6 +30,7 @@ typedef enum {
     WHY_INTERCOMMUNICATOR,
     WHY_OTHER_JOB,
     WHY_SESSION,
+    WHY_REVOKED,
     WHY_ONE_RANK,
     WHY_NO_GROUP,
     WHY_GROUP_NOT_MADE,
@@ -54,6 +55,7 @@ struct settings {
 
 struct shim {
     papers_t *job;  /* NULL while the shim is inert */
+    MPI_Comm world; /* MPI_COMM_WORLD, for as long as its calls need no look-up */
     MPI_Comm quiet; /* a duplicate of the world that returns its errors and carries no message */
     bool threads;   /* some rank has MPI_THREAD_MULTIPLE */
     bool devices;   /* some rank has a GPU runtime */

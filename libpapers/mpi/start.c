@@ -297,6 +297,7 @@ static int start(void)
         return do_without_box(&attempt, culprit, culprit == attempt.rank, facts[STRICT]);
     }
     shim.threads = facts[THREADS];
+    shim.world = MPI_COMM_WORLD;
     shim.job = job;
     tracing_identify(attempt.rank);
     papers_set_progress(job, progress_while_waiting, NULL);

@@ -67,6 +67,7 @@ revocation() {
     check "$mpi: a revocation ends another rank's call" aside 2 '.*ULFM'
     run launch 2 "${shim[@]}" all_revoke
     check "  and the rank's own, without fault tolerance" on_box 2
+    counts MPI_Allreduce 4 4 revoked=4
 }
 
 # Open MPI's daemons on two hosts, which are names in a network namespace with no way out.

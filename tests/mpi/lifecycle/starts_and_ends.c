@@ -185,6 +185,9 @@ static void check_revoked(MPI_Comm comm, int revokes)
     REQUIRE(class == MPIX_ERR_REVOKED);
     MPI_Error_class(MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, comm), &class);
     REQUIRE(class == MPIX_ERR_REVOKED);
+    MPI_Comm child;
+    MPI_Error_class(MPI_Comm_split(comm, 0, 0, &child), &class);
+    REQUIRE(class == MPIX_ERR_REVOKED);
 }
 
 static void one_revokes(void)
