@@ -13,6 +13,7 @@ READER_SOURCES := $(filter-out $(NO_READERS),$(wildcard tools/papers/readers/*.c
 READERS_STAMP := $(BUILD)/obj/readers-$(or $(READERS),no)
 
 COMMAND_SOURCES += $(filter-out $(READER_SOURCES),$(wildcard tools/papers/*.c tools/papers/*/*.c)) \
+	$(wildcard driver/inspect/*.c) \
 	tools/replacement/replacement.c libpapers/mpi/calls.c libpapers/mpi/profile.c
 
 ALL += $(COMMAND)

@@ -53,7 +53,7 @@ $(BUILD)/tests/papers-no-hardware: $(call objects,$(wildcard driver/gpio/*_none.
 # So do these objects, for tests/bringup/versions.t.
 VERSIONED := driver/cable/cable.c driver/cable/broker_socket.c driver/link/link.c driver/usb/usb_transport.c driver/wire/session.c \
 	firmware/engine/job.c firmware/engine/link/initiator.c \
-	$(addprefix tools/papers/bringup/,doctor_box.c reach.c)
+	$(addprefix driver/inspect/,examine_box.c reflash.c sites.c)
 
 $(BUILD)/obj/other-version/%.o: %.c $(BUILD)/obj/%.o tests/bringup/other_version.h
 	mkdir -p $(@D)

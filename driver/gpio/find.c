@@ -240,6 +240,13 @@ static int pick_trio(const struct chips *chips, const struct wishes *wishes, int
     return status;
 }
 
+int gpio_check_settings(const char *arguments)
+{
+    struct wishes wishes = {0};
+
+    return parse(arguments, &wishes);
+}
+
 int gpio_find_cable(const char *arguments, struct gpio_cable *cable)
 {
     struct wishes wishes = {0};

@@ -49,6 +49,9 @@ int gpio_describe_line(const struct gpio_chip *chip, unsigned offset, struct gpi
 /* True for the chip behind a Raspberry Pi's 40-pin header. */
 bool gpio_is_pi(const struct gpio_chip *chip);
 
+/* Whether `arguments` is well formed. It looks at no chip. */
+int gpio_check_settings(const char *arguments);
+
 /* Works out the lines that `arguments` means: what follows "gpio:". It claims nothing. */
 int gpio_find_cable(const char *arguments, struct gpio_cable *cable);
 

@@ -1,6 +1,5 @@
 /* papers barrier: a barrier for shell scripts. */
 #include "command.h"
-#include "libpapers/environment.h"
 #include "tags.h"
 
 #include <stdlib.h>
@@ -66,7 +65,7 @@ static int meet(int argc, char **argv)
 {
     papers_options_t options = PAPERS_OPTIONS_INIT;
     const char *tag = read_options(argc, argv, &options);
-    if (!settings_give_job(&options))
+    if (!inspect_job_is_given(&options))
         return complain("there is no job, so there is nobody to meet. Set PAPERS_SIZE and "
                         "PAPERS_RANK (or give -n and --rank) on each node, or start the script "
                         "with `papers run -n N`, mpiexec or srun. To pass alone, give -n 1.");

@@ -2,7 +2,7 @@
 #ifndef TOOLS_PAPERS_COMMAND_H
 #define TOOLS_PAPERS_COMMAND_H
 
-#include "libpapers/text/value.h"
+#include "driver/inspect.h"
 
 #include <getopt.h>
 #include <stdbool.h>
@@ -42,6 +42,9 @@ int parse_choice(const char *what, const char *text, const char *const *choices)
 
 /* Gives the box's name as value_box() spells it. NULL stands for the default. */
 const char *parse_box(const char *text);
+
+/* The boxes that --box and --job, either of which may be NULL, ask to look at. */
+struct scope parse_scope(const char *box, const char *job, enum emulator_choice emulator);
 
 /* Passes --timeout on to the programs that this one starts. */
 void export_timeout(const char *text);

@@ -1,7 +1,5 @@
 /* papers emu: faults and figures for a running emulator, and one that outlives its jobs. */
-#include "driver/access/emu.h"
 #include "command.h"
-#include "libpapers/environment.h"
 
 #include <errno.h>
 #include <spawn.h>
@@ -11,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { ANSWER_SIZE = 1 << 16, WHY_MAX = 512, EXIT_SIGNALLED = 128 };
+enum { ANSWER_SIZE = 1 << 16, EXIT_SIGNALLED = 128 };
 
 static const char help[] =
     "Usage: papers emu [--job NAME] COMMAND...\n"
@@ -50,22 +48,14 @@ static int send_words(struct papers_emu_console *console, char **words)
         fprintf(text, "%s ", *words);
     fclose(text);
 
-    int result = papers_emu_command(console, command, answer, sizeof answer);
+    int result = console_command(console, command, answer, sizeof answer);
 
     free(command);
     if (result < 0)
-        return complain("%s", answer);
+        return complain("%s", papers_strerror(result));
     length = strlen(answer);
     printf(length == 0 || answer[length - 1] == '\n' ? "%s" : "%s\n", answer);
     return EXIT_SUCCESS;
-}
-
-static void name_running(const char *name, const char *socket, void *text)
-{
-    size_t used = strlen(text);
-    (void)socket;
-    snprintf((char *)text + used, WHY_MAX - used, "%s %s",
-             strstr(text, "--job") ? "," : "; --job takes", name);
 }
 
 static int emulate(int argc, char **argv)
@@ -74,42 +64,34 @@ static int emulate(int argc, char **argv)
                                           {"nodes", required_argument, NULL, 'n'},
                                           {"job", required_argument, NULL, 'j'},
                                           {0}};
-    papers_options_t options = PAPERS_OPTIONS_INIT;
-    struct settings settings;
-    struct papers_emu_place place = {.job = settings.job.name};
     struct papers_emu_console *console;
-    char text[WHY_MAX];
+    const char *given = NULL;
+    char job[INSPECT_NAME_MAX];
+    int nodes = 0;
 
     for (int option; (option = next_option(argc, argv, "n:", known)) != -1;) {
         if (option == 'j')
-            options.job = optarg;
+            given = optarg;
         else
-            place.nodes = (int)parse_integer("--keep", optarg, 1, INT16_MAX);
+            nodes = (int)parse_integer("--keep", optarg, 1, INT16_MAX);
     }
     if (optind == argc)
-        usage_error(place.nodes ? "no program was given" : "no command was given");
+        usage_error(nodes ? "no program was given" : "no command was given");
 
-    int error = settings_resolve(&options, &settings);
+    int error = inspect_job_name(given, job);
 
+    if (nodes && !given && !value_variable("PAPERS_EMU_NAME"))
+        snprintf(job, sizeof job, "kept-%d", (int)getpid());
+    if (given || (nodes && !value_variable("PAPERS_EMU_NAME")))
+        setenv("PAPERS_EMU_NAME", job, 1);
+    if (error == 0)
+        error = console_open(job, nodes, &console);
     if (error)
         return complain("%s", papers_strerror(error));
-    if (options.job)
-        setenv("PAPERS_EMU_NAME", settings.job.name, 1);
-    if (place.nodes && !value_variable("PAPERS_EMU_NAME")) {
-        snprintf(text, sizeof text, "kept-%d", (int)getpid());
-        setenv("PAPERS_EMU_NAME", text, 1);
-    }
-    error = papers_emu_open_console(&console, &place, text, sizeof text);
-    if (error == -ENOENT && !place.nodes)
-        papers_emu_list(name_running, text);
-    if (error)
-        return complain("%s", text);
-    if (place.nodes)
-        papers_emu_console_idle(console);
 
-    int status = place.nodes ? run_program(argv + optind) : send_words(console, argv + optind);
+    int status = nodes ? run_program(argv + optind) : send_words(console, argv + optind);
 
-    papers_emu_close_console(console);
+    console_close(console);
     return status;
 }
 

@@ -5,11 +5,6 @@
 #include "launch.h"
 
 #include "command.h"
-#include "driver/clock.h"
-#include "driver/shm/layout.h"
-#include "libpapers/environment.h"
-#include "libpapers/roll.h"
-#include "libpapers/trace/journal.h"
 #include "mpiexec.h"
 #include "orphans.h"
 #include "placement.h"
@@ -21,7 +16,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -39,8 +33,8 @@ struct supervisor {
     sigset_t watched, original_mask;
     struct placement placement;
     struct witness witness;
-    int roll;
-    off_t roll_ranks_at;
+    int exit_list;
+    char name[INSPECT_NAME_MAX];
     pid_t nodes[PAPERS_MAX_NODES]; /* 0 once it has ended */
     int running;
     int exit_status;
@@ -70,12 +64,9 @@ static void describe_job(struct supervisor *supervisor)
     const char *inherited = value_variable("PAPERS_RANK") ? NULL : value_variable("PAPERS_JOB");
     const char *name = job->name ? value_trim(job->name) : inherited ? inherited : unique;
 
-    supervisor->roll = memfd_create("papers-roll", MFD_CLOEXEC);
-    supervisor->roll_ranks_at = write(supervisor->roll, name, strlen(name) + 1);
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), supervisor->roll);
-    setenv(ROLL_VARIABLE, path, 1);
-    setenv("PAPERS_JOB", name, 1);
+    snprintf(supervisor->name, sizeof supervisor->name, "%s", name);
+    supervisor->exit_list = exit_list_create(name);
+    setenv("PAPERS_JOB", supervisor->name, 1);
     set_number("PAPERS_SIZE", job->nodes);
     if (job->box)
         setenv("PAPERS_BOX", value_box(job->box), 1);
@@ -122,7 +113,7 @@ static void note_end(struct supervisor *supervisor, int rank, int wait_status)
 {
     supervisor->nodes[rank] = 0;
     supervisor->running--;
-    if (pwrite(supervisor->roll, "x", 1, supervisor->roll_ranks_at + rank) != 1)
+    if (!exit_list_add(supervisor->exit_list, supervisor->name, rank))
         complain("cannot tell the nodes that rank %d has ended: %m", rank);
 
     int status = exit_status_of(wait_status);
@@ -231,28 +222,15 @@ static int relay_signals(const sigset_t *watched, pid_t supervisor)
     }
 }
 
-/* What every node would refuse is refused here, once. */
-static void check_settings(const struct launch *job)
-{
-    papers_options_t options = PAPERS_OPTIONS_INIT;
-    struct settings settings;
-    options.box = parse_box(job->box);
-    options.job = job->name;
-    options.rank = 0;
-    options.size = job->nodes;
-    int status = settings_resolve(&options, &settings);
-    if (status)
-        usage_error("%s", papers_strerror(status));
-}
-
 int launch(const struct launch *job)
 {
     const char *box = value_box(job->box);
-    check_settings(job);
+    /* What every node would refuse is refused here, once. */
+    int refusal = inspect_check_job(box, job->name, job->nodes);
+    if (refusal)
+        usage_error("%s", papers_strerror(refusal));
     if (value_box_is(box, "mpi"))
         return mpiexec_launch(job, box);
-    if (job->nodes > SHM_MAX_NODES && value_box_is(box, "shm"))
-        usage_error("shm takes at most %d nodes, not %d", SHM_MAX_NODES, job->nodes);
 
     static struct supervisor supervisor;
     supervisor = (struct supervisor){.job = job};
@@ -278,7 +256,7 @@ int launch(const struct launch *job)
     if (child == 0)
         _exit(status);
     const char *trace = value_variable("PAPERS_TRACE");
-    if (trace && !journal_recover(trace))
+    if (trace && !inspect_recover_trace(trace))
         complain("cannot write the trace %s: %m", trace);
     sigprocmask(SIG_SETMASK, &supervisor.original_mask, NULL);
     return status;

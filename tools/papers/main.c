@@ -1,6 +1,5 @@
 /* The `papers` command: its table of subcommands, and the option parsing that they share. */
 #include "command.h"
-#include "driver/driver.h"
 #include "mistake.h"
 #include "option_reader.h"
 #include "papers.h"
@@ -135,12 +134,19 @@ int parse_choice(const char *what, const char *text, const char *const *choices)
 
 const char *parse_box(const char *text)
 {
-    const struct driver *driver;
-    const char *arguments;
-    int status = driver_find(text, &driver, &arguments);
+    int status = inspect_check_box(text);
     if (status)
         usage_error("%s", papers_strerror(status));
     return value_box(text);
+}
+
+struct scope parse_scope(const char *box, const char *job, enum emulator_choice emulator)
+{
+    struct scope scope;
+    int status = scope_choose(box, job, emulator, &scope);
+    if (status)
+        usage_error("%s", papers_strerror(status));
+    return scope;
 }
 
 void export_timeout(const char *text)

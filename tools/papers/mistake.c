@@ -4,8 +4,7 @@
  */
 #include "mistake.h"
 
-#include "libpapers/text/value.h"
-#include "papers.h"
+#include "driver/inspect.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,8 +1,6 @@
 #include "orphans.h"
 
-#include "driver/clock.h"
-#include "libpapers/ancestry.h"
-#include "papers.h"
+#include "driver/inspect.h"
 
 #include <dirent.h>
 #include <signal.h>

@@ -1,7 +1,6 @@
 #include "tags.h"
 
 #include "command.h"
-#include "libpapers/text/value.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,7 @@
 #include "setup.h"
 
-#include "../bringup/reach.h"
 #include "driver/cores.h"
-#include "libpapers/environment.h"
+#include "driver/inspect.h"
 #include "papers.h"
 
 #include <math.h>
@@ -101,10 +100,10 @@ void setup_note_host(struct results *set)
 static void note_release(const struct site *site, void *context)
 {
     char *versions = context, version[64];
-    struct box_status status;
-    if (site_read_status(site, &status) != 0)
+    struct firmware firmware;
+    if (site_read_firmware(site, &firmware) != 0)
         return;
-    snprintf(version, sizeof version, "%s, protocol %d", status.release, status.box.version);
+    snprintf(version, sizeof version, "%s, protocol %d", firmware.release, firmware.protocol);
     size_t length = strlen(versions);
     if (!strstr(versions, version))
         snprintf(versions + length, FACT_VALUE_MAX - length, "%s%s", length ? "; " : "", version);
@@ -113,10 +112,10 @@ static void note_release(const struct site *site, void *context)
 void setup_note_firmware(struct results *set)
 {
     char versions[FACT_VALUE_MAX] = "";
-    struct settings settings;
-    if (settings_resolve(&(papers_options_t)PAPERS_OPTIONS_INIT, &settings) != 0)
+    char job[INSPECT_NAME_MAX];
+    struct scope scope;
+    if (inspect_job_name(NULL, job) != 0 || scope_choose(NULL, job, EMULATOR_OF_JOB, &scope) != 0)
         return;
-    struct scope scope = scope_choose(NULL, settings.job.name, EMULATOR_OF_JOB);
     bool has_firmware = scope.kind != KIND_ANY && scope.kind != KIND_SHM;
     if (has_firmware)
         sites_visit(&scope, note_release, versions);

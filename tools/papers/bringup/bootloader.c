@@ -1,9 +1,6 @@
 #include "bootloader.h"
 
-#include "driver/clock.h"
-#include "driver/fault.h"
-#include "reach.h"
-#include "text.h"
+#include "driver/inspect.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -70,7 +67,7 @@ static int find_drives(char folder[PATH_MAX])
 int bootloader_count(const char *drive)
 {
     char folder[PATH_MAX];
-    int on_bus = reach_count_boot_roms(NULL);
+    int on_bus = inspect_boot_roms(NULL);
     int mounted = drive ? is_boot_drive(drive) : find_drives(folder);
     return on_bus > mounted ? on_bus : mounted;
 }
@@ -125,12 +122,12 @@ struct attempt {
 /* Left to itself, picotool would take any chip of the family that is in its bootloader. */
 static bool load_by_picotool(const struct image *image, struct attempt *attempt)
 {
-    struct usb_box pico;
-    char bus[16] = "", address[16] = "";
-    if (reach_count_boot_roms(&pico) == 0)
+    struct usb_address pico;
+    char bus[16], address[16];
+    if (inspect_boot_roms(&pico) == 0)
         return false;
-    APPEND(bus, "%d", pico.bus);
-    APPEND(address, "%d", pico.address);
+    snprintf(bus, sizeof bus, "%d", pico.bus);
+    snprintf(address, sizeof address, "%d", pico.device);
     const char *const words[] = {"picotool", "load",  "-v", "-x",        image->path, "-t",
                                  "uf2",      "--bus", bus,  "--address", address,     NULL};
     int status = run_quietly(words, attempt->picotool_said, sizeof attempt->picotool_said);

@@ -1,8 +1,4 @@
 /* papers doctor: finds what keeps this host from its box, and says how to mend it. */
-#include "doctor.h"
-
-#include "engine/link/frame.h"
-#include "text.h"
 #include "tools/papers/command.h"
 
 #include <stdio.h>
@@ -23,98 +19,13 @@ static const char help[] =
 
 enum { USUAL_ROUNDS = 1000, EMULATED_ROUNDS = 100, MOST_ROUNDS = 10 * 1000 * 1000 };
 
-static bool examine_cable(const struct site *site, const struct wiring *wiring, int rounds)
+static void print_finding(enum finding finding, const char *text)
 {
-    struct papers_pins *pins;
-    int status = site_open_pins(site, &pins);
-    if (status) {
-        say(FAULT, "%s", papers_strerror(status));
-        say(CURE, "end whatever else is using the lines, `papers monitor` too, and try again");
-        return false;
-    }
-    if (!site->emulated)
-        examine_access(pins);
-    bool works = examine_wires(pins, wiring) && examine_pace(pins, rounds);
-    pins->ops->close(pins);
-    return works;
-}
-
-static void examine_link(const struct site *site, bool named, int rounds)
-{
-    struct wiring wiring;
-    struct box_status status;
-    wiring_set_default(&wiring);
-    enum lines_verdict lines =
-        site->emulated ? LINES_FREE : examine_lines(site->arguments, named, &wiring);
-    if (lines == LINES_FREE && !named)
-        say(NOTE, "to drive the lines and test the wires, run `papers doctor --box gpio`");
-    else if (lines == LINES_IN_JOB || (lines == LINES_FREE && examine_cable(site, &wiring, rounds)))
-        examine_box(site, &status);
-}
-
-static void examine_usb(const struct site *site, int rounds)
-{
-    struct box_status status;
-    if ((site->usb && !examine_usb_access(site)) || !examine_box(site, &status))
-        return;
-    if (port_is_busy(&status.port[ENGINE_USB_PORT]))
-        say(NOTE, "a job is using its USB port, so no messages were tried");
-    else
-        examine_usb_traffic(site, rounds);
-}
-
-struct examination {
-    const struct scope *scope;
-    int rounds;
-    int boxes_on_usb;
-};
-
-static void examine_site(const struct site *site, void *context)
-{
-    struct examination *examination = context;
-    if (site->kind == KIND_GPIO && examination->scope->kind == KIND_ANY)
-        return;
-    say(HEADING, "%s", site->name);
-    examination->boxes_on_usb += site->kind != KIND_GPIO;
-    if (site->kind == KIND_GPIO)
-        examine_link(site, true, examination->rounds);
-    else
-        examine_usb(site, examination->rounds);
-}
-
-static void report_empty_bus(const struct scope *scope)
-{
-    enum finding level = scope->kind == KIND_ANY ? NOTE : FAULT;
-    say(HEADING, scope->kind == KIND_HID ? "hid" : "usb");
-    if (*scope->arguments) {
-        say(level, "no box with the serial number %s is plugged in", scope->arguments);
-        say(CURE, "take the number from `papers list --box usb`, or leave it out");
-    } else if (reach_count_boot_roms(NULL) > 0) {
-        say(level, "a Pico is in its bootloader, and no box is plugged in");
-        say(CURE, "give it the firmware, with `papers flash`");
-    } else {
-        say(level, "no box is plugged in");
-        if (level == FAULT)
-            say(CURE, "try a cable that carries data; for a new Pico, see `papers flash --help`");
-    }
-}
-
-static void examine(const struct scope *scope, int rounds)
-{
-    struct examination examination = {scope, rounds, 0};
-    if (scope_has(scope, KIND_SHM))
-        examine_virtual_box(scope);
-    int found = sites_visit(scope, examine_site, &examination);
-    if (found < 0) {
-        say(FAULT, "%s", papers_strerror(found));
-        say(CURE, "the emulator needs Node.js, `make firmware`, and sound PAPERS_EMU_ settings");
-    }
-    if (examination.boxes_on_usb == 0 && (scope_has(scope, KIND_USB) || scope->kind == KIND_HID))
-        report_empty_bus(scope);
-    if (scope->kind == KIND_ANY) {
-        say(HEADING, "gpio");
-        examine_link(&(struct site){.kind = KIND_GPIO, .arguments = ""}, false, rounds);
-    }
+    static const char *const leads[] = {
+        [VERSIONS] = "",      [HEADING] = "\n",      [SOUND] = "  ok     ",
+        [NOTE] = "  note   ", [FAULT] = "  FAULT  ", [CURE] = "         cure: "};
+    printf("%s%s\n", leads[finding], text);
+    fflush(stdout);
 }
 
 static int doctor(int argc, char **argv)
@@ -134,16 +45,13 @@ static int doctor(int argc, char **argv)
             rounds = (int)parse_integer("--rounds", optarg, 1, MOST_ROUNDS);
     }
     refuse_operands(argc, argv);
-    struct scope scope = scope_choose(box, job, EMULATOR_OWN);
+    struct scope scope = parse_scope(box, job, EMULATOR_OWN);
     if (rounds == 0)
         rounds = scope.kind == KIND_EMU ? EMULATED_ROUNDS : USUAL_ROUNDS;
 
-    printf("papers %s, protocol %d, link %d\n", papers_version(), PROTOCOL_VERSION, LINK_VERSION);
-    examine_settings(box);
-    examine(&scope, rounds);
-    int faults = faults_found();
+    int faults = inspect_examine(box, &scope, rounds, print_finding);
     if (faults)
-        printf("\n%d fault%s found.\n", faults, plural(faults));
+        printf("\n%d fault%s found.\n", faults, faults == 1 ? "" : "s");
     else
         puts("\nNo fault found.");
     return faults ? EXIT_FAILURE : EXIT_SUCCESS;

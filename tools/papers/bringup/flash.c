@@ -1,16 +1,12 @@
 /* papers flash: replaces a box's firmware. */
 #include "bootloader.h"
-#include "driver/clock.h"
-#include "driver/usb/usb_transport.h"
-#include "reach.h"
 #include "tools/papers/command.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 static const char help[] =
-    "Usage: papers flash [--box BOX] [--drive FOLDER] [--timeout SECONDS] [--force] [FILE.uf2]\n"
+    "Usage: papers flash [--box BOX] [--drive FOLDER] [--timeout TIME] [--force] [FILE.uf2]\n"
     "Updates a box's firmware over USB, with no button to press. It sends the box to its\n"
     "bootloader, writes the image through picotool or the RPI-RP2 drive, and waits for the box to\n"
     "come back. Plug a new Pico in with BOOTSEL held, and it is flashed in the same way.\n"
@@ -18,7 +14,7 @@ static const char help[] =
     "  --box BOX          usb:SERIAL or hid:SERIAL (default: $PAPERS_BOX, else the one on USB);\n"
     "                     emu only tries the image, in the emulator\n"
     "  --drive FOLDER     where the drive will be mounted; picotool is then not used\n"
-    "  --timeout SECONDS  how long to wait for the bootloader, and for the box (default: 60)\n"
+    "  --timeout TIME     how long to wait for the bootloader, and for the box (default: 60s)\n"
     "  --force            go on despite a running job, or an image that is not of PAPERS\n\n"
     "Examples:\n"
     "  papers flash\n"
@@ -34,8 +30,8 @@ struct flashing {
     int64_t patience;
     bool force;
 
-    char box[sizeof(struct site){0}.name]; /* the one that was sent to its bootloader, or "" */
-    int result;                            /* of the latest visit */
+    char box[INSPECT_NAME_MAX]; /* the one that was sent to its bootloader, or "" */
+    int result;                 /* of the latest visit */
 };
 
 static void do_nothing(const struct site *site, void *context)
@@ -43,39 +39,22 @@ static void do_nothing(const struct site *site, void *context)
     (void)site, (void)context;
 }
 
-static bool has_job(const struct site *site)
-{
-    struct box_status status;
-    bool busy = false;
-    if (site_read_status(site, &status) == 0)
-        for (unsigned port = 0; port < ENGINE_PORTS; port++)
-            busy |= port_is_busy(&status.port[port]);
-    return busy;
-}
-
 static int enter_bootloader(const struct site *site, bool force)
 {
-    struct papers_endpoint *endpoint;
-    if (!force && has_job(site))
+    struct firmware firmware;
+    if (!force && site_read_firmware(site, &firmware) == 0 && firmware.has_job)
         return fault_set(PAPERS_EBUSY, "a job is running on %s: end it, or give --force",
-                         site->name);
-    int status = site_open_endpoint(site, false, &endpoint);
-    if (status)
-        return status;
-    int error = usb_enter_bootloader(endpoint);
-    endpoint->ops->close(endpoint);
-    /* Any other error may only mean that the box was quick to leave the bus. */
-    if (error == -ETIMEDOUT || error == -EACCES)
-        return fault_set(PAPERS_EBOX, "%s took no request (%s): replug it with BOOTSEL held",
-                         site->name, strerror(-error));
-    printf("Sent %s to its bootloader\n", site->name);
-    return 0;
+                         site_name(site));
+    int status = site_enter_bootloader(site);
+    if (status == 0)
+        printf("Sent %s to its bootloader\n", site_name(site));
+    return status;
 }
 
 static void send_to_bootloader(const struct site *site, void *context)
 {
     struct flashing *flashing = context;
-    snprintf(flashing->box, sizeof flashing->box, "%s", site->name);
+    snprintf(flashing->box, sizeof flashing->box, "%s", site_name(site));
     flashing->result = enter_bootloader(site, flashing->force);
 }
 
@@ -105,14 +84,15 @@ static int choose_pico(struct flashing *flashing)
 static void greet(const struct site *site, void *context)
 {
     struct flashing *flashing = context;
-    struct box_status status;
-    if (*flashing->box && strcmp(flashing->box, site->name) != 0)
+    struct firmware firmware;
+    if (*flashing->box && strcmp(flashing->box, site_name(site)) != 0)
         return;
-    flashing->result = site_read_status(site, &status);
+    flashing->result = site_read_firmware(site, &firmware);
     if (flashing->result == 0) {
-        printf("%s runs firmware %s\n", site->name, status.release);
-    } else if (box_is_other_version(&status)) {
-        printf("%s runs the new image, but %s\n", site->name, papers_strerror(flashing->result));
+        printf("%s runs firmware %s\n", site_name(site), firmware.release);
+    } else if (firmware.other_protocol) {
+        printf("%s runs the new image, but %s\n", site_name(site),
+               papers_strerror(flashing->result));
         flashing->result = 0;
     }
 }
@@ -146,11 +126,11 @@ static int flash_hardware(struct flashing *flashing)
 static void rehearse_on(const struct site *site, void *context)
 {
     struct flashing *flashing = context;
-    struct box_status status;
+    struct firmware firmware;
     greet(site, flashing);
     if (flashing->result == 0)
         flashing->result = enter_bootloader(site, false);
-    for (int looks = 0; flashing->result == 0 && site_read_status(site, &status) == 0; looks++)
+    for (int looks = 0; flashing->result == 0 && site_read_firmware(site, &firmware) == 0; looks++)
         if (looks == 1000)
             flashing->result = fault_set(PAPERS_EBOX, "the image ignores that request");
 }
@@ -170,13 +150,13 @@ static int rehearse(struct flashing *flashing)
 static void choose_scope(struct flashing *flashing, const char *box)
 {
     struct scope *scope = &flashing->scope;
-    *scope = scope_choose(box, NULL, EMULATOR_OWN);
+    *scope = parse_scope(box, NULL, EMULATOR_OWN);
     if (scope->kind == KIND_USB || scope->kind == KIND_HID || scope->kind == KIND_EMU)
         return;
     if (box)
         usage_error("firmware goes over USB, so --box must be usb, hid or emu, not \"%s\"",
                     VALUE_SHOW(box));
-    *scope = (struct scope){.kind = reach_usual_usb_kind(), .arguments = ""};
+    *scope = (struct scope){.kind = scope_usual_usb_kind(), .arguments = ""};
 }
 
 static int flash(int argc, char **argv)

@@ -1,7 +1,6 @@
 #include "image.h"
 
-#include "driver/fault.h"
-#include "engine/usb_wire.h"
+#include "driver/inspect.h"
 
 #include <endian.h>
 #include <fcntl.h>
@@ -83,7 +82,7 @@ static bool names_product(const struct block *block, const struct block *next)
     uint8_t pages[2 * PAGE_BYTES];
     memcpy(pages, block->payload, PAGE_BYTES);
     memcpy(pages + PAGE_BYTES, next->payload, PAGE_BYTES);
-    return memmem(pages, sizeof pages, PAPERS_USB_PRODUCT, sizeof PAPERS_USB_PRODUCT) != NULL;
+    return inspect_is_firmware(pages, sizeof pages);
 }
 
 static int check_blocks(struct image *image)

@@ -1,5 +1,4 @@
 /* papers list: the boxes in reach. */
-#include "panel.h"
 #include "tools/papers/command.h"
 
 #include <stdlib.h>
@@ -38,14 +37,14 @@ static int list(int argc, char **argv)
         *(option == 'b' ? &box : &job) = optarg;
     refuse_operands(argc, argv);
 
-    struct scope scope = scope_choose(box, job, EMULATOR_EITHER);
+    struct scope scope = parse_scope(box, job, EMULATOR_EITHER);
     int troubles = 0;
     int found = panels_visit(&scope, print_panel, &troubles);
     if (found < 0)
         return complain("%s", papers_strerror(found));
     if (found == 0)
         print_nothing_found(stdout, &scope);
-    if ((scope_has(&scope, KIND_USB) || scope.kind == KIND_HID) && reach_count_boot_roms(NULL) > 0)
+    if ((scope_has(&scope, KIND_USB) || scope.kind == KIND_HID) && inspect_boot_roms(NULL) > 0)
         puts("usb: a Pico is in its bootloader; `papers flash` makes it a box");
     if (troubles)
         fputs("'papers doctor' looks for the cause.\n", stderr);

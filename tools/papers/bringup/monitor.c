@@ -1,8 +1,5 @@
 /* papers monitor: the LED panel and the counters, live. */
-#include "driver/clock.h"
-#include "panel.h"
 #include "screen.h"
-#include "text.h"
 #include "tools/papers/command.h"
 
 #include <inttypes.h>
@@ -219,7 +216,7 @@ static int watch(int argc, char **argv)
     refuse_operands(argc, argv);
     if (seconds > LONGEST_INTERVAL)
         usage_error("--interval must be at most %.0f seconds", LONGEST_INTERVAL);
-    monitor.scope = scope_choose(box, job, EMULATOR_OF_JOB);
+    monitor.scope = parse_scope(box, job, EMULATOR_OF_JOB);
 
     const char *no_colour = getenv("NO_COLOR");
     monitor.coloured = screen_is_possible() && !(no_colour && *no_colour);

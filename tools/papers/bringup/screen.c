@@ -1,7 +1,6 @@
 #include "screen.h"
 
-#include "driver/clock.h"
-#include "text.h"
+#include "driver/inspect.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -122,7 +121,7 @@ void screen_draw(const char *text)
     }
     char footer[96] = "q quits";
     if (lines > page)
-        APPEND(footer, "; space and b turn pages (lines %d-%d of %d)", scrolled + 1,
+        snprintf(footer, sizeof footer, "q quits; space and b turn pages (lines %d-%d of %d)", scrolled + 1,
                scrolled + page, lines);
     fputs(CLEAR_BELOW, stdout);
     put_clipped(footer, columns);

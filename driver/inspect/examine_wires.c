@@ -1,10 +1,10 @@
 /* Turns the link's wire test into words and pin numbers. */
-#include "doctor.h"
+#include "examine.h"
 
 #include "driver/link/wire_test.h"
 #include "engine/link/frame.h"
 #include "rp2040/pinmap.h"
-#include "text.h"
+#include "wording.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The doctor's look at this host: its settings, its devices' permissions and the virtual box. */
-#include "doctor.h"
+#include "examine.h"
 
 #include "driver/process.h"
 #include "driver/shm/inspect.h"

@@ -1,8 +1,8 @@
 /* Measures a link's error rate, and looks for a pace at which it has none. */
-#include "doctor.h"
+#include "examine.h"
 
 #include "driver/link/link.h"
-#include "text.h"
+#include "wording.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,17 +1,15 @@
 /* What the parts of `papers doctor` share. */
-#ifndef TOOLS_PAPERS_BRINGUP_DOCTOR_H
-#define TOOLS_PAPERS_BRINGUP_DOCTOR_H
+#ifndef DRIVER_INSPECT_EXAMINE_H
+#define DRIVER_INSPECT_EXAMINE_H
 
-#include "reach.h"
+#include "sites.h"
 
-/* ---- findings.c ---- */
+/* ---- examine.c ---- */
 
-/* A cure follows each fault, and any note that has one. */
-enum finding { HEADING, SOUND, NOTE, FAULT, CURE };
 void say(enum finding finding, const char *format, ...) __attribute__((format(printf, 2, 3)));
 int faults_found(void);
 
-/* ---- doctor_host.c ---- */
+/* ---- examine_host.c ---- */
 
 void examine_settings(const char *box);
 void examine_virtual_box(const struct scope *scope);
@@ -19,7 +17,7 @@ void examine_virtual_box(const struct scope *scope);
 /* False if this user may not read and write it; that is then reported at this level. */
 bool examine_device(const char *path, enum finding level);
 
-/* ---- doctor_wires.c and doctor_pace.c ---- */
+/* ---- examine_wires.c and examine_pace.c ---- */
 
 enum { WIRES_EACH_WAY = 3, CABLE_WIRES = 2 * WIRES_EACH_WAY };
 
@@ -36,7 +34,7 @@ void wiring_set_default(struct wiring *wiring);
 bool examine_wires(struct papers_pins *pins, const struct wiring *wiring);
 bool examine_pace(struct papers_pins *pins, int rounds);
 
-/* ---- doctor_gpio.c ---- */
+/* ---- examine_gpio.c ---- */
 
 enum lines_verdict { LINES_FREE, LINES_IN_JOB, LINES_UNUSABLE };
 
@@ -46,7 +44,7 @@ enum lines_verdict examine_lines(const char *arguments, bool named, struct wirin
 /* Says whether claimed lines have the fast path. */
 void examine_access(const struct papers_pins *pins);
 
-/* ---- doctor_box.c ---- */
+/* ---- examine_box.c ---- */
 
 /* False if the box gives no status that makes sense. */
 bool examine_box(const struct site *site, struct box_status *status);

@@ -1,9 +1,9 @@
 /* The doctor's look at a box: its versions, what it has counted, and its USB port. */
-#include "doctor.h"
+#include "examine.h"
 
 #include "driver/clock.h"
 #include "driver/usb/usb_transport.h"
-#include "text.h"
+#include "wording.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* The doctor's look at the GPIO lines, which claims none of them. */
-#include "doctor.h"
+#include "examine.h"
 
 #include "driver/gpio/gpio.h"
-#include "text.h"
+#include "wording.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Small help with the words that the bring-up commands print. */
-#ifndef TOOLS_PAPERS_BRINGUP_TEXT_H
-#define TOOLS_PAPERS_BRINGUP_TEXT_H
+#ifndef DRIVER_INSPECT_WORDING_H
+#define DRIVER_INSPECT_WORDING_H
 
 #include "libpapers/text/utf8.h"
 

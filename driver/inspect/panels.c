@@ -1,10 +1,13 @@
-#include "panel.h"
-
+/* What each box, and each job on the virtual box, shows. */
 #include "driver/process.h"
+#include "driver/shm/inspect.h"
 #include "engine/mask.h"
-#include "text.h"
+#include "sites.h"
+#include "wording.h"
 
 #include <string.h>
+
+_Static_assert((int)SHM_MAX_NODES <= PANEL_ROWS, "a job has a row for each node");
 
 /* ---- A box ---- */
 

@@ -1,9 +1,8 @@
-#include "reach.h"
+#include "sites.h"
 
 #include "driver/gpio/gpio.h"
 #include "driver/usb/usb_transport.h"
-#include "text.h"
-#include "tools/papers/command.h"
+#include "wording.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -20,53 +19,34 @@ static const char *const kind_names[] = {[KIND_SHM] = "shm",
                                          [KIND_HID] = "hid",
                                          [KIND_EMU] = "emu"};
 
-static bool takes_arguments(enum kind kind, const char *arguments)
+int scope_choose(const char *given_box, const char *job, enum emulator_choice emulator,
+                 struct scope *scope)
 {
-    if (kind == KIND_EMU)
-        return strcmp(arguments, "usb") == 0 || strcmp(arguments, "hid") == 0;
-    return kind != KIND_SHM;
-}
-
-struct scope scope_choose(const char *given_box, const char *job, enum emulator_choice emulator)
-{
-    struct scope scope = {KIND_ANY, "", job ? value_trim(job) : value_variable("PAPERS_JOB"),
-                          emulator};
+    *scope = (struct scope){KIND_ANY, "", job ? value_trim(job) : value_variable("PAPERS_JOB"),
+                            emulator};
     const char *box = given_box ? given_box : value_variable("PAPERS_BOX");
     const struct driver *driver;
-    if (!box)
-        return scope;
-    int status = driver_find(box, &driver, &scope.arguments);
-    if (status)
-        usage_error("%s", papers_strerror(status));
+    const char *arguments;
+    int status = box ? driver_find(box, &driver, &arguments) : 0;
+    if (status || !box)
+        return status;
     for (enum kind kind = KIND_SHM; kind <= KIND_EMU; kind++)
         if (strcmp(driver->name, kind_names[kind]) == 0)
-            scope.kind = kind;
-    if (scope.kind == KIND_ANY && given_box)
-        usage_error("the driver %s has no box to look at", driver->name);
-    if (scope.kind == KIND_ANY)
-        scope.arguments = "";
-    if (*scope.arguments && !takes_arguments(scope.kind, scope.arguments))
-        usage_error("there is no box called \"%s\"", VALUE_SHOW(box));
-    return scope;
+            scope->kind = kind;
+    if (scope->kind == KIND_ANY)
+        return given_box
+                   ? fault_set(PAPERS_ECONFIG, "the driver %s has no box to look at", driver->name)
+                   : 0;
+    scope->arguments = arguments;
+    /* The doctor has more to say about gpio's. */
+    return scope->kind == KIND_GPIO ? 0 : inspect_check_box(box);
 }
 
 /* ---- Finding them ---- */
 
-enum kind reach_usual_usb_kind(void)
+enum kind scope_usual_usb_kind(void)
 {
     return usb_bulk_library_version() || !usb_hid_library_version() ? KIND_USB : KIND_HID;
-}
-
-int reach_count_boot_roms(struct usb_box *one)
-{
-    struct usb_box boxes[USB_BOXES_MAX];
-    int found = 0;
-    for (int i = usb_list_boxes(boxes); i-- > 0;) {
-        found += boxes[i].in_bootloader;
-        if (one && boxes[i].in_bootloader)
-            *one = boxes[i];
-    }
-    return found;
 }
 
 static int visit_usb(enum kind kind, const char *serial, site_visitor *visit, void *context)
@@ -196,7 +176,7 @@ int sites_visit(const struct scope *scope, site_visitor *visit, void *context)
 {
     switch (scope->kind) {
     case KIND_ANY: {
-        int found = visit_usb(reach_usual_usb_kind(), "", visit, context);
+        int found = visit_usb(scope_usual_usb_kind(), "", visit, context);
         return found + (has_job_on_default_lines() ? visit_gpio("", visit, context) : 0);
     }
     case KIND_GPIO:
@@ -212,6 +192,11 @@ int sites_visit(const struct scope *scope, site_visitor *visit, void *context)
 }
 
 /* ---- Reaching one ---- */
+
+const char *site_name(const struct site *site)
+{
+    return site->name;
+}
 
 int site_open_pins(const struct site *site, struct papers_pins **pins)
 {

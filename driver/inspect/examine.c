@@ -1,0 +1,132 @@
+/* The order of the doctor's tests, and its findings. */
+#include "examine.h"
+
+#include "engine/link/frame.h"
+#include "wording.h"
+
+#include <stdarg.h>
+
+static finding_visitor *visitor;
+static int faults;
+
+void say(enum finding finding, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    text_make_printable(text);
+    visitor(finding, text);
+    faults += finding == FAULT;
+}
+
+int faults_found(void)
+{
+    return faults;
+}
+
+static bool examine_cable(const struct site *site, const struct wiring *wiring, int rounds)
+{
+    struct papers_pins *pins;
+    int status = site_open_pins(site, &pins);
+    if (status) {
+        say(FAULT, "%s", papers_strerror(status));
+        say(CURE, "end whatever else is using the lines, `papers monitor` too, and try again");
+        return false;
+    }
+    if (!site->emulated)
+        examine_access(pins);
+    bool works = examine_wires(pins, wiring) && examine_pace(pins, rounds);
+    pins->ops->close(pins);
+    return works;
+}
+
+static void examine_link(const struct site *site, bool named, int rounds)
+{
+    struct wiring wiring;
+    struct box_status status;
+    wiring_set_default(&wiring);
+    enum lines_verdict lines =
+        site->emulated ? LINES_FREE : examine_lines(site->arguments, named, &wiring);
+    if (lines == LINES_FREE && !named)
+        say(NOTE, "to drive the lines and test the wires, run `papers doctor --box gpio`");
+    else if (lines == LINES_IN_JOB || (lines == LINES_FREE && examine_cable(site, &wiring, rounds)))
+        examine_box(site, &status);
+}
+
+static void examine_usb(const struct site *site, int rounds)
+{
+    struct box_status status;
+    if ((site->usb && !examine_usb_access(site)) || !examine_box(site, &status))
+        return;
+    if (port_is_busy(&status.port[ENGINE_USB_PORT]))
+        say(NOTE, "a job is using its USB port, so no messages were tried");
+    else
+        examine_usb_traffic(site, rounds);
+}
+
+struct examination {
+    const struct scope *scope;
+    int rounds;
+    int boxes_on_usb;
+};
+
+static void examine_site(const struct site *site, void *context)
+{
+    struct examination *examination = context;
+    if (site->kind == KIND_GPIO && examination->scope->kind == KIND_ANY)
+        return;
+    say(HEADING, "%s", site->name);
+    examination->boxes_on_usb += site->kind != KIND_GPIO;
+    if (site->kind == KIND_GPIO)
+        examine_link(site, true, examination->rounds);
+    else
+        examine_usb(site, examination->rounds);
+}
+
+static void report_empty_bus(const struct scope *scope)
+{
+    enum finding level = scope->kind == KIND_ANY ? NOTE : FAULT;
+    say(HEADING, scope->kind == KIND_HID ? "hid" : "usb");
+    if (*scope->arguments) {
+        say(level, "no box with the serial number %s is plugged in", scope->arguments);
+        say(CURE, "take the number from `papers list --box usb`, or leave it out");
+    } else if (inspect_boot_roms(NULL) > 0) {
+        say(level, "a Pico is in its bootloader, and no box is plugged in");
+        say(CURE, "give it the firmware, with `papers flash`");
+    } else {
+        say(level, "no box is plugged in");
+        if (level == FAULT)
+            say(CURE, "try a cable that carries data; for a new Pico, see `papers flash --help`");
+    }
+}
+
+static void examine(const struct scope *scope, int rounds)
+{
+    struct examination examination = {scope, rounds, 0};
+    if (scope_has(scope, KIND_SHM))
+        examine_virtual_box(scope);
+    int found = sites_visit(scope, examine_site, &examination);
+    if (found < 0) {
+        say(FAULT, "%s", papers_strerror(found));
+        say(CURE, "the emulator needs Node.js, `make firmware`, and sound PAPERS_EMU_ settings");
+    }
+    if (examination.boxes_on_usb == 0 && (scope_has(scope, KIND_USB) || scope->kind == KIND_HID))
+        report_empty_bus(scope);
+    if (scope->kind == KIND_ANY) {
+        say(HEADING, "gpio");
+        examine_link(&(struct site){.kind = KIND_GPIO, .arguments = ""}, false, rounds);
+    }
+}
+
+int inspect_examine(const char *box, const struct scope *scope, int rounds, finding_visitor *visit)
+{
+    visitor = visit;
+    faults = 0;
+    say(VERSIONS, "papers %s, protocol %d, link %d", papers_version(), PROTOCOL_VERSION,
+        LINK_VERSION);
+    examine_settings(box);
+    examine(scope, rounds);
+    return faults;
+}
