@@ -11,7 +11,7 @@
 /* The command shares the library's plumbing: time, errors, processes and typed values. */
 #include "driver/clock.h"
 #include "driver/fault.h"
-#include "libpapers/ancestry.h"
+#include "driver/process.h"
 #include "libpapers/text/value.h"
 
 #include <stdbool.h>

@@ -1,7 +1,9 @@
-/* What the kernel says that another process is doing. */
+/* What the kernel says of another process. */
 #ifndef DRIVER_PROCESS_H
 #define DRIVER_PROCESS_H
 
+#include <limits.h>
+#include <stdbool.h>
 #include <sys/types.h>
 
 enum process_state {
@@ -12,5 +14,11 @@ enum process_state {
 };
 
 enum process_state process_state(pid_t process);
+
+/* 0 if it has none in sight. */
+pid_t process_parent(pid_t process);
+
+/* Finds the first line of /proc/PROCESS/FILE that holds `text`. */
+bool process_find_line(pid_t process, const char *file, const char *text, char line[PATH_MAX]);
 
 #endif

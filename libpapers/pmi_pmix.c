@@ -1,6 +1,6 @@
 /* PMIx, through the library that its launcher uses, so that building needs none. */
-#include "ancestry.h"
 #include "driver/fault.h"
+#include "driver/process.h"
 #include "pmi_client.h"
 
 #include <dlfcn.h>
@@ -45,8 +45,8 @@ static void *load_library(void)
 {
     char line[PATH_MAX];
     void *library = NULL;
-    for (pid_t process = getppid(); !library && process > 0; process = ancestry_parent(process))
-        if (!getauxval(AT_SECURE) && ancestry_find_line(process, "maps", "/libpmix.so", line))
+    for (pid_t process = getppid(); !library && process > 0; process = process_parent(process))
+        if (!getauxval(AT_SECURE) && process_find_line(process, "maps", "/libpmix.so", line))
             library = dlopen(strchr(line, '/'), RTLD_NOW);
     return library ? library : dlopen(LIBRARY, RTLD_NOW);
 }

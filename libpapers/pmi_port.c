@@ -1,6 +1,6 @@
 /* The handshake of the PMI-1 wire protocol, for a launcher that listens on a port. */
-#include "ancestry.h"
 #include "driver/fault.h"
+#include "driver/process.h"
 #include "pmi_client.h"
 #include "text/value.h"
 
@@ -119,11 +119,11 @@ static int ranks_asked_of_mpiexec(void)
 {
     char line[PATH_MAX];
     pid_t proxy = getppid();
-    while (proxy > 0 && !ancestry_find_line(proxy, "comm", "hydra_pmi_proxy", line))
-        proxy = ancestry_parent(proxy);
-    pid_t mpiexec = ancestry_parent(proxy);
-    if (!ancestry_find_line(mpiexec, "comm", "mpiexec", line) &&
-        !ancestry_find_line(mpiexec, "comm", "mpirun", line))
+    while (proxy > 0 && !process_find_line(proxy, "comm", "hydra_pmi_proxy", line))
+        proxy = process_parent(proxy);
+    pid_t mpiexec = process_parent(proxy);
+    if (!process_find_line(mpiexec, "comm", "mpiexec", line) &&
+        !process_find_line(mpiexec, "comm", "mpirun", line))
         return 0;
     snprintf(line, sizeof line, "/proc/%d/cmdline", mpiexec);
     FILE *words = fopen(line, "re");

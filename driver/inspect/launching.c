@@ -4,6 +4,7 @@
 #include "driver/link/link.h"
 #include "driver/mpi/flavour.h"
 #include "driver/shm/layout.h"
+#include "emu_settings.h"
 #include "libpapers/environment.h"
 #include "libpapers/roll.h"
 #include "libpapers/trace/journal.h"
@@ -55,6 +56,8 @@ int inspect_check_job(const char *box, const char *name, int nodes)
         status = settings_resolve(&options, &settings);
     if (status == 0 && (value_box_is(box, "gpio") || strcmp(settings.box, "emu") == 0))
         status = check_pace();
+    if (status == 0 && value_box_is(box, "emu"))
+        status = emu_check_settings(settings.box, nodes);
     if (status == 0 && nodes > SHM_MAX_NODES && value_box_is(box, "shm"))
         return fault_set(PAPERS_ELIMIT, "shm takes at most %d nodes, not %d", SHM_MAX_NODES, nodes);
     return status;

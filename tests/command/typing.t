@@ -62,6 +62,8 @@ once 'no box called' papers run -n 3 --box ethernet "$BUILD/tests/shm-node"
 once 'did you mean emu:usb' papers run -n 3 --box emu:ubs "$BUILD/tests/shm-node"
 once 'no setting' papers run -n 3 --box gpio:speed=1 "$BUILD/tests/shm-node"
 once PAPERS_PACE env PAPERS_PACE=fast papers run -n 3 --box emu "$BUILD/tests/shm-node"
+once 'COST must be one of' env PAPERS_EMU_COST=pi6 papers run -n 3 --box emu "$BUILD/tests/shm-node"
+once 'cable must be' env 'PAPERS_EMU_FAULTS=unplug node3' papers run -n 3 --box emu "$BUILD/tests/shm-node"
 once PAPERS_TIMEOUT env PAPERS_TIMEOUT=soon papers run -n 3 "$BUILD/tests/shm-node"
 once 'must be a time' papers run -n 3 papers barrier --timeout soon
 once 'unknown option' papers run -n 3 papers-music --loud

@@ -38,7 +38,7 @@ static void signal_children(int number, struct warned *warned)
         return;
     for (const struct dirent *entry; (entry = readdir(processes));) {
         pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (process > 0 && ancestry_parent(process) == getpid() &&
+        if (process > 0 && process_parent(process) == getpid() &&
             (number == SIGKILL || is_first_warning(warned, process))) {
             kill(process, number);
             kill(process, SIGCONT);

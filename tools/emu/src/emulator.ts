@@ -28,6 +28,26 @@ function loadImage(path: string): Buffer {
   }
 }
 
+/** Builds what the settings describe, without starting it or writing any file. */
+export function assemble(
+  settings: Settings,
+  shippedImage: string,
+  onUsb: boolean,
+  nodes: number,
+): { cluster: Cluster; startFaults: () => void } {
+  if (nodes < 1 || nodes > MAX_NODES)
+    throw new Error(`the emulator takes 1 to ${MAX_NODES} nodes, not ${nodes}`);
+  const plan = planBoxes(settings.layout ?? (onUsb ? 'u' : 'l').repeat(nodes), nodes);
+  const cluster = new Cluster(
+    plan,
+    loadImage(settings.firmware ?? shippedImage),
+    settings.cableNs,
+    log,
+  );
+  const startFaults = parseFaults(cluster, settings.faults);
+  return { cluster, startFaults };
+}
+
 export class Emulator {
   readonly cluster: Cluster;
   readonly pacer: Pacer;
@@ -40,17 +60,8 @@ export class Emulator {
     firstRole: Role,
     nodes: number,
   ) {
-    if (nodes < 1 || nodes > MAX_NODES)
-      throw new Error(`the emulator takes 1 to ${MAX_NODES} nodes, not ${nodes}`);
     const onUsb = firstRole === Role.Bulk || firstRole === Role.Hid;
-    const plan = planBoxes(settings.layout ?? (onUsb ? 'u' : 'l').repeat(nodes), nodes);
-    const cluster = new Cluster(
-      plan,
-      loadImage(settings.firmware ?? shippedImage),
-      settings.cableNs,
-      log,
-    );
-    const startFaults = parseFaults(cluster, settings.faults);
+    const { cluster, startFaults } = assemble(settings, shippedImage, onUsb, nodes);
     this.cluster = cluster;
     this.pacer = new Pacer(cluster.timeline, settings);
     // A path that cannot be written is better found out now than after the run.

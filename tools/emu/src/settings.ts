@@ -72,6 +72,11 @@ export function parseChoice<T>(
   throw new Error(`${what} must be one of ${Object.keys(choices).join(', ')}, not '${text ?? ''}'`);
 }
 
+/** The nodes act on this one, and the emulator only checks it. */
+export function ranksOnCable(environment: NodeJS.ProcessEnv): number {
+  return parseNumber(trimmed(environment.PAPERS_EMU_SHARE) ?? '1', 'PAPERS_EMU_SHARE', 1, 4096);
+}
+
 export function readSettings(environment: NodeJS.ProcessEnv): Settings {
   const text = (name: string): string | undefined => trimmed(environment[`PAPERS_EMU_${name}`]);
   return {

@@ -121,8 +121,8 @@ void screen_draw(const char *text)
     }
     char footer[96] = "q quits";
     if (lines > page)
-        snprintf(footer, sizeof footer, "q quits; space and b turn pages (lines %d-%d of %d)", scrolled + 1,
-               scrolled + page, lines);
+        snprintf(footer, sizeof footer, "q quits; space and b turn pages (lines %d-%d of %d)",
+                 scrolled + 1, scrolled + page, lines);
     fputs(CLEAR_BELOW, stdout);
     put_clipped(footer, columns);
     fflush(stdout);
