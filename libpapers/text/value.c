@@ -111,12 +111,14 @@ const char *value_box(const char *given)
     if (!name)
         return text;
     size_t used = 0;
-    /* What follows = may be the kernel's name for a chip or a line. */
+    /* Serial numbers, and the kernel's names for chips and lines, keep their case. */
     const char *whole = text;
     for (bool keeps_case = false; *text;) {
         if (*skip_blanks(text) && strchr(":,=", *skip_blanks(text))) {
             text = skip_blanks(text);
-            keeps_case = *text == '=' || (keeps_case && *text == ':');
+            bool serial_follows =
+                used == 3 && (memcmp(name, "usb", 3) == 0 || memcmp(name, "hid", 3) == 0);
+            keeps_case = *text == '=' || (*text == ':' && (keeps_case || serial_follows));
             name[used++] = *text;
             text = skip_blanks(text + 1);
         } else {
@@ -400,16 +402,17 @@ static size_t edit_distance(const char *a, const char *b)
 
 const char *value_closest(const char *word, const char *const *choices)
 {
-    size_t length = strlen(word), best = length < 5 ? 2 : 3;
+    size_t length = strlen(word), best = length < 5 ? 4 : 6;
     const char *closest = NULL;
     for (; *choices; choices++) {
         size_t shared = least_of(length, strlen(*choices)), same = 0;
         while (same < shared && lower(word[same]) == lower((*choices)[same]))
             same++;
-        size_t distance = edit_distance(word, *choices);
-        if (same == shared && shared >= 3) /* one is short for the other */
-            distance = least_of(distance, 1);
-        if (distance < best && distance < length) {
+        /* In half edits: that one word is short for the other counts as three. */
+        size_t distance = 2 * edit_distance(word, *choices);
+        if (same == shared && shared >= 3)
+            distance = least_of(distance, 3);
+        if (distance < best && distance < 2 * length) {
             best = distance;
             closest = *choices;
         }

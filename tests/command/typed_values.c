@@ -30,6 +30,7 @@ static void test_variables(void)
     }
     check(same(value_box(" GPIO : Chip = A b, DATA=GPIO5\r"), "gpio:chip=A b,data=GPIO5"),
           "a box's name has one spelling, but the kernel's names keep theirs");
+    check(same(value_box("USB: E660"), "usb:E660"), "so does a serial number");
     check(same(VALUE_SHOW("a\033[2J\r\xc2\x9b"), "a\\x1b[2J\\r\\x9b"), "escape codes are shown");
 }
 
