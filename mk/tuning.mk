@@ -37,5 +37,7 @@ bench-tuning: all
 	for mpi in $(SHIM_MPIS); do $(COMMAND) tune -n 2 --mpi $$mpi || exit; done
 
 .PHONY: shim-defaults
-shim-defaults: all emulator ## measure the shim's built-in limits again (PROFILES=... picks some)
+shim-defaults: ## measure the shim's built-in limits again (PROFILES=... picks some)
+	tools/setup/install-packages bench
+	$(MAKE) all emulator
 	BUILD=$(BUILD) bench/defaults/run $(PROFILES)
