@@ -9,14 +9,14 @@ void box_call_fold(const struct box_call *call, char *parts, int rank, int size)
     basic_copy(call->basic, call->out, parts, call->count);
 }
 
-void box_call_replay(const struct box_call *call, MPI_Comm comm, int size)
+void box_call_replay(const struct box_call *call, MPI_Comm comm)
 {
     int bytes = (int)call->bytes, count = (int)call->count, root = call->root;
     MPI_Op op = operator_of(call->op);
     if (call->call == CALL_BCAST)
         PMPI_Bcast(call->out, bytes, MPI_BYTE, root, comm);
     else if (call->call == CALL_SCATTER)
-        PMPI_Scatter(call->in, bytes / size, MPI_BYTE, MPI_IN_PLACE, 0, MPI_BYTE, root, comm);
+        PMPI_Scatter(call->in, bytes, MPI_BYTE, MPI_IN_PLACE, 0, MPI_BYTE, root, comm);
     else if (call->call == CALL_GATHER)
         PMPI_Gather(call->in, bytes, MPI_BYTE, NULL, 0, MPI_BYTE, root, comm);
     else if (call->call == CALL_REDUCE)

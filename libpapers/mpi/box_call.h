@@ -13,7 +13,7 @@ struct box_call {
     int root;
     const void *in;
     void *out;
-    size_t bytes;              /* of `in`; in an Alltoall, of one block */
+    size_t bytes;              /* of `in`; in a Scatter or an Alltoall, of one block */
     const struct basic *basic; /* for a reduction, with `op` and `count` */
     papers_op_t op;
     bool gathered; /* the box only gathers this reduction, and the ranks fold it */
@@ -45,12 +45,12 @@ INLINE bool box_rounds_alike(const struct basic *basic)
 }
 
 /*
- * A box is quickest with one whole number. It knows no Gather from an Allgather, nor a Scatter
- * from a Bcast, so the sign of the type tells it that they differ.
+ * A box is quickest with one whole number. It knows no Gather from an Allgather, so the sign of
+ * the type tells it that they differ.
  */
 INLINE papers_type_t carrier_type(call_kind call, size_t bytes)
 {
-    if (call == CALL_GATHER || call == CALL_SCATTER)
+    if (call == CALL_GATHER)
         return bytes == 8 ? PAPERS_I64 : bytes == 4 ? PAPERS_I32 : PAPERS_I8;
     return bytes == 8 ? PAPERS_U64 : bytes == 4 ? PAPERS_U32 : PAPERS_U8;
 }
@@ -62,8 +62,9 @@ INLINE int box_call_make(papers_t *group, const struct box_call *call)
     papers_type_t carrier = carrier_type(call->call, call->bytes);
     switch (call->call) {
     case CALL_BCAST:
-    case CALL_SCATTER:
         return papers_bcast(group, call->out, carriers, carrier, call->root);
+    case CALL_SCATTER:
+        return papers_scatter(group, call->in, call->out, carriers, carrier, call->root);
     case CALL_GATHER:
     case CALL_ALLGATHER:
         return papers_gather(group, call->in, call->out, carriers, carrier);
@@ -87,6 +88,6 @@ INLINE int box_call_make(papers_t *group, const struct box_call *call)
 void box_call_fold(const struct box_call *call, char *parts, int rank, int size);
 
 /* Makes a sender's call in MPI instead. */
-void box_call_replay(const struct box_call *call, MPI_Comm comm, int size);
+void box_call_replay(const struct box_call *call, MPI_Comm comm);
 
 #endif

@@ -41,7 +41,7 @@ int buffer_describe_any(struct buffer *buffer, const void *base, MPI_Count count
     return MPI_SUCCESS;
 }
 
-static void convert(const struct buffer *buffer, int first, int blocks, void *packed, bool packing)
+void buffer_convert(const struct buffer *buffer, int first, int blocks, void *packed, bool packing)
 {
     MPI_Aint lower, extent;
     PMPI_Type_get_extent(buffer->type, &lower, &extent);
@@ -64,22 +64,6 @@ static void convert(const struct buffer *buffer, int first, int blocks, void *pa
         PMPI_Unpack(packed, bytes, &position, base, count, type, shim.quiet);
     if (!buffer->base)
         PMPI_Type_free(&type);
-}
-
-void buffer_pack(const struct buffer *buffer, int first, int blocks, void *packed)
-{
-    if (buffer->dense)
-        memcpy(packed, buffer->base + first * buffer->bytes, (size_t)(blocks * buffer->bytes));
-    else
-        convert(buffer, first, blocks, packed, true);
-}
-
-void buffer_unpack(const struct buffer *buffer, int first, int blocks, const void *packed)
-{
-    if (buffer->dense)
-        memcpy(buffer->base + first * buffer->bytes, packed, (size_t)(blocks * buffer->bytes));
-    else
-        convert(buffer, first, blocks, (void *)packed, false);
 }
 
 bool buffer_unpack_part(const struct buffer *buffer, int block, const void *packed, size_t bytes)

@@ -4,20 +4,59 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* For a communicator's parts, and again for the broadcasts that it keeps. */
+/* For a communicator's parts, and again for the calls that it keeps. */
 enum { QUEUE_BYTES_MAX = 32 << 20 };
 
-/* A call that the others have made while this rank was away: a broadcast's data, or a scan. */
+/* A call that the others have made while this rank was away, with what they sent it. */
 struct kept_call {
     struct kept_call *next;
     struct call_record record;
     int job_rank; /* whose record it is */
-    char data[];
+    size_t size;  /* of this whole structure */
+    alignas(max_align_t) char data[];
 };
 
-static size_t kept_size(const struct call_record *record)
+/* How many blocks the call's longest buffer holds. */
+static size_t blocks_in(const struct communicator *communicator, call_kind call)
 {
-    return sizeof(struct kept_call) + (call_is_broadcast(record->call) ? record->length : 0);
+    return call >= CALL_GATHER && call <= CALL_ALLTOALL ? (size_t)communicator->size : 1;
+}
+
+static struct kept_call *new_kept(const struct communicator *communicator,
+                                  const struct call_record *record, int job_rank)
+{
+    size_t copies = call_is_scan(record->call)    ? 0
+                    : record->call == CALL_REDUCE ? (size_t)communicator->size
+                                                  : 1;
+    size_t size = sizeof(struct kept_call) + copies * record->length;
+    struct kept_call *kept = calloc(1, size);
+    if (kept)
+        *kept = (struct kept_call){.record = *record, .job_rank = job_rank, .size = size};
+    return kept;
+}
+
+/* Takes part with no data of its own. A Reduce is gathered, so that this rank's can come later. */
+static struct box_call call_to_keep(const struct communicator *communicator, struct kept_call *kept)
+{
+    const struct call_record *record = &kept->record;
+    size_t bytes = record->length / blocks_in(communicator, record->call);
+    char *own = kept->data + (call_is_broadcast(record->call) ? 0 : communicator->rank * bytes);
+    return (struct box_call){record->call == CALL_REDUCE ? CALL_ALLGATHER : record->call,
+                             record->root, own, kept->data, .bytes = bytes};
+}
+
+static void deliver_kept(const struct communicator *communicator, struct kept_call *kept,
+                         const struct box_call *call)
+{
+    if (call_is_broadcast(call->call)) {
+        memcpy(call->out, kept->data, call->bytes);
+        return;
+    }
+    memcpy(kept->data + communicator->rank * call->bytes, call->in, call->bytes);
+    if (call->call == CALL_GATHER)
+        memcpy(call->out, kept->data, kept->record.length);
+    else
+        box_call_fold(call, kept->data, communicator->rank, communicator->size);
 }
 
 static size_t part_size(const struct queued_call *part)
@@ -41,8 +80,6 @@ static struct call_record own_record(struct communicator *communicator)
     if (!head)
         return record;
     const struct box_call *call = &head->call;
-    bool per_rank =
-        call->call == CALL_GATHER || call->call == CALL_ALLGATHER || call->call == CALL_ALLTOALL;
     record.state = head->ahead ? RANK_AHEAD : RANK_WAITING;
     record.call = (uint8_t)call->call;
     record.type = call->basic ? (uint8_t)call->basic->type : 0;
@@ -50,7 +87,7 @@ static struct call_record own_record(struct communicator *communicator)
     record.gathered = call->gathered;
     record.dissents = call->dissents;
     record.root = call->root;
-    record.length = (uint32_t)(call->bytes * (per_rank ? communicator->size : 1));
+    record.length = (uint32_t)(call->bytes * blocks_in(communicator, call->call));
     return record;
 }
 
@@ -108,7 +145,7 @@ static bool use_kept(struct communicator *communicator)
         return false;
     } else if (records_agree(&own, &kept->record)) {
         if (!is_scan)
-            memcpy(queue->head->call.out, kept->data, own.length);
+            deliver_kept(communicator, kept, &queue->head->call);
         finish_head(queue, is_scan ? -WHY_LATE : MPI_SUCCESS);
     } else if (own.voids > kept->record.voids) {
         pass_over(queue, &own, &kept->record, SKIPPED_VOID);
@@ -116,7 +153,7 @@ static bool use_kept(struct communicator *communicator)
         finish_head(queue, mismatch_report(&own, &kept->record, kept->job_rank));
     }
     queue->kept = kept->next;
-    queue->kept_bytes -= kept_size(&kept->record);
+    queue->kept_bytes -= kept->size;
     free(kept);
     return true;
 }
@@ -125,7 +162,7 @@ static void keep_arrived(struct call_queue *queue)
 {
     *(queue->kept ? &queue->last_kept->next : &queue->kept) = queue->arriving;
     queue->last_kept = queue->arriving;
-    queue->kept_bytes += kept_size(&queue->arriving->record);
+    queue->kept_bytes += queue->arriving->size;
     queue->arriving = NULL;
     queue->wanted = true;
 }
@@ -183,12 +220,8 @@ static int begin_stage(struct communicator *communicator)
                                  &queue->flag, &queue->request);
     case STAGE_COMPARE:
         return gather_records(communicator);
-    case STAGE_KEEP: {
-        const struct call_record *record = &queue->arriving->record;
-        struct box_call call = {record->call, record->root, .out = queue->arriving->data,
-                                .bytes = record->length};
-        return make_call(communicator, call, true);
-    }
+    case STAGE_KEEP:
+        return make_call(communicator, call_to_keep(communicator, queue->arriving), true);
     default:
         return make_call(communicator, queue->head->call, queue->head->ahead);
     }
@@ -214,7 +247,7 @@ static void replay(struct communicator *communicator)
         call_queue_give_up(communicator);
     mismatch_report(&queue->records[communicator->rank], &queue->records[queue->other],
                     papers_job_rank(communicator->group, queue->other));
-    box_call_replay(&queue->head->call, communicator->handle, communicator->size);
+    box_call_replay(&queue->head->call, communicator->handle);
     finish_in_mpi(queue);
     queue->stage = STAGE_START;
 }
@@ -236,10 +269,9 @@ static int obey(struct communicator *communicator, struct verdict verdict)
         queue->head->call.gathered = verdict.gathered;
         return STAGE_CALL;
     case ACTION_KEEP:
-        if (!(queue->arriving = malloc(kept_size(other))))
+        if (!(queue->arriving = new_kept(communicator, other, job_rank)))
             return PAPERS_ENOMEM;
-        *queue->arriving = (struct kept_call){.record = *other, .job_rank = job_rank};
-        if (call_is_broadcast(other->call))
+        if (!call_is_scan(other->call))
             return STAGE_KEEP;
         keep_arrived(queue);
         break;

@@ -36,7 +36,7 @@ enum stage {
     STAGE_CHECK,   /* see that all have left as many calls to MPI */
     STAGE_CALL,    /* the oldest call itself */
     STAGE_COMPARE, /* gather everyone's record */
-    STAGE_KEEP,    /* hear a broadcast that this rank has yet to ask for */
+    STAGE_KEEP,    /* hear a call that this rank has yet to make */
     STAGE_REPLAY   /* make the oldest call in MPI, which the progress thread must not */
 };
 
@@ -105,11 +105,11 @@ struct queued_call *call_queue_new_part(struct call_queue *queue, size_t bytes);
 
 bool call_queue_grow_sink(struct call_queue *queue, size_t bytes);
 
-/* As box_call_make(), but it may stay pending in `request`. A Gather's result is thrown away. */
+/* As box_call_make(), but it may stay pending in `request`. With no `out`, it has the sink. */
 INLINE int call_queue_start(struct call_queue *queue, papers_t *group, int size,
                             struct box_call call)
 {
-    if (call.call == CALL_GATHER) {
+    if (!call.out) {
         size_t total = call.bytes * size;
         if (UNLIKELY(total > queue->sink_bytes) && !call_queue_grow_sink(queue, total))
             return PAPERS_ENOMEM;

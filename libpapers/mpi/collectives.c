@@ -43,14 +43,14 @@ INLINE bool on_device(const struct buffer *buffer)
 INLINE outcome send_blocks(struct communicator *communicator, call_kind call,
                            const struct buffer *data, int blocks, int root)
 {
-    size_t bytes = (size_t)data->bytes * blocks;
-    struct queued_call *part = call_queue_part(&communicator->queue, bytes);
+    size_t bytes = (size_t)data->bytes;
+    struct queued_call *part = call_queue_part(&communicator->queue, bytes * blocks);
     if (UNLIKELY(!part))
         return communicator_raise(communicator, MPI_ERR_NO_MEM);
     buffer_pack(data, 0, blocks, part->data);
     return communicator_send(communicator, part,
                              (struct box_call){call, root, part->data,
-                                               call == CALL_GATHER ? NULL : part->data,
+                                               call == CALL_BCAST ? part->data : NULL,
                                                .bytes = bytes});
 }
 
@@ -179,7 +179,6 @@ outcome offload_allgather(const struct side *send, const struct side *receive, M
     return gather(CALL_ALLGATHER, send, receive, 0, comm);
 }
 
-/* The root broadcasts every block, and each rank keeps its own. */
 outcome offload_scatter(const struct side *send, const struct side *receive, int root,
                         MPI_Comm comm)
 {
@@ -188,11 +187,10 @@ outcome offload_scatter(const struct side *send, const struct side *receive, int
     if (result)
         return result;
     struct communicator *communicator = blocks.communicator;
-    size_t total = blocks.bytes * communicator->size;
-    char *packed = communicator_scratch(communicator, total);
-    if (!packed)
+    bool direct = blocks.has_own && blocks.own.dense && blocks.own.bytes == blocks.bytes;
+    char *own = direct ? blocks.own.base : communicator_scratch(communicator, blocks.bytes);
+    if (!own)
         return communicator_raise(communicator, MPI_ERR_NO_MEM);
-    char *own = packed + communicator->rank * blocks.bytes;
 
     if (blocks.has_all) {
         result = send_blocks(communicator, CALL_SCATTER, &blocks.all, communicator->size, root);
@@ -202,10 +200,10 @@ outcome offload_scatter(const struct side *send, const struct side *receive, int
         if (blocks.own.bytes != blocks.bytes)
             return deliver_uneven(&blocks, CALL_SCATTER, own);
     } else {
-        result = communicator_call(communicator,
-                                   (struct box_call){CALL_SCATTER, root, .out = packed, total});
+        result = communicator_call(
+            communicator, (struct box_call){CALL_SCATTER, root, own, own, .bytes = blocks.bytes});
     }
-    if (!result)
+    if (!result && !direct)
         buffer_unpack(&blocks.own, 0, 1, own);
     return result;
 }

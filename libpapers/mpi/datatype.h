@@ -4,6 +4,8 @@
 
 #include "shim.h"
 
+#include <string.h>
+
 /* A predefined datatype. */
 struct basic {
     MPI_Datatype handle;
@@ -99,9 +101,35 @@ static inline int buffer_describe(struct buffer *buffer, const void *base, MPI_C
     return MPI_SUCCESS;
 }
 
+/* A call would cost more than one number's copy. */
+INLINE void copy_bytes(void *to, const void *from, size_t bytes)
+{
+    if (bytes == 8)
+        memmove(to, from, 8);
+    else if (bytes == 4)
+        memmove(to, from, 4);
+    else
+        memmove(to, from, bytes);
+}
+
+void buffer_convert(const struct buffer *buffer, int first, int blocks, void *packed, bool packing);
+
 /* These take `blocks` blocks from number `first` on, of at most INT_MAX bytes in all. */
-void buffer_pack(const struct buffer *buffer, int first, int blocks, void *packed);
-void buffer_unpack(const struct buffer *buffer, int first, int blocks, const void *packed);
+INLINE void buffer_pack(const struct buffer *buffer, int first, int blocks, void *packed)
+{
+    if (LIKELY(buffer->dense))
+        copy_bytes(packed, buffer->base + first * buffer->bytes, (size_t)(blocks * buffer->bytes));
+    else
+        buffer_convert(buffer, first, blocks, packed, true);
+}
+
+INLINE void buffer_unpack(const struct buffer *buffer, int first, int blocks, const void *packed)
+{
+    if (LIKELY(buffer->dense))
+        copy_bytes(buffer->base + first * buffer->bytes, packed, (size_t)(blocks * buffer->bytes));
+    else
+        buffer_convert(buffer, first, blocks, (void *)packed, false);
+}
 
 /* Fills only the first `bytes` of a block. Returns false if memory is short. */
 bool buffer_unpack_part(const struct buffer *buffer, int block, const void *packed, size_t bytes);

@@ -42,8 +42,9 @@ INLINE outcome express_allreduce(struct side send, void *receive, MPI_Op op, MPI
     const struct basic *basic = plain_elements(in, receive);
     int box_op = operator_find(op);
     if (UNLIKELY(!basic) || UNLIKELY(send.base == receive) ||
-        UNLIKELY((unsigned)box_op > PAPERS_XOR) || UNLIKELY(!(basic->native_ops >> box_op & 1)) ||
-        UNLIKELY(shim.devices) || UNLIKELY(!box_rounds_alike(basic)))
+        UNLIKELY((unsigned)box_op > PAPERS_LXOR) || UNLIKELY(!(basic->native_ops >> box_op & 1)) ||
+        (box_op >= PAPERS_LAND && UNLIKELY(communicator->size == 1)) || UNLIKELY(shim.devices) ||
+        UNLIKELY(!box_rounds_alike(basic)))
         return offload_reduction(CALL_ALLREDUCE, &(struct side){send.base, send.count, send.type},
                                  receive, op, 0, comm);
 

@@ -28,51 +28,53 @@ static bool has_skipped(const struct call_record *rank, const struct call_record
 }
 
 /* How the ranks stand to the earliest call that any has in the box. */
-struct census {
+struct survey {
     int earliest;
     int first_missing; /* that is absent or has skipped it; the size if none is */
+    int missing;       /* how many are */
     int first_waiting; /* in it; likewise */
     bool absent, differing, lacks_room, ahead, other_kind, gathered, dissent;
 };
 
-static struct census take_census(const struct call_record *records, int size)
+static struct survey take_survey(const struct call_record *records, int size)
 {
-    struct census census = {.earliest = -1, .first_missing = size, .first_waiting = size};
+    struct survey survey = {.earliest = -1, .first_missing = size, .first_waiting = size};
     for (int i = 0; i < size; i++)
         if (records[i].state != RANK_ABSENT &&
-            (census.earliest < 0 || records[i].voids < records[census.earliest].voids))
-            census.earliest = i;
-    for (int i = size - 1; i >= 0 && census.earliest >= 0; i--) {
-        const struct call_record *record = &records[i], *call = &records[census.earliest];
+            (survey.earliest < 0 || records[i].voids < records[survey.earliest].voids))
+            survey.earliest = i;
+    for (int i = size - 1; i >= 0 && survey.earliest >= 0; i--) {
+        const struct call_record *record = &records[i], *call = &records[survey.earliest];
         bool skipped = has_skipped(record, call);
         if (skipped || record->state == RANK_ABSENT) {
-            census.first_missing = i;
-            census.absent |= !skipped;
-            census.lacks_room |= !record->has_room;
+            survey.first_missing = i;
+            survey.missing++;
+            survey.absent |= !skipped;
+            survey.lacks_room |= !record->has_room;
             continue;
         }
         if (record->state == RANK_WAITING)
-            census.first_waiting = i;
-        census.ahead |= record->state == RANK_AHEAD;
-        census.differing |= !records_agree(record, call);
-        census.other_kind |= record->call != call->call || record->root != call->root;
-        census.gathered |= record->gathered;
-        census.dissent |= record->dissents;
+            survey.first_waiting = i;
+        survey.ahead |= record->state == RANK_AHEAD;
+        survey.differing |= !records_agree(record, call);
+        survey.other_kind |= record->call != call->call || record->root != call->root;
+        survey.gathered |= record->gathered;
+        survey.dissent |= record->dissents;
     }
-    return census;
+    return survey;
 }
 
 static struct verdict judge_differing(const struct call_record *records, int size, int rank,
-                                      const struct census *census)
+                                      const struct survey *survey)
 {
     const struct call_record *own = &records[rank];
-    if (census->absent)
+    if (survey->absent)
         return (struct verdict){.action = own->state == RANK_ABSENT ? ACTION_REST : ACTION_RETRY};
-    if (has_skipped(own, &records[census->earliest]))
-        return (struct verdict){ACTION_PASS, .other = census->earliest};
-    if (!census->ahead && !census->other_kind && census->first_missing == size)
+    if (has_skipped(own, &records[survey->earliest]))
+        return (struct verdict){ACTION_PASS, .other = survey->earliest};
+    if (!survey->ahead && !survey->other_kind && survey->first_missing == size)
         return (struct verdict){.action = ACTION_PLAIN};
-    if (own->state == RANK_AHEAD && own->call != CALL_IBARRIER && census->first_waiting < size)
+    if (own->state == RANK_AHEAD && own->call != CALL_IBARRIER && survey->first_waiting < size)
         return (struct verdict){.action = ACTION_DROP}; /* one that waits will report it */
     int other = 0;
     while (records_agree(own, &records[other]))
@@ -82,30 +84,37 @@ static struct verdict judge_differing(const struct call_record *records, int siz
 
 /* Those in the call agree, but some ranks are not in it. */
 static struct verdict judge_missing(const struct call_record *records, int size, int rank,
-                                    const struct census *census)
+                                    const struct survey *survey)
 {
-    const struct call_record *own = &records[rank], *call = &records[census->earliest];
-    const struct verdict keep = {ACTION_KEEP, .other = census->earliest};
+    const struct call_record *own = &records[rank], *call = &records[survey->earliest];
+    const struct verdict keep = {ACTION_KEEP, .other = survey->earliest};
     bool in_call = records_agree(own, call), holds_up = true;
 
     if (call_is_broadcast(call->call)) {
-        if (records_agree(&records[call->root], call) && !census->lacks_room &&
-            (census->first_waiting < size || !census->absent))
+        if (records_agree(&records[call->root], call) && !survey->lacks_room &&
+            (survey->first_waiting < size || !survey->absent))
             return in_call ? (struct verdict){.action = ACTION_RUN} : keep;
         holds_up = rank == call->root || !own->has_room;
     } else if (call_is_scan(call->call)) {
-        if (census->first_waiting < census->first_missing && !census->lacks_room)
+        if (survey->first_waiting < survey->first_missing && !survey->lacks_room)
             return in_call ? (struct verdict){.action = ACTION_LATE} : keep;
-        holds_up = rank == census->first_missing;
+        holds_up = rank == survey->first_missing;
+    } else if (call_is_one_way(call->call) && records[call->root].state == RANK_ABSENT &&
+               survey->absent) {
+        /* The senders may have a broadcast behind this call, which does not need its root. */
+        if (survey->missing == 1 && !survey->lacks_room)
+            return in_call ? (struct verdict){ACTION_RUN, .gathered = call->call == CALL_REDUCE}
+                           : keep;
+        holds_up = rank != call->root || !own->has_room;
     }
-    if (census->absent)
+    if (survey->absent)
         return (struct verdict){.action = own->state == RANK_ABSENT && holds_up ? ACTION_REST
                                                                                 : ACTION_RETRY};
     if (!in_call)
-        return (struct verdict){ACTION_PASS, .other = census->earliest};
+        return (struct verdict){ACTION_PASS, .other = survey->earliest};
     if (own->state == RANK_AHEAD && own->call != CALL_IBARRIER)
         return (struct verdict){.action = ACTION_DROP};
-    return (struct verdict){ACTION_FAIL, .other = census->first_missing};
+    return (struct verdict){ACTION_FAIL, .other = survey->first_missing};
 }
 
 struct verdict mismatch_judge(const struct call_record *records, int size, int rank)
@@ -120,15 +129,15 @@ struct verdict mismatch_judge(const struct call_record *records, int size, int r
         if (records_straddle(&records[longest], &records[i]))
             return (struct verdict){.action = ACTION_RETRY};
 
-    struct census census = take_census(records, size);
-    if (census.earliest < 0)
+    struct survey survey = take_survey(records, size);
+    if (survey.earliest < 0)
         return (struct verdict){.action = ACTION_RETRY};
-    if (census.differing)
-        return judge_differing(records, size, rank, &census);
-    if (census.first_missing < size)
-        return judge_missing(records, size, rank, &census);
-    return (struct verdict){census.dissent ? ACTION_PLAIN : ACTION_RUN,
-                            .gathered = census.gathered};
+    if (survey.differing)
+        return judge_differing(records, size, rank, &survey);
+    if (survey.first_missing < size)
+        return judge_missing(records, size, rank, &survey);
+    return (struct verdict){survey.dissent ? ACTION_PLAIN : ACTION_RUN,
+                            .gathered = survey.gathered};
 }
 
 enum { DESCRIPTION_MAX = 120 };

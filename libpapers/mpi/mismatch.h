@@ -20,7 +20,7 @@ enum rank_state {
 struct call_record {
     uint8_t state, call, type, op;
     uint8_t gathered, dissents;
-    uint8_t has_room;  /* for another broadcast that it has yet to ask for */
+    uint8_t has_room;  /* for another call that it has yet to ask for */
     uint8_t last_call; /* the latest that it left to MPI, with `last_length` */
     int32_t root;
     uint32_t length, last_length; /* of the longest buffer */

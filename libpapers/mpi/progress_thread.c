@@ -115,6 +115,8 @@ static int64_t tend(struct communicator *communicator)
     queue->moves_seen = queue->moves;
     if (queue->stage == STAGE_REPLAY && now - queue->moved_at > REPLAY_WAIT)
         call_queue_give_up(communicator);
+    if (!queue->head && queue->stage <= STAGE_PROBE && !queue->wanted) /* it may last for hours */
+        return queue->patience / 4;
     return clock_min(NAP_MIN + (now - queue->moved_at) / 8,
                      is_urgent(queue) ? NAP_URGENT : NAP_RELAXED);
 }

@@ -3,7 +3,7 @@
 #include "communicator.h"
 #include "devices.h"
 
-static bool box_computes(const struct communicator *communicator, const struct box_call *call)
+INLINE bool box_computes(const struct communicator *communicator, const struct box_call *call)
 {
     /* The box turns a lone true value into 1, where MPI hands it on as it is. */
     bool logical = call->op >= PAPERS_LAND && call->op <= PAPERS_LXOR;
@@ -13,14 +13,14 @@ static bool box_computes(const struct communicator *communicator, const struct b
 }
 
 /* With more ranks, those in the middle of a scan are let go together with the first. */
-static bool only_sends(const struct communicator *communicator, const struct box_call *call)
+INLINE bool only_sends(const struct communicator *communicator, const struct box_call *call)
 {
     if (call_is_scan(call->call))
         return communicator->rank == 0 && communicator->size == 2;
     return call->call == CALL_REDUCE && communicator->rank != call->root;
 }
 
-static outcome send_operand(struct communicator *communicator, struct box_call *call)
+INLINE outcome send_operand(struct communicator *communicator, struct box_call *call)
 {
     struct queued_call *part = call_queue_part(&communicator->queue, call->bytes);
     if (!part)
@@ -32,7 +32,7 @@ static outcome send_operand(struct communicator *communicator, struct box_call *
     return communicator_send(communicator, part, *call);
 }
 
-static outcome await_result(struct communicator *communicator, struct box_call *call)
+INLINE outcome await_result(struct communicator *communicator, struct box_call *call)
 {
     const struct basic *basic = call->basic;
     void *receive = call->out;
@@ -64,7 +64,7 @@ static bool refuses_aliasing(call_kind call, MPI_Count count)
 }
 
 /* Sets `in`, and `out` on a rank that gets a result, unless MPI would refuse these buffers. */
-static bool choose_buffers(struct box_call *call, int rank, const struct side *send, void *receive)
+INLINE bool choose_buffers(struct box_call *call, int rank, const struct side *send, void *receive)
 {
     bool bystander = call->call == CALL_REDUCE && rank != call->root;
     bool gets_result = !bystander && !(call->call == CALL_EXSCAN && rank == 0);
@@ -75,8 +75,8 @@ static bool choose_buffers(struct box_call *call, int rank, const struct side *s
     return bystander || send->base != receive || !refuses_aliasing(call->call, send->count);
 }
 
-outcome offload_reduction(call_kind kind, const struct side *send, void *receive, MPI_Op op,
-                          int root, MPI_Comm comm)
+INLINE outcome reduce(call_kind kind, const struct side *send, void *receive, MPI_Op op, int root,
+                      MPI_Comm comm)
 {
     struct communicator *communicator;
     outcome result = communicator_find(comm, &communicator);
@@ -116,4 +116,22 @@ outcome offload_reduction(call_kind kind, const struct side *send, void *receive
     call.gathered = !in_box || !box_rounds_alike(basic);
     return only_sends(communicator, &call) ? send_operand(communicator, &call)
                                            : await_result(communicator, &call);
+}
+
+/* Compiled once for each kind of call, since most of its tests are of that. */
+outcome offload_reduction(call_kind call, const struct side *send, void *receive, MPI_Op op,
+                          int root, MPI_Comm comm)
+{
+    switch (call) {
+    case CALL_REDUCE:
+        return reduce(CALL_REDUCE, send, receive, op, root, comm);
+    case CALL_ALLREDUCE:
+        return reduce(CALL_ALLREDUCE, send, receive, op, 0, comm);
+    case CALL_SCAN:
+        return reduce(CALL_SCAN, send, receive, op, 0, comm);
+    case CALL_EXSCAN:
+        return reduce(CALL_EXSCAN, send, receive, op, 0, comm);
+    default:
+        return reduce(CALL_REDUCE_SCATTER_BLOCK, send, receive, op, 0, comm);
+    }
 }

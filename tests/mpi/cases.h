@@ -70,6 +70,9 @@ void checked_call(enum kind kind, int count, int root, int serial, MPI_Comm comm
     X(ahead_computing)                                                                             \
     X(ahead_to_the_end)                                                                            \
     X(ahead_too_far)                                                                               \
+    X(ahead_of_late_root)                                                                          \
+    X(sender_gone)                                                                                 \
+    X(root_never_comes)                                                                            \
     X(crossed_order)                                                                               \
     X(random_calls)                                                                                \
     X(empty_calls)                                                                                 \

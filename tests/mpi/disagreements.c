@@ -1,6 +1,8 @@
 /* Calls that differ between ranks must end, and must leave the next call alone. */
 #include "cases.h"
 
+#include <unistd.h>
+
 enum { LONG = 2000 };
 
 static int in[RANKS_MAX * LONG], out[RANKS_MAX * LONG];
@@ -131,4 +133,19 @@ void case_roomy_root(void)
     MPI_Gather(&own, 1, MPI_INT, out, 2, MPI_INT, 0, MPI_COMM_WORLD);
     for (int i = 0; world_rank == 0 && i < 2 * world_size; i++)
         REQUIRE(out[i] == (i % 2 ? 0 : 50 + i / 2));
+}
+
+/* The root's part is too short for rank 1, which waits in MPI. The root never comes back. */
+void case_sender_gone(void)
+{
+    call(BCAST, in, world_rank == 0 ? 1 : LONG, 0, MPI_COMM_WORLD);
+    pause();
+}
+
+/* Rank 0 waits for a root that never calls, while the other ranks' threads speak for them. */
+void case_root_never_comes(void)
+{
+    if (world_rank > 0)
+        pause();
+    call(BCAST, in, 1, 1, MPI_COMM_WORLD);
 }

@@ -6,7 +6,6 @@ program=$BUILD/tests/mpi/cases-mpich
 basic=(papers mpi "$program" basic)
 all='^total offloaded=4 fallback=0$'
 lines() { [[ $(grep -Ec -- "$2" <<<"$output") == "$1" ]]; }
-failed_with() { ((status != 0 && status != 124)) && matches "$output" "$1"; }
 fell_back() { ended_with 0 '^MPI_Barrier offloaded=0 .* no-box=[0-9]+$' && lines 1 "plain MPI: $1"; }
 
 expect "LD_PRELOAD" 0 "$all" launch 2 env "LD_PRELOAD=$BUILD/lib/libpapers-mpi.so" "$program" basic

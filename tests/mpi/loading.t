@@ -9,7 +9,6 @@ cc=${CC:-cc}
 library() { mpi_cc -O2 -shared -fPIC -o "$scratch/$1" "${@:2}"; }
 tool_lines() { grep '^tool saw' <<<"$output" | sort; }
 offloaded() { ended_with 0 '^total offloaded=6 fallback=0$'; }
-failed_with() { ((status != 0 && status != 124)) && matches "$output" "$1"; }
 
 # saw CALL...: the tool saw each of these once on each rank, and nothing else.
 saw() { [[ $(tool_lines) == $(printf 'tool saw MPI_%s\n' "$@" "$@" | sort) ]]; }

@@ -37,6 +37,8 @@ launch() {
     timeout --foreground -k 5 "$time_limit" "$(mpi_program mpiexec)" "${options[@]}" -n "$@"
 }
 
+failed_with() { ((status != 0 && status != 124)) && matches "$output" "$1"; }
+
 # cases RANKS CASE...: runs them in one job under the shim, and checks that each got through.
 cases() {
     local name ranks=$1

@@ -10,9 +10,11 @@ windows 2
 rules
 ahead 2
 disagreements
-cases 3 ahead ahead_scans
+cases 3 ahead ahead_scans ahead_of_late_root
 devices
 fortran
+PAPERS_MPI_LIMIT=0 cases 2 basic
+counts MPI_Allreduce 0 2 profile=2
 
 expect "mpi4py" 0 '^total ' launch 3 papers mpi /usr/bin/python3 tests/mpi/bindings.py
 all_offloaded Barrier Ibarrier Allreduce Allgather Bcast Fetch_and_op

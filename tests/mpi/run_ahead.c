@@ -74,6 +74,18 @@ void case_ahead_scans(void)
     take_turns(EXSCAN, 4, MPI_COMM_WORLD);
 }
 
+/* Rank 2 gets rank 1's broadcast, although rank 0 has yet to collect the parts sent before it. */
+void case_ahead_of_late_root(void)
+{
+    if (world_rank == 0)
+        MPI_Recv(NULL, 0, MPI_INT, 2, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    checked_call(GATHER, 2, 0, 1, MPI_COMM_WORLD);
+    checked_call(REDUCE, 3, 0, 2, MPI_COMM_WORLD);
+    checked_call(BCAST, 1, 1, 3, MPI_COMM_WORLD);
+    if (world_rank == 2)
+        MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+}
+
 /* The root makes no call of any kind until rank 1, which starts only then, has had every part. */
 void case_ahead_computing(void)
 {
