@@ -30,15 +30,23 @@ int inspect_check_job(const char *box, const char *name, int nodes);
 /* False if nothing gives a rank or a size, which makes a job of one node. */
 bool inspect_job_is_given(const papers_options_t *options);
 
+/* Whether an MPI launcher started this process, with no `papers run` in between. */
+bool inspect_started_by_mpiexec(void);
+
+/* Whether this process would be rank 0, or alone. */
+bool inspect_is_first_node(void);
+
 /* The name of the job that this process would join. */
 int inspect_job_name(const char *given, char name[INSPECT_NAME_MAX]);
 
 struct mpi_launcher {
     const char *name, *title; /* as in mpiexec.NAME, and for people */
+    const char *package;      /* Debian's, with its headers */
     const char *crowding;     /* NULL, or the option that lets it start more ranks than cores */
 };
 
-/* The mpiexec that starts a job on `box`, which is mpi or mpi:NAME. */
+/* The mpiexec that starts a job on `box`, which is mpi or mpi:NAME; for another box, that of mpi.
+ */
 int inspect_mpi_launcher(const char *box, struct mpi_launcher *launcher);
 
 /*

@@ -9,7 +9,8 @@ export MIDI_SAMPLES
 MUSIC := $(BUILD)/bin/papers-music
 MUSIC_CARD := $(if $(ALSA),alsa,none)
 MUSIC_COMMON := $(filter-out tools/music/card_%,$(wildcard tools/music/*.c)) \
-	tools/replacement/replacement.c tools/papers/option_reader.c libpapers/text/value.c
+	tools/replacement/replacement.c tools/papers/mistake.c tools/papers/option_reader.c \
+	libpapers/text/value.c
 MUSIC_READER := $(addprefix tools/music/,midi.c keyboard.c score.c)
 MUSIC_TESTS := $(BUILD)/tests/music
 

@@ -2,7 +2,7 @@
 #include "examine.h"
 
 #include "driver/process.h"
-#include "driver/shm/inspect.h"
+#include "driver/shm/job_view.h"
 #include "driver/shm/segment.h"
 #include "libpapers/environment.h"
 

@@ -6,8 +6,9 @@
 #include "driver/shm/layout.h"
 #include "emu_settings.h"
 #include "libpapers/environment.h"
+#include "libpapers/launchers.h"
 #include "libpapers/roll.h"
-#include "libpapers/trace/journal.h"
+#include "libpapers/trace/recorder.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,6 +48,8 @@ int inspect_check_job(const char *box, const char *name, int nodes)
 {
     papers_options_t options = PAPERS_OPTIONS_INIT;
     struct settings settings;
+    char problem[VALUE_PROBLEM_MAX];
+    long long limit;
     options.box = box;
     options.job = name;
     options.rank = 0;
@@ -56,6 +59,8 @@ int inspect_check_job(const char *box, const char *name, int nodes)
         status = settings_resolve(&options, &settings);
     if (status == 0 && (value_box_is(box, "gpio") || strcmp(settings.box, "emu") == 0))
         status = check_pace();
+    if (status == 0 && value_variable("PAPERS_TRACE") && !recorder_read_limit(&limit, problem))
+        return fault_set(PAPERS_ECONFIG, "%s", problem);
     if (status == 0 && value_box_is(box, "emu"))
         status = emu_check_settings(settings.box, nodes);
     if (status == 0 && nodes > SHM_MAX_NODES && value_box_is(box, "shm"))
@@ -66,6 +71,21 @@ int inspect_check_job(const char *box, const char *name, int nodes)
 bool inspect_job_is_given(const papers_options_t *options)
 {
     return settings_give_job(options);
+}
+
+bool inspect_started_by_mpiexec(void)
+{
+    const struct launcher *launcher = value_variable("PAPERS_RANK") ? NULL : launcher_find();
+    /* srun starts MPI only through one of these. */
+    return launcher &&
+           (launcher->starts_mpi || value_variable("PMI_RANK") || value_variable("PMIX_RANK"));
+}
+
+bool inspect_is_first_node(void)
+{
+    struct settings settings;
+    return settings_resolve(&(papers_options_t)PAPERS_OPTIONS_INIT, &settings) == 0 &&
+           settings.job.rank <= 0 && (settings.job.rank == 0 || settings.job.size <= 1);
 }
 
 int inspect_job_name(const char *given, char name[INSPECT_NAME_MAX])
@@ -82,9 +102,11 @@ int inspect_mpi_launcher(const char *box, struct mpi_launcher *launcher)
 {
     const struct mpi_flavour *flavour;
     const struct mpi_plugin *plugin;
-    int status = flavour_load(flavour_arguments(box), &flavour, &plugin);
+    int status = flavour_load(value_box_is(box, "mpi") ? flavour_arguments(value_box(box)) : "",
+                              &flavour, &plugin);
     if (status == 0)
-        *launcher = (struct mpi_launcher){flavour->name, flavour->title, flavour->crowding};
+        *launcher = (struct mpi_launcher){flavour->name, flavour->title, flavour->package,
+                                          flavour->crowding};
     return status;
 }
 

@@ -1,6 +1,6 @@
 /* What each box, and each job on the virtual box, shows. */
 #include "driver/process.h"
-#include "driver/shm/inspect.h"
+#include "driver/shm/job_view.h"
 #include "engine/mask.h"
 #include "sites.h"
 #include "wording.h"

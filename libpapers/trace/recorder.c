@@ -76,6 +76,13 @@ static void close_files(struct recorder *recorder)
     journal_leave(&recorder->trace);
 }
 
+bool recorder_read_limit(long long *limit, char problem[VALUE_PROBLEM_MAX])
+{
+    *limit = DEFAULT_LIMIT;
+    return value_integer("PAPERS_TRACE_LIMIT", value_variable("PAPERS_TRACE_LIMIT"), 1, LIMIT_MAX,
+                         limit, problem);
+}
+
 bool recorder_start(struct recorder **started, int (*patience)(void), char *problem,
                     size_t capacity)
 {
@@ -83,10 +90,9 @@ bool recorder_start(struct recorder **started, int (*patience)(void), char *prob
     const char *path = value_variable("PAPERS_TRACE");
     if (!path)
         return true;
-    long long limit = DEFAULT_LIMIT;
+    long long limit;
     char cause[VALUE_PROBLEM_MAX];
-    if (!value_integer("PAPERS_TRACE_LIMIT", value_variable("PAPERS_TRACE_LIMIT"), 1, LIMIT_MAX,
-                       &limit, cause)) {
+    if (!recorder_read_limit(&limit, cause)) {
         snprintf(problem, capacity, "%s", cause);
         return false;
     }

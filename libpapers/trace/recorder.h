@@ -3,8 +3,12 @@
 #define LIBPAPERS_TRACE_RECORDER_H
 
 #include "journal.h"
+#include "libpapers/text/value.h"
 
 struct recorder;
+
+/* How many calls a node records, from $PAPERS_TRACE_LIMIT. */
+bool recorder_read_limit(long long *limit, char problem[VALUE_PROBLEM_MAX]);
 
 /*
  * Stores NULL if $PAPERS_TRACE is unset. Every node must have started before any finishes. Gives

@@ -20,7 +20,8 @@ for job in '' PAPERS_JOB=cameras PAPERS_BOX=emu PAPERS_BOX=mpi 'PAPERS_SIZE= ' S
     expect "with only [$job], it finds no job, and says how to make one" 1 'no job.*PAPERS_SIZE.*-n 1' \
         env -u PAPERS_JOB ${job:+"$job"} papers barrier
 done
-expect "and so fire.sh does not fire" 1 'no job' examples/fire.sh true
+expect "nor does papers bench time a job of one" 1 'no job.*-n N' papers bench --ops barrier
+expect "and fire.sh does not fire" 1 'no job' examples/fire.sh true
 expect "nor in the wrong round" 1 'tags differ' papers run -n 2 sh -c 'examples/fire.sh --tag $PAPERS_RANK true'
 
 # meet TAG...: a node for each, from options alone; - gives no tag. Sets $status, as in "0 1".

@@ -33,6 +33,6 @@ expect "a file that cannot be saved is refused first" 1 '^papers bench: cannot w
     papers bench -n 2 --save /none/x.csv
 check "  and nothing is timed" test "$(wc -l <<<"$output")" = 1
 expect "an unknown operation is named" 2 'no operation called "sum"' papers bench --ops barrier,sum
-expect "a bad size is named" 2 'not "8k"' papers bench --bytes 8k
-expect "MPI needs ranks" 1 'give -n, or use mpiexec' papers bench --paths mpi
+expect "a bad size is named" 2 'not "8q"' papers bench --bytes 8q
+expect "MPI needs ranks" 1 'give -n, or use mpiexec' env PAPERS_SIZE=1 papers bench --paths mpi
 done_testing

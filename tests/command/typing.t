@@ -67,6 +67,8 @@ once 'cable must be' env 'PAPERS_EMU_FAULTS=unplug node3' papers run -n 3 --box 
 once PAPERS_TIMEOUT env PAPERS_TIMEOUT=soon papers run -n 3 "$BUILD/tests/shm-node"
 once 'must be a time' papers run -n 3 papers barrier --timeout soon
 once 'unknown option' papers run -n 3 papers-music --loud
+once 'no box called' papers run -n 3 papers-music --box gipo
+once TRACE_LIMIT env PAPERS_TRACE="$scratch/trace" PAPERS_TRACE_LIMIT=all papers run -n 3 "$BUILD/tests/shm-node"
 once 'unknown option' mpiexec.mpich -n 3 papers mpi --fast true
 once PAPERS_SPIN env PAPERS_SPIN=maybe mpiexec.mpich -n 3 papers barrier
 once 'unknown option' papers run -n 2 sh -c '[ $PAPERS_RANK = 0 ] || papers barrier --fast'

@@ -7,6 +7,7 @@
 #include "perform.h"
 #include "synth.h"
 #include "timebase.h"
+#include "tools/papers/mistake.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -265,7 +266,13 @@ int main(int argc, char **argv)
         return list_notes(&concert.options) ? EXIT_SUCCESS : EXIT_FAILURE;
     int error = papers_open(&concert.job, NULL);
     if (error) {
-        complain(parsed ? papers_strerror(error) : concert.problem.text);
+        char text[1024];
+        snprintf(text, sizeof text, "papers-music: %s\n",
+                 parsed ? papers_strerror(error) : concert.problem.text);
+        if (error == PAPERS_ECONFIG)
+            mistake_print_once(text);
+        else
+            fputs(text, stderr);
         return parsed ? EXIT_FAILURE : EXIT_USAGE;
     }
     concert.rank = papers_rank(concert.job);

@@ -1,8 +1,6 @@
 /* Starting a job for each node count. Its rank 0 hands the results back in a file. */
 #include "../launch.h"
 #include "../mpiexec.h"
-#include "driver/mpi/flavour.h"
-#include "libpapers/environment.h"
 #include "plan.h"
 
 #include <signal.h>
@@ -24,7 +22,7 @@ static int launch_with_mpi(const struct plan *plan, const struct launch *job)
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGTERM);
         setenv("HYDRA_BINDING", "core", 0);
-        _exit(mpiexec_launch(job, flavour_arguments(job->box) && !plan->mpi ? job->box : mpi));
+        _exit(mpiexec_launch(job, value_box_is(job->box, "mpi") && !plan->mpi ? job->box : mpi));
     }
     int status;
     if (child < 0 || waitpid(child, &status, 0) != child)
@@ -70,7 +68,7 @@ static int run_job(const struct plan *plan, int nodes, char **words, char **last
     snprintf(name, sizeof name, "/proc/%d/fd/%d", getpid(), file);
     *last_word = name;
     struct launch job = {.nodes = nodes, .box = plan_box(plan), .name = plan->job, .argv = words};
-    bool needs_mpi = plan->paths & ~PATH_BOX || flavour_arguments(job.box);
+    bool needs_mpi = plan->paths & ~PATH_BOX || value_box_is(job.box, "mpi");
     int status = needs_mpi ? launch_with_mpi(plan, &job) : launch(&job);
     if (status == 0)
         status = take_back(file, set);
@@ -102,18 +100,15 @@ static int run_jobs(const struct plan *plan, int argc, char **argv, struct resul
 
 bool plan_is_leader(const struct plan *plan)
 {
-    struct settings settings;
-    if (plan->parent_file)
-        return false;
-    return plan->nodes.count > 0 ||
-           (settings_resolve(&(papers_options_t)PAPERS_OPTIONS_INIT, &settings) == 0 &&
-            settings.job.rank <= 0 && (settings.job.rank == 0 || settings.job.size <= 1));
+    return !plan->parent_file && (plan->nodes.count > 0 || inspect_is_first_node());
 }
 
 int plan_run(struct plan *plan, int argc, char **argv, struct results *set)
 {
     if (plan->nodes.count > 0 && !plan->parent_file)
         return run_jobs(plan, argc, argv, set);
+    if (!inspect_job_is_given(&(papers_options_t)PAPERS_OPTIONS_INIT))
+        return complain("there is no job to time: give -n N, or start it under mpiexec or srun");
     int status = sweep(plan, set);
     return status == 0 && set->count > 0 && plan->parent_file ? hand_back(plan->parent_file, set)
                                                               : status;

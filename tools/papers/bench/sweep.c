@@ -1,7 +1,5 @@
 /* One node's way through a plan: first on the box, and then, having left it, on MPI. */
 #include "box.h"
-#include "driver/fault.h"
-#include "driver/mpi/flavour.h"
 #include "measure.h"
 #include "papers.h"
 #include "plan.h"
@@ -176,22 +174,22 @@ static int sweep_box(struct sweep *sweep)
 /* Gives NULL, and says why, if there is none. */
 static const struct mpi_bench *load_plugin(const struct plan *plan, char *why, size_t capacity)
 {
-    const char *named = plan->mpi ? plan->mpi : flavour_arguments(plan_box(plan));
-    const struct mpi_flavour *flavour;
-    const struct mpi_plugin *unused;
-    if (flavour_load(named ? named : "", &flavour, &unused) != 0) {
-        snprintf(why, capacity, "%s", fault_latest()->message);
+    char named[32];
+    snprintf(named, sizeof named, "mpi:%s", plan->mpi ? plan->mpi : "");
+    struct mpi_launcher mpi;
+    int status = inspect_mpi_launcher(plan->mpi ? named : plan_box(plan), &mpi);
+    if (status) {
+        snprintf(why, capacity, "%s", papers_strerror(status));
         return NULL;
     }
     char self[PATH_MAX] = "./", path[PATH_MAX + 64];
     if (realpath("/proc/self/exe", self))
         *strrchr(self, '/') = '\0';
-    snprintf(path, sizeof path, "%s/../lib/papers/bench-%s.so", self, flavour->name);
+    snprintf(path, sizeof path, "%s/../lib/papers/bench-%s.so", self, mpi.name);
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     const struct mpi_bench *plugin = library ? dlsym(library, NAME_OF(MPI_BENCH_SYMBOL)) : NULL;
     if (!plugin)
-        snprintf(why, capacity, "install %s and build PAPERS again (%s)", flavour->package,
-                 dlerror());
+        snprintf(why, capacity, "install %s and build PAPERS again (%s)", mpi.package, dlerror());
     return plugin;
 }
 
@@ -212,21 +210,15 @@ static int sweep_mpi(struct sweep *sweep, const struct mpi_bench *plugin)
     return status;
 }
 
-static bool started_by_mpiexec(void)
-{
-    return !getenv("PAPERS_RANK") &&
-           (getenv("PMI_RANK") || getenv("OMPI_COMM_WORLD_RANK") || getenv("PMIX_RANK"));
-}
-
 static int choose_paths(struct plan *plan, const struct mpi_bench **plugin)
 {
     bool asked = plan->paths != 0;
-    bool has_shim = !plan_is_emulated(plan) && !flavour_arguments(plan_box(plan));
+    bool has_shim = !plan_is_emulated(plan) && !value_box_is(plan_box(plan), "mpi");
     if (plan->paths & PATH_SHIM && !has_shim)
         return complain_once("the shim cannot be timed on %s", plan_box(plan));
-    if (plan->paths & ~PATH_BOX && !started_by_mpiexec())
+    if (plan->paths & ~PATH_BOX && !inspect_started_by_mpiexec())
         return complain_once("timing MPI needs several ranks: give -n, or use mpiexec");
-    if (!asked && started_by_mpiexec() && !plan->parent_file)
+    if (!asked && inspect_started_by_mpiexec() && !plan->parent_file)
         plan->paths = PATH_MPI | PATH_ALGORITHMS | (has_shim ? PATH_SHIM : 0);
     plan->paths |= asked ? 0 : PATH_BOX;
 

@@ -1,4 +1,4 @@
-#include "inspect.h"
+#include "job_view.h"
 
 #include "engine/mask.h"
 #include "segment.h"

@@ -1,6 +1,6 @@
 /* A view of this user's jobs on the virtual box. It takes no lock and writes nothing. */
-#ifndef DRIVER_SHM_INSPECT_H
-#define DRIVER_SHM_INSPECT_H
+#ifndef DRIVER_SHM_JOB_VIEW_H
+#define DRIVER_SHM_JOB_VIEW_H
 
 #include "layout.h"
 
