@@ -73,7 +73,7 @@ int daemon_start(const char *const *arguments, int listener)
     int report[2] = {-1, -1};
     pid_t child = 0;
 
-    if (!installed_find("papers-broker", "PAPERS_BROKER", path))
+    if (!installed_find("papers/papers-broker", "PAPERS_BROKER", path))
         return fault_set(PAPERS_EBOX, "cannot find papers-broker: run `make install` on this host, "
                                       "or set PAPERS_BROKER to its path");
     for (int i = 0; arguments[i]; i++)

@@ -39,20 +39,21 @@ __attribute__((constructor)) static void locate_library(void)
 
 bool installed_find(const char *name, const char *variable, char path[PATH_MAX])
 {
-    static const char *const ways[] = {"", "../lib/papers/", "../../lib/papers/",
-                                       "../../../lib/papers/"};
-    const char *chosen = getauxval(AT_SECURE) ? NULL : value_variable(variable);
+    static const char *const ways[] = {"../lib/", "../../lib/", "../../../lib/"};
+    const char *chosen = !variable || getauxval(AT_SECURE) ? NULL : value_variable(variable);
 
     if (chosen)
         return realpath(chosen, path) != NULL;
     if (*papers_archive_folder &&
-        snprintf(path, PATH_MAX, "%s/papers/%s", papers_archive_folder, name) < PATH_MAX &&
+        snprintf(path, PATH_MAX, "%s/%s", papers_archive_folder, name) < PATH_MAX &&
         access(path, F_OK) == 0)
         return true;
-    if (find_near(library, "papers/", name, path))
+    if (find_near(library, "", name, path))
         return true;
+    if (getauxval(AT_SECURE)) /* whoever runs it may have linked it into any folder */
+        return false;
     for (size_t i = 0; i < sizeof ways / sizeof *ways; i++)
         if (find_near("/proc/self/exe", ways[i], name, path))
             return true;
-    return false;
+    return find_near("/proc/self/exe", "", basename(name), path);
 }

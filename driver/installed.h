@@ -1,4 +1,4 @@
-/* Finds the files that come with the library, in lib/papers of its build tree or installation. */
+/* Finds the files that come with the library, in the `lib` of its build tree or installation. */
 #ifndef DRIVER_INSTALLED_H
 #define DRIVER_INSTALLED_H
 
@@ -9,7 +9,7 @@
  */
 extern const char papers_archive_folder[];
 
-/* If the environment has `variable`, that is the file's path. */
+/* `name` is a path within `lib`. If `variable` is not NULL and is set, that is the file's path. */
 bool installed_find(const char *name, const char *variable, char path[PATH_MAX]);
 
 #endif

@@ -38,11 +38,11 @@
  *   No lock is held while waiting. Only papers_interrupt() is async-signal-safe.
  *
  * Ending a wait
- *   Every wait, those of the models and of afapi.h too, ends with PAPERS_ETIMEDOUT after the
- * timeout, and with PAPERS_ECANCELED by the progress callback, by papers_interrupt(), or by Ctrl-C:
- *   a SIGINT that the program handles ends papers_open(). It ends any other wait that is still
- * going on a second later, unless the handler has SA_RESTART, as one set by signal() has. To see
- * it, the library stands in front of the handler during long waits. No other signal ends a wait.
+ *   Every wait, those of the models and of afapi.h too, ends at the timeout, and with
+ *   PAPERS_ECANCELED by the progress callback, by papers_interrupt(), or by Ctrl-C: a SIGINT that
+ *   the program handles ends papers_open(). It ends any other wait that is still going on a second
+ *   later, unless the handler has SA_RESTART, as one set by signal() has. To see it, the library
+ *   stands in front of the handler during long waits. No other signal ends a wait.
  *   MPI's own start on the "mpi" box cannot be ended. docs/library.md lists the other limits.
  *
  * Forks

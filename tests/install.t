@@ -59,6 +59,11 @@ expect "and needs its symbols by version" 0 'papers_open_with@PAPERS_0\.1' nm -D
 check "a C program links the static library" builds_and_runs static "${cc[@]}" "$user" \
     "${static[@]/#-lpapers/-l:libpapers.a}"
 check "and then does not need the shared one" test -z "$(readelf -d static | grep 'NEEDED.*papers')"
+for program in shared static; do
+    PAPERS_EMU_SCRIPT=$BUILD/lib/papers/emulator.mjs PAPERS_EMU_SHARE=3 \
+        expect "the $program program finds the installed broker" 0 "^$version: " \
+        papers run --box emu -n 3 "./$program"
+done
 for standard in c++11 c++20; do
     check "a $standard program works" \
         builds_and_runs cxx c++ "-std=$standard" "${strict[@]}" -x c++ "$user" "${shared[@]}"

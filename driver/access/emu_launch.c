@@ -51,7 +51,7 @@ static int start(struct sockaddr_un *address, char *why, size_t why_size)
     const char *arguments[] = {"emulator", script, address->sun_path, NULL};
 
     unlink(address->sun_path);
-    if (!installed_find("emulator.mjs", "PAPERS_EMU_SCRIPT", script))
+    if (!installed_find("papers/emulator.mjs", "PAPERS_EMU_SCRIPT", script))
         return emu_explain(why, why_size, ENOENT,
                            "cannot find the emulator: run `make firmware` and install again, or "
                            "set PAPERS_EMU_SCRIPT to the path of emulator.mjs");

@@ -1,6 +1,7 @@
 #include "flavour.h"
 
 #include "driver/fault.h"
+#include "driver/installed.h"
 #include "libpapers/elf/elf_object.h"
 #include "libpapers/text/value.h"
 
@@ -10,8 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define QUOTED(text) #text
@@ -98,40 +97,13 @@ static int choose(const char *arguments, const struct mpi_flavour **flavour)
 }
 
 /* The file that holds this code: libpapers.so, or a program that was linked statically. */
-static bool find_self(char path[PATH_MAX])
+/* The courier thread and the exit handler outlive a dlclose(). */
+static void stay_loaded(void)
 {
     Dl_info info;
     struct link_map *map = NULL;
-    bool is_library =
-        dladdr1(flavours, &info, (void **)&map, RTLD_DL_LINKMAP) && map && *map->l_name;
-    /* The courier thread and the exit handler outlive a dlclose(). */
-    if (is_library)
+    if (dladdr1(flavours, &info, (void **)&map, RTLD_DL_LINKMAP) && map && *map->l_name)
         dlopen(map->l_name, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
-    return realpath(is_library ? map->l_name : "/proc/self/exe", path) != NULL;
-}
-
-/* A program in /tmp/x must not load what another user has put in /tmp/lib. */
-static bool is_trusted(const char *path, const char *self)
-{
-    struct stat file, ours;
-    if (lstat(path, &file) != 0 || stat(self, &ours) != 0)
-        return false;
-    return file.st_uid == 0 || file.st_uid == geteuid() || file.st_uid == ours.st_uid;
-}
-
-/* Beside this code, then in ../lib, and else wherever the dynamic linker looks. */
-static void locate(const char *file, char *path, size_t capacity)
-{
-    static const char *const folders[] = {"", "../lib/"};
-    char self[PATH_MAX];
-    bool known = find_self(self) && !getauxval(AT_SECURE);
-    for (size_t i = 0; known && i < sizeof folders / sizeof folders[0]; i++) {
-        snprintf(path, capacity, "%.*s/%s%s", (int)(strrchr(self, '/') - self), self, folders[i],
-                 file);
-        if (is_trusted(path, self))
-            return;
-    }
-    snprintf(path, capacity, "%s", file);
 }
 
 /* Open MPI 5's launcher says where its library is, and Open MPI 4's cannot join its jobs. */
@@ -148,9 +120,11 @@ static void load_launchers_library(void)
 static int load(const struct mpi_flavour *flavour, const struct mpi_plugin **plugin)
 {
     char file[64];
-    char path[PATH_MAX + 2 * sizeof file];
+    char path[PATH_MAX];
     snprintf(file, sizeof file, "libpapers-over-%s.so", flavour->name);
-    locate(file, path, sizeof path);
+    if (!installed_find(file, NULL, path)) /* then wherever the dynamic linker looks */
+        snprintf(path, sizeof path, "%s", file);
+    stay_loaded();
     if (strcmp(flavour->name, "openmpi") == 0)
         load_launchers_library();
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);

@@ -181,7 +181,7 @@ void slots_leave(struct box_group *base)
 {
     struct shm_group *group = (struct shm_group *)base;
     struct shm_box *box = group->box;
-    if (box->file.descriptor < 0 || atomic_load(&box->segment->phase) != JOB_RUNNING)
+    if (atomic_load(&box->segment->phase) != JOB_RUNNING)
         return;
     pthread_mutex_lock(&box->lock);
     group->left = true;

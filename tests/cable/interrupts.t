@@ -27,6 +27,12 @@ except KeyboardInterrupt:
     print("caught")' "$BUILD/lib/libpapers.so" "/dev/shm/papers-$UID-$PAPERS_JOB"
 check "and leaves no segment" test ! -e "/dev/shm/papers-$UID-$PAPERS_JOB"
 
+expect "while another process has the segment locked" 0 'interrupted by SIGINT' python3 -c '
+import fcntl, os, subprocess, sys
+fcntl.lockf(os.open(sys.argv[1], os.O_RDWR | os.O_CREAT, 0o600), fcntl.LOCK_EX, 1)
+subprocess.call(sys.argv[2:])
+os.unlink(sys.argv[1])' "/dev/shm/papers-$UID-$PAPERS_JOB" timeout 9 "$node" open
+
 export PAPERS_BOX=emu
 cancelled "while the emulator starts"
 check "which then ends" eventually no_daemons
