@@ -169,11 +169,18 @@ static int departure_of(const struct mesh_group *group, int member)
     return who->left ? PAPERS_ELEFT : group->mesh->peers[who->job_rank].departure;
 }
 
+/* A member that has joined a subgroup and left it cannot have seen it form, and now none will. */
+static bool has_entered(const struct mesh_group *group, operation_kind kind, int member)
+{
+    bool gave_up = kind == OPERATION_JOIN && !is_job(group) && group->members[member].left;
+    return !gave_up && mesh_group_has_heard(group, kind, member);
+}
+
 static int fail_for_absentees(const struct mesh_group *group, operation_kind kind, int code)
 {
     uint64_t absent[MESH_MASK_WORDS] = {0};
     for (int i = 0; i < group->base.size; i++)
-        if (!mesh_group_has_heard(group, kind, i) && departure_of(group, i) == code)
+        if (!has_entered(group, kind, i) && departure_of(group, i) == code)
             mask_add(absent, group->members[i].job_rank);
     return fault_gone(code, absent, PAPERS_MAX_NODES);
 }
@@ -183,7 +190,7 @@ int mesh_group_await(const struct mesh_group *group, operation_kind kind)
 {
     int status = 0;
     for (int i = 0; i < group->base.size && status != PAPERS_EDEAD; i++) {
-        if (mesh_group_has_heard(group, kind, i))
+        if (has_entered(group, kind, i))
             continue;
         int departure = departure_of(group, i);
         status = departure ? departure : status ? status : PAPERS_PENDING;

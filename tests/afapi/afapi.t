@@ -16,6 +16,8 @@ for size in 12 32 64; do
 done
 expect "masks, under the sanitizers" 0 finished papers run -n 7 "$BUILD/asan/tests/afapi" masks 300
 expect "a handler gets each fault" 0 finished papers run -n 3 "$BUILD/asan/tests/afapi" faults
+expect "a mask works again after a call on it has timed out" 0 finished \
+    env PAPERS_TIMEOUT=2 papers run -n 3 "$node" late
 expect "the default handler prints and exits" 1 'node 0: .*needs one p_bcastPut' "$node" unhandled
 expect "65 nodes are refused" 3 'at most 64 nodes' papers run -n 65 "$node" functions
 expect "p_init reports a bad variable" 3 PAPERS_SIZE env PAPERS_SIZE=many "$node" functions

@@ -2,6 +2,7 @@
 #include "node.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static int rounds, latest_fault;
 
@@ -104,6 +105,33 @@ static void faults(void)
     REQUIRE(p_onFault(NULL) == note_fault);
 }
 
+/* Node 0 gives a call on a mask up. A second job, with no timeout, orders the events. */
+static void late(void)
+{
+    papers_options_t options = PAPERS_OPTIONS_INIT;
+    char name[64];
+    papers_t *side;
+    snprintf(name, sizeof name, "side-%d", (int)getppid());
+    options.job = name;
+    options.timeout = PAPERS_FOREVER;
+    REQUIRE(papers_open_with(&side, &options) == 0);
+    p_onFault(note_fault);
+    p_enqueue(3);
+    if (IPROC < 2)
+        REQUIRE(p_count(1) == 2);
+    if (IPROC == 0) {
+        p_count(1);
+        require_fault(PAPERS_ETIMEDOUT);
+    }
+    REQUIRE(papers_barrier(side) == 0);
+    if (IPROC == 1)
+        REQUIRE(p_count(1) == 2);
+    if (IPROC < 2)
+        REQUIRE(p_reduceAdd32(IPROC + 1) == 3 && latest_fault == 0);
+    REQUIRE(papers_barrier(side) == 0);
+    papers_close(side);
+}
+
 static void unhandled(void)
 {
     p_bcastGet64f();
@@ -114,8 +142,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"functions", functions}, {"masks", masks},         {"star", star},
-                     {"faults", faults},       {"unhandled", unhandled}, {NULL, NULL}};
+    } scenarios[] = {{"functions", functions}, {"masks", masks}, {"star", star}, {"faults", faults},
+                     {"unhandled", unhandled}, {"late", late},   {NULL, NULL}};
     REQUIRE(argc > 1 && NPROC == 0 && IPROC == -1);
     rounds = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 1;
     int error = p_init();
