@@ -10,7 +10,6 @@ READERS := $(shell $(CC) $(CPPFLAGS) -E -include csv.h -include jansson.h -xc /d
 endif
 NO_READERS := tools/papers/readers/readers_missing.c
 READER_SOURCES := $(filter-out $(NO_READERS),$(wildcard tools/papers/readers/*.c))
-READERS_STAMP := $(BUILD)/obj/readers-$(or $(READERS),no)
 
 COMMAND_SOURCES += $(filter-out $(READER_SOURCES),$(wildcard tools/papers/*.c tools/papers/*/*.c)) \
 	$(wildcard driver/inspect/*.c) \
@@ -24,14 +23,13 @@ TESTS += $(wildcard tests/command/*.t) $(BUILD)/tests/typed-values.t
 SHIM_CONDA_TESTS += tests/command/beside-mpi.t
 
 $(COMMAND): $(call objects,$(filter-out $(NO_READERS),$(COMMAND_SOURCES)) \
-		$(if $(READERS),$(READER_SOURCES),$(NO_READERS))) $(INTERNAL_LIB) $(READERS_STAMP)
+		$(if $(READERS),$(READER_SOURCES),$(NO_READERS))) $(INTERNAL_LIB) $(BUILD)/obj/READERS.setting
 	$(LINK) $(if $(READERS),-lcsv -ljansson) -lm
 
-# Links the command again when the libraries come or go.
-$(READERS_STAMP):
+# NAME.setting is touched when the variable NAME changes, as when a library comes or goes.
+$(BUILD)/obj/%.setting: FORCE
 	mkdir -p $(@D)
-	rm -f $(BUILD)/obj/readers-*
-	touch $@
+	test -f $@ && test "$$(cat $@)" = "$($*)" || echo "$($*)" >$@
 
 $(BUILD)/tests/papers-no-readers: $(call objects,$(COMMAND_SOURCES)) $(INTERNAL_LIB)
 	$(LINK) -lm

@@ -24,14 +24,8 @@ HEAVY_TESTS += fuzz-music test-music-emu
 BENCHES += bench-music
 
 $(MUSIC): $(call objects,$(MUSIC_COMMON) tools/music/card_$(MUSIC_CARD).c) $(STATIC_LIB) \
-		$(BUILD)/obj/music-card-$(MUSIC_CARD)
+		$(BUILD)/obj/MUSIC_CARD.setting
 	$(LINK) $(if $(ALSA),$(shell pkg-config --libs alsa)) -lm
-
-# Links the program again when ALSA comes or goes.
-$(BUILD)/obj/music-card-$(MUSIC_CARD):
-	mkdir -p $(@D)
-	rm -f $(BUILD)/obj/music-card-*
-	touch $@
 
 test-music-emu: all emulator $(MUSIC_TESTS)/listen
 	$(call prove,tests/music/play-emu.sh)

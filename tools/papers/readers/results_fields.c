@@ -122,7 +122,7 @@ int take_field(struct loader *loader, const char *key, const char *text)
     struct result *row = &loader->row;
     if (!field_is_read(key))
         return 0;
-    char trimmed[FACT_VALUE_MAX];
+    char trimmed[FACT_VALUE_MAX] = "";
     text = trim(trimmed, text);
     if (FIND(text, blanks) >= 0)
         return 0;
