@@ -157,7 +157,7 @@ static void start_writer(const struct trace_file *trace)
     char program[PATH_MAX];
     char *words[] = {program, (char *)trace->path, NULL}, *no_variables[] = {NULL};
     pid_t child;
-    if (installed_find("papers-trace-writer", "PAPERS_TRACE_WRITER", program) &&
+    if (installed_find("papers/papers-trace-writer", "PAPERS_TRACE_WRITER", program) &&
         posix_spawn(&child, program, NULL, NULL, words, no_variables) == 0)
         while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
             continue;
