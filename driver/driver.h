@@ -7,8 +7,8 @@
  * result of one of fault.h's calls.
  *
  * Threads: a group has one operation in flight, driven by one thread at a time. Different groups,
- * lone operations and the remaining calls may come from several threads at once. idle() must hold
- * no lock while it blocks.
+ * one-sided operations and the remaining calls may come from several threads at once. idle() must
+ * hold no lock while it blocks.
  */
 #ifndef DRIVER_DRIVER_H
 #define DRIVER_DRIVER_H
@@ -58,7 +58,7 @@ typedef enum {
     /* Collective. */
     OPERATION_JOIN,      /* the first on every group: ends once all members have opened it */
     OPERATION_AGGREGATE, /* a barrier or an aggregate function */
-    /* Lone: these come with the job's group, and several may be in flight. */
+    /* One-sided: these come with the job's group, and several may be in flight. */
     OPERATION_CELL,        /* result: the old value */
     OPERATION_CELLS_ALLOC, /* zeroes `count` cells in a row; result: the first; else _ELIMIT */
     OPERATION_CELLS_FREE,
@@ -131,7 +131,7 @@ struct driver {
 
     /*
      * Leaves a group, and forgets its operation in flight. The others get PAPERS_ELEFT for what
-     * this node had not entered. Called once for each group. The job's group still serves lone
+     * this node had not entered. Called once for each group. The job's group still serves one-sided
      * operations after that.
      */
     void (*leave)(struct box_group *group);
@@ -148,7 +148,7 @@ struct driver {
 
     const struct short_cuts *short_cuts; /* it, or any entry, may be NULL */
 
-    /* Forgets a pending lone operation. NULL if the driver keeps no pointer to them. */
+    /* Forgets a pending one-sided operation. NULL if the driver keeps no pointer to them. */
     void (*cancel)(struct box_group *job, struct operation *operation);
 
     /* Names, with fault_blame(), the nodes that a pending operation is waiting for. */

@@ -210,6 +210,11 @@ int papers_split(papers_t *group, int colour, int key, papers_t **part);
  * Makes a group of the members in `mask`, in their old order. Only they call, each with the same
  * mask of PAPERS_MASK_WORDS(size) words, so it works when other members are busy or dead. Errors
  * are those of papers_split().
+ *
+ * The members' k-th calls with one mask belong together. So after a member's call has timed out,
+ * the others' gets PAPERS_ELEFT, and all may try again. A failed call keeps no room. A box
+ * remembers any number of such tries for its latest 128 masks or so; an older one counts as never
+ * made.
  */
 int papers_subset(papers_t *group, const uint64_t *mask, papers_t **part);
 
@@ -422,8 +427,9 @@ int papers_cells_alloc(papers_t *group, size_t count, papers_cells_t **cells);
 
 /*
  * Collective, on the group that allocated them. Finishes posted cell operations, returns the cells
- * to the box, and frees the handle even if it fails. NULL is ignored. Cells that are never freed
- * stay taken until the job ends.
+ * to the box, and frees the handle even if it fails. NULL is ignored. After a failure they are
+ * free for an allocation by any group that holds all of the surviving members, once each has made
+ * this call. Cells that are never freed stay taken until the job ends.
  */
 int papers_cells_free(papers_cells_t *cells);
 

@@ -1,8 +1,8 @@
 /* Joining a job, and leaving it. */
 #include "driver/interrupt.h"
 #include "environment.h"
+#include "exits.h"
 #include "internal.h"
-#include "roll.h"
 #include "trace/recorder.h"
 
 #include <stdlib.h>
@@ -57,29 +57,29 @@ static int connect_job(const struct settings *settings, bool untraced, papers_t 
 
 /* The box cannot know of a node that ended before it joined, but the launcher does. */
 struct joining {
-    struct roll roll;
+    struct exits exits;
     bool hopeless;
 };
 
-static int watch_roll(void *context)
+static int watch_exits(void *context)
 {
     struct joining *joining = context;
-    joining->hopeless = roll_shows_exit(&joining->roll);
+    joining->hopeless = exits_seen(&joining->exits);
     return joining->hopeless ? -1 : interrupt_check_open();
 }
 
 static int await_everyone(papers_t *group, const struct settings *settings,
                           const papers_options_t *options)
 {
-    struct joining joining = {.roll = {.job = settings->job.name}};
+    struct joining joining = {.exits = {.job = settings->job.name}};
     papers_request_t join;
     request_prepare(&join, group, OPERATION_JOIN);
-    papers_set_progress(group, watch_roll, &joining);
+    papers_set_progress(group, watch_exits, &joining);
     int status = request_run(&join);
     papers_set_progress(group, options->progress, options->progress_context);
     group->job->interruptible = !options->uninterruptible;
     if (joining.hopeless)
-        return fault_gone(PAPERS_EDEAD, joining.roll.exited, PAPERS_MAX_NODES);
+        return fault_gone(PAPERS_EDEAD, joining.exits.exited, PAPERS_MAX_NODES);
     group->rank = group->link->rank;
     group->size = group->link->size;
     if (status == 0 && group->job->recorder)

@@ -32,8 +32,8 @@ static bool must_poll(const struct wait *wait)
 INLINE int wait_watching(const struct wait *wait, struct interrupt_watch *watch)
 {
     struct job *job = wait->group->job;
-    bool lone = wait->operation && !operation_is_collective(wait->operation);
-    struct box_group *link = lone || wait->group->left ? job->everyone : wait->group->link;
+    bool one_sided = wait->operation && !operation_is_collective(wait->operation);
+    struct box_group *link = one_sided || wait->group->left ? job->everyone : wait->group->link;
     struct idle idle = {.operation = wait->operation, .wants_signals = !papers_in_handler()};
     int64_t began = 0;
     int64_t last_activity = 0;

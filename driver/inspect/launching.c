@@ -6,8 +6,8 @@
 #include "driver/shm/layout.h"
 #include "emu_settings.h"
 #include "libpapers/environment.h"
+#include "libpapers/exits.h"
 #include "libpapers/launchers.h"
-#include "libpapers/roll.h"
 #include "libpapers/trace/recorder.h"
 
 #include <stdlib.h>
@@ -110,14 +110,14 @@ int inspect_mpi_launcher(const char *box, struct mpi_launcher *launcher)
     return status;
 }
 
-/* The format is in roll.h. */
+/* The format is in exits.h. */
 int exit_list_create(const char *job)
 {
     char path[64];
-    int list = memfd_create("papers-roll", MFD_CLOEXEC);
+    int list = memfd_create("papers-exits", MFD_CLOEXEC);
     snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), list);
     if (write(list, job, strlen(job) + 1) > 0)
-        setenv(ROLL_VARIABLE, path, 1);
+        setenv(EXITS_VARIABLE, path, 1);
     return list;
 }
 

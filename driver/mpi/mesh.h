@@ -23,7 +23,7 @@ enum message_kind {
     MESSAGE_PART, /* the body is what the receiver needs of the sender's piece */
     MESSAGE_LEAVE,
     MESSAGE_GONE,        /* to all: this node has left the job */
-    MESSAGE_QUESTION,    /* to the home: a lone operation */
+    MESSAGE_QUESTION,    /* to the home: a one-sided operation */
     MESSAGE_ACKNOWLEDGE, /* to the home */
     MESSAGE_ANSWER,      /* from the home; the body is the mask of the nodes that are in the way */
     MESSAGE_SIGNAL,      /* from the home */

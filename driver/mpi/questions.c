@@ -1,4 +1,4 @@
-/* Lone operations, from the caller's side: each is a question to the home, and its answer. */
+/* One-sided operations, from the caller's side: each is a question to the home, and its answer. */
 #include "mesh.h"
 
 #include <stdlib.h>

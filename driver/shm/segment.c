@@ -127,10 +127,10 @@ static bool is_private(const struct segment_file *file)
            status.st_uid == geteuid() && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
 }
 
-int segment_open(struct segment_file *file, const char *job, bool lone)
+int segment_open(struct segment_file *file, const char *job, bool anonymous)
 {
     file->path[0] = '\0';
-    if (lone)
+    if (anonymous)
         return open_file(file, 0) ? 0 : fault_errno("cannot make the job's memory");
     write_path(file, job);
     for (;;) {

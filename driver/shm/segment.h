@@ -17,7 +17,7 @@ struct segment_file {
 };
 
 /* Opens the job's file, making an empty one if need be, and takes the gate. */
-int segment_open(struct segment_file *file, const char *job, bool lone);
+int segment_open(struct segment_file *file, const char *job, bool anonymous);
 
 /* Unmaps and closes it, which drops its locks. */
 void segment_close(struct segment_file *file, struct segment *segment);

@@ -82,7 +82,7 @@ static const struct rule {
     [MSG_RESET] = {wire_on_reset, EXACTLY(byte), PHASE_GREETING, PHASE_RUNNING},
     [MSG_WAIT] = {wire_on_wait, EXACTLY(byte), PHASE_JOINING, PHASE_JOINING},
     [MSG_REFUSE] = {wire_on_refuse, EXACTLY(refuse), PHASE_JOINING, PHASE_JOINING},
-    [MSG_ROLL] = {wire_on_roll, 3, PROTOCOL_LONG_MAX, PHASE_JOINING, PHASE_JOINING},
+    [MSG_MEMBERSHIP] = {wire_on_membership, 3, PROTOCOL_LONG_MAX, PHASE_JOINING, PHASE_JOINING},
     [MSG_START] = {wire_on_start, EXACTLY(start), PHASE_JOINING, PHASE_JOINING},
     [MSG_GONE] = {wire_on_gone, EXACTLY(gone), PHASE_RUNNING, PHASE_RUNNING},
     [MSG_ARM] = {wire_on_arming, 1, 1, PHASE_RUNNING, PHASE_RUNNING},
@@ -97,7 +97,7 @@ static const struct rule {
     [MSG_SENT] = {wire_on_sent, 1, 1, PHASE_RUNNING, PHASE_RUNNING},
     [MSG_BUSY] = {wire_on_busy, EXACTLY(number), PHASE_RUNNING, PHASE_RUNNING},
     [MSG_ACKED] = {wire_on_acked, EXACTLY(acked), PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_TALLY] = {wire_on_tally, EXACTLY(tally), PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_RELEASES] = {wire_on_releases, EXACTLY(releases), PHASE_RUNNING, PHASE_RUNNING},
 };
 
 static bool dispatch(struct wire *w, const uint8_t *message, size_t length)
@@ -125,8 +125,8 @@ bool wire_take(struct wire *w)
 
     if (w->phase == PHASE_FAILED)
         return false;
-    if (w->tally.recoveries != w->transport->recoveries)
-        wire_ask_tally(w);
+    if (w->audit.recoveries != w->transport->recoveries)
+        wire_ask_releases(w);
     if (wire_take_release(w))
         return true;
 
@@ -157,7 +157,7 @@ static int outcome(struct wire_group *g, const struct operation *operation)
 {
     struct wire *w = wire_of(g);
     int status =
-        operation_is_collective(operation) ? wire_outcome(g) : wire_lone_outcome(w, operation);
+        operation_is_collective(operation) ? wire_outcome(g) : wire_one_sided_outcome(w, operation);
 
     if (status != PAPERS_PENDING || w->phase != PHASE_FAILED)
         return status;
@@ -193,9 +193,9 @@ int wire_start(struct box_group *group, struct operation *operation, bool linger
         wire_audit_releases(w);
         /*
          * The caller may now compute, so its arrival must not go to a wire that was disarmed. And
-         * a node that never has to wait would leave the tally unread.
+         * a node that never has to wait would leave the count unread.
          */
-        if ((!linger && w->armed) || w->tally.asked)
+        if ((!linger && w->armed) || w->audit.asked)
             take_all(w);
         g->operation = operation;
         g->spoilage.reason = 0;
@@ -204,7 +204,7 @@ int wire_start(struct box_group *group, struct operation *operation, bool linger
         else if (g->fate == FATE_ALIVE && w->phase == PHASE_RUNNING)
             wire_start_aggregate(g);
     } else {
-        wire_start_lone(w, operation);
+        wire_start_one_sided(w, operation);
     }
     int status = linger ? drive(g, operation, true) : outcome(g, operation);
     wire_unlock(w);

@@ -41,14 +41,14 @@ struct wire_group {
     unsigned piece_max;
 };
 
-/* Lone operations of one sort, which go to the box one at a time to keep their order. */
+/* One-sided operations of one sort, which go to the box one at a time to keep their order. */
 struct lane {
     struct operation *first; /* the rest follow through their scratch words */
     bool asked;              /* an answer is due */
     bool abandoned;          /* and its operation was cancelled */
 };
 
-/* The answers to a ROLL or a WHO, as they come in. */
+/* The answers to a MEMBERSHIP or a WHO, as they come in. */
 struct inquiry {
     const struct wire_group *group; /* NULL if the answers are job ranks */
     uint8_t tag;
@@ -59,7 +59,7 @@ struct inquiry {
 };
 
 /* Checks of this node's count of wire barriers against the root's. */
-struct tally {
+struct release_count {
     bool needed; /* the box has armed, at some time */
     bool asked;
     uint32_t releases, releases_when_asked, releases_at_clock;
@@ -89,7 +89,7 @@ struct wire {
     uint8_t held_up; /* the reason in the last WAIT */
     bool armed;
     unsigned requests_on_wire; /* made since this node arrived there */
-    struct tally tally;
+    struct release_count audit;
     struct fault failure;
 
     struct wire_group job; /* the head of the list of groups */
@@ -192,10 +192,10 @@ struct detour *detour_new(const struct aggregate *call, const struct aggregate_p
 /* After the fold: stores the round's result, and frees the detour. */
 void detour_finish(struct detour *detour);
 
-/* ---- tally.c ---- */
+/* ---- release_count.c ---- */
 
-wire_handler wire_on_tally;
-void wire_ask_tally(struct wire *w);
+wire_handler wire_on_releases;
+void wire_ask_releases(struct wire *w);
 
 /* Call it before entering a collective, so that no question follows the arrival. */
 void wire_audit_releases(struct wire *w);
@@ -203,11 +203,11 @@ void wire_audit_releases(struct wire *w);
 /* Call it while something is awaited: a second with no news may be a stall. */
 void wire_watch_for_stall(struct wire *w);
 
-/* ---- lone.c ---- */
+/* ---- one_sided.c ---- */
 
 wire_handler wire_on_value, wire_on_signal, wire_on_sent, wire_on_busy, wire_on_acked;
-void wire_start_lone(struct wire *w, struct operation *operation);
-int wire_lone_outcome(struct wire *w, const struct operation *operation);
+void wire_start_one_sided(struct wire *w, struct operation *operation);
+int wire_one_sided_outcome(struct wire *w, const struct operation *operation);
 
 /* The full count that ends in these 16 bits and is no greater than the number of signals. */
 static inline uint64_t wire_widen(const struct wire *w, uint16_t count)
@@ -217,6 +217,6 @@ static inline uint64_t wire_widen(const struct wire *w, uint16_t count)
 
 /* ---- missing.c ---- */
 
-wire_handler wire_on_roll, wire_on_presence;
+wire_handler wire_on_membership, wire_on_presence;
 
 #endif

@@ -10,11 +10,11 @@
 /* The answers take microseconds, unless the box is emulated or has failed. */
 #define PATIENCE (2 * SECOND)
 
-bool wire_on_roll(struct wire *w, const void *message, size_t length)
+bool wire_on_membership(struct wire *w, const void *message, size_t length)
 {
-    const struct msg_roll *roll = message;
-    const uint8_t *present = (const uint8_t *)(roll + 1);
-    size_t bytes = length - sizeof *roll;
+    const struct msg_membership *answer = message;
+    const uint8_t *present = (const uint8_t *)(answer + 1);
+    size_t bytes = length - sizeof *answer;
     size_t bit_bytes = ((size_t)w->job.base.size + 7) / 8;
     int named = 8 * (int)bytes;
 
@@ -24,7 +24,7 @@ bool wire_on_roll(struct wire *w, const void *message, size_t length)
     for (int rank = 0; rank < named && rank < w->job.base.size; rank++)
         if (!(present[rank / 8] >> rank % 8 & 1))
             mask_add(w->inquiry.missing, rank);
-    w->inquiry.joined = roll->joined;
+    w->inquiry.joined = answer->joined;
     w->inquiry.unanswered = 0;
     return true;
 }
@@ -105,7 +105,7 @@ static void explain_joining(struct wire *w)
     const struct fault *fault = fault_latest();
 
     if (w->phase == PHASE_JOINING && !w->held_up)
-        inquire(w, &(uint8_t){MSG_ROLL}, 1, 1);
+        inquire(w, &(uint8_t){MSG_MEMBERSHIP}, 1, 1);
     if (w->held_up == REASON_OCCUPIED)
         fault_record(fault->code, "%s: the box is running another job", fault->message);
     else if (w->held_up)

@@ -78,7 +78,7 @@ bool wire_take_release(struct wire *w)
     if (released > 0) {
         w->job.on_wire = false;
         w->job.operation = NULL;
-        w->tally.releases++;
+        w->audit.releases++;
         w->events++;
     }
     return released != 0;
@@ -91,7 +91,7 @@ bool wire_on_arming(struct wire *w, const void *message, size_t length)
         return false;
     wire_take_release(w);
     w->armed = *(const uint8_t *)message == MSG_ARM;
-    w->tally.needed = true;
+    w->audit.needed = true;
     if (w->phase == PHASE_RUNNING)
         wire_checked(w, w->transport->ops->barrier_reset(w->transport, w->armed));
     if (w->job.on_wire && w->phase == PHASE_RUNNING)

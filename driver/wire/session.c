@@ -167,7 +167,7 @@ bool wire_on_start(struct wire *w, const void *message, size_t length)
     if (start->first >= w->job.base.size)
         return false;
     w->phase = PHASE_RUNNING;
-    w->tally.audited_at = wire_now(w);
+    w->audit.audited_at = wire_now(w);
     w->job.base.rank = start->first;
     wire_make_ready(&w->job);
     return true;

@@ -50,14 +50,14 @@ bool engine_on_disarm(struct engine *e, unsigned port, const void *message, unsi
     return true;
 }
 
-bool engine_on_tally(struct engine *e, unsigned port, const void *message, unsigned length)
+bool engine_on_releases(struct engine *e, unsigned port, const void *message, unsigned length)
 {
-    struct msg_tally tally = *(const struct msg_tally *)message;
+    struct msg_releases answer = *(const struct msg_releases *)message;
 
-    if (engine_route(e, tally.rank) != port)
+    if (engine_route(e, answer.rank) != port)
         return false;
-    tally.releases = e->wire_releases;
-    return engine_pass_up(e, message, length) || engine_to_rank(e, port, &tally, length);
+    answer.releases = e->wire_releases;
+    return engine_pass_up(e, message, length) || engine_to_rank(e, port, &answer, length);
 }
 
 void engine_check_wire(struct engine *e)

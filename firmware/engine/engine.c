@@ -24,7 +24,7 @@ static const struct rule from_child[MSG_TYPES - MSG_HELLO] = {
     RULE(PART) = {on_fragment, 2, RUNNING, FROM_CHILD | OR_LONGER},
     RULE(LAST) = {on_fragment, 2, RUNNING, FROM_CHILD | OR_LONGER},
     RULE(JOIN) = {engine_on_join, SIZE(join), GREETED, FROM_CHILD},
-    RULE(ROLL) = {engine_on_roll, 1, FORMING, FROM_CHILD},
+    RULE(MEMBERSHIP) = {engine_on_membership, 1, FORMING, FROM_CHILD},
     RULE(LEAVE) = {engine_on_leave, 1, GREETED, FROM_NODE},
     RULE(GONE) = {engine_on_gone, SIZE(gone), RUNNING, FROM_BOX},
     RULE(DISARM) = {engine_on_disarm, 1, RUNNING, FROM_CHILD},
@@ -42,7 +42,7 @@ static const struct rule from_child[MSG_TYPES - MSG_HELLO] = {
     RULE(ACK) = {engine_on_ack, SIZE(number), RUNNING, FROM_NODE},
     RULE(ACKED) = {engine_on_acked, SIZE(acked), RUNNING, FROM_BOX},
     RULE(WATCH) = {engine_on_watch, 1, RUNNING, FROM_CHILD},
-    RULE(TALLY) = {engine_on_tally, SIZE(tally), RUNNING, FROM_CHILD},
+    RULE(RELEASES) = {engine_on_releases, SIZE(releases), RUNNING, FROM_CHILD},
     RULE(RECALL) = {engine_on_recall, 1, RUNNING, FROM_NODE | OR_LONGER},
     RULE(RECALL + 1) = {engine_on_recall, 1, RUNNING, FROM_NODE | OR_LONGER},
     RULE(RECALL + 2) = {engine_on_recall, 1, RUNNING, FROM_NODE | OR_LONGER},
@@ -55,7 +55,7 @@ static const struct rule from_parent[MSG_TYPES - MSG_HELLO] = {
     RULE(LAST) = {on_fragment, 2, GREETED, OR_LONGER},
     RULE(WAIT) = {engine_to_joined, SIZE(byte), FORMING, 0},
     RULE(REFUSE) = {engine_to_joined, SIZE(refuse), FORMING, 0},
-    RULE(ROLL) = {engine_to_joined, SIZE(roll), FORMING, OR_LONGER},
+    RULE(MEMBERSHIP) = {engine_to_joined, SIZE(membership), FORMING, OR_LONGER},
     RULE(START) = {engine_on_start, SIZE(start), FORMING, 0},
     RULE(GONE) = {engine_to_all, SIZE(gone), RUNNING, 0},
     RULE(ARM) = {engine_on_arm, 1, RUNNING, 0},
@@ -71,7 +71,7 @@ static const struct rule from_parent[MSG_TYPES - MSG_HELLO] = {
     RULE(SIGNAL) = {engine_on_signal, SIGNAL_HEAD, RUNNING, OR_LONGER},
     RULE(BUSY) = {engine_to_rank, SIZE(number), RUNNING, 0},
     RULE(ACKED) = {engine_to_all, SIZE(acked), RUNNING, 0},
-    RULE(TALLY) = {engine_to_rank, SIZE(tally), RUNNING, 0},
+    RULE(RELEASES) = {engine_to_rank, SIZE(releases), RUNNING, 0},
 };
 
 static bool is_heard(const struct engine *e, unsigned port, unsigned when)

@@ -71,7 +71,7 @@ static inline void engine_pop(struct engine *e, unsigned port)
  *    short waits, but not before a WHO. A port that went down after it arrived keeps its bit.
  *  - After disarming, call engine_wire_stopped with the last such sample.
  *  - On the root, report each release with engine_wire_released: at the latest when disarming, and
- *    before passing in a TALLY.
+ *    before passing in a RELEASES.
  */
 void engine_wire_capable(struct engine *e, uint32_t ports);
 void engine_wire_waiting(struct engine *e, uint32_t ports);

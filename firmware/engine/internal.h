@@ -90,7 +90,8 @@ engine_handler engine_to_rank, engine_to_all;
 /* ---- job.c ---- */
 
 engine_handler engine_on_hello, engine_on_welcome, engine_on_reset, engine_on_join;
-engine_handler engine_on_roll, engine_to_joined, engine_on_start, engine_on_leave, engine_on_gone;
+engine_handler engine_on_membership, engine_to_joined, engine_on_start, engine_on_leave,
+    engine_on_gone;
 
 /* Forgets the job. Everything beneath this box, and the box itself, says hello again. */
 void engine_restart(struct engine *e, unsigned reason);
@@ -190,7 +191,7 @@ engine_handler engine_on_who, engine_on_presence;
 
 /* ---- arming.c ---- */
 
-engine_handler engine_on_arm, engine_on_disarm, engine_on_tally;
+engine_handler engine_on_arm, engine_on_disarm, engine_on_releases;
 
 /* On the root, at the end of a barrier of the job that went by messages. */
 void engine_consider_arming(struct engine *e);

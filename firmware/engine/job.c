@@ -280,9 +280,9 @@ bool engine_on_join(struct engine *e, unsigned port, const void *message, unsign
     return true;
 }
 
-bool engine_on_roll(struct engine *e, unsigned port, const void *message, unsigned length)
+bool engine_on_membership(struct engine *e, unsigned port, const void *message, unsigned length)
 {
-    struct msg_roll roll = {MSG_ROLL, e->nodes};
+    struct msg_membership answer = {MSG_MEMBERSHIP, e->nodes};
     uint8_t *present = (uint8_t *)e->work;
     unsigned bytes = (e->size + 7U) / 8;
 
@@ -296,7 +296,8 @@ bool engine_on_roll(struct engine *e, unsigned port, const void *message, unsign
         present[bytes++] = (uint8_t)e->port[each].nodes;
         present[bytes++] = (uint8_t)(e->port[each].nodes >> 8);
     }
-    engine_send_parts(e, port_bit(port),
-                      (struct outgoing){(const uint8_t *)&roll, present, sizeof roll, bytes, 0});
+    engine_send_parts(
+        e, port_bit(port),
+        (struct outgoing){(const uint8_t *)&answer, present, sizeof answer, bytes, 0});
     return true;
 }

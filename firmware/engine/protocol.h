@@ -59,7 +59,7 @@ enum message_type {
     MSG_JOIN,
     MSG_WAIT,
     MSG_REFUSE,
-    MSG_ROLL,
+    MSG_MEMBERSHIP,
     MSG_START,
     MSG_LEAVE,
     MSG_GONE,
@@ -91,7 +91,7 @@ enum message_type {
     MSG_RAISE,
     MSG_ACK_NEXT,
 
-    MSG_TALLY,
+    MSG_RELEASES,
     MSG_RECALL, /* the job's call before last; the next types go further back */
     MSG_TYPES = MSG_RECALL + PROTOCOL_RECALLS
 };
@@ -152,7 +152,7 @@ struct PACKED msg_refuse {
 };
 
 /* A bit for each rank follows, all 1 if none were given; then a uint16_t count for each port. */
-struct PACKED msg_roll {
+struct PACKED msg_membership {
     uint8_t type;
     uint16_t joined;
 };
@@ -206,7 +206,7 @@ struct PACKED msg_presence {
 };
 
 /* Going down, `releases` is how many the wire barrier has given in this job. */
-struct PACKED msg_tally {
+struct PACKED msg_releases {
     uint8_t type;
     uint16_t rank;
     uint32_t releases;

@@ -137,7 +137,7 @@ static __attribute__((noinline)) void take_frame(struct downlink *d, unsigned si
         /* The node may be about to leave, and its wires with it: note now if it has arrived. */
         if (barrier_ports && message.bytes[0] >= MSG_HELLO)
             barrier_waiting();
-        if (barrier_ports && message.bytes[0] == MSG_TALLY)
+        if (barrier_ports && message.bytes[0] == MSG_RELEASES)
             engine_wire_released(&box, barrier_new_releases());
         if (barrier_ports && message.bytes[0] == MSG_WHO)
             box_report_waiting();

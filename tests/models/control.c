@@ -28,16 +28,16 @@ static void stop_and_continue(void)
         if (rank == turn) {
             OK(papers_control_stop(control));
             /* Each of the others may finish the step that it had begun. */
-            int64_t steps = tally(STEPS, 0);
+            int64_t steps = counter(STEPS, 0);
             clock_sleep((papers_is_emulated(job) ? 200 : 20) * MILLISECOND);
-            REQUIRE(tally(STEPS, 0) - steps <= size - 1);
+            REQUIRE(counter(STEPS, 0) - steps <= size - 1);
             OK(papers_control_continue(control));
-            await_tally(STEPS, steps + 2 * size);
-            tally(DONE, 1);
+            await_counter(STEPS, steps + 2 * size);
+            counter(DONE, 1);
         }
-        while (tally(DONE, 0) == turn) {
+        while (counter(DONE, 0) == turn) {
             OK(papers_control_check(control, NULL));
-            tally(STEPS, 1);
+            counter(STEPS, 1);
             random_delay();
         }
         OK(papers_barrier(job));
@@ -66,8 +66,8 @@ static void abort_all(void)
     FAILS(papers_control_check(control, &status), PAPERS_ECANCELED, "status -17 by rank 2");
     EQUAL(status, -17);
     OK(papers_control_free(control));
-    tally(DONE, 1);
-    await_tally(DONE, size);
+    counter(DONE, 1);
+    await_counter(DONE, size);
 }
 
 /* The others have not yet looked at their signals when they free the control. */
@@ -75,11 +75,11 @@ static void unseen_abort(void)
 {
     papers_control_t *control = make_control();
     if (rank == 0) {
-        await_tally(STEPS, size - 1);
+        await_counter(STEPS, size - 1);
         OK(papers_control_abort(control, 1));
-        tally(DONE, 1);
+        counter(DONE, 1);
     } else {
-        for (tally(STEPS, 1); tally(DONE, 0) == 0;)
+        for (counter(STEPS, 1); counter(DONE, 0) == 0;)
             clock_sleep(MILLISECOND);
     }
     OK(papers_control_free(control));

@@ -24,10 +24,10 @@ static int contenders(void *lock)
 static void visit(papers_lock_t *lock, bool writes)
 {
     OK(acquire(lock, writes));
-    int64_t others = tally(OCCUPANTS, writes ? WRITER : 1);
+    int64_t others = counter(OCCUPANTS, writes ? WRITER : 1);
     REQUIRE(writes ? others == 0 : others < WRITER);
     random_delay();
-    tally(OCCUPANTS, writes ? -WRITER : -1);
+    counter(OCCUPANTS, writes ? -WRITER : -1);
     OK(papers_lock_release(lock));
 }
 
@@ -68,9 +68,9 @@ static void line_up(papers_lock_t *lock, const char *roles, int turn)
     OK(acquire(lock, roles[place] == 'w'));
     if (place == 0)
         await_value(contenders, lock, size);
-    int64_t entered = tally(ENTRIES, 1) - turn * size;
+    int64_t entered = counter(ENTRIES, 1) - turn * size;
     REQUIRE(entered >= first && entered < end);
-    await_tally(ENTRIES, turn * size + end);
+    await_counter(ENTRIES, turn * size + end);
     random_delay();
     OK(papers_lock_release(lock));
     OK(papers_barrier(job));
@@ -103,8 +103,8 @@ static void starvation(bool victim_writes, bool others_write)
         random_delay();
         visit(lock, victim_writes);
     }
-    tally(DONE, rank == 0);
-    while (!tally(DONE, 0))
+    counter(DONE, rank == 0);
+    while (!counter(DONE, 0))
         visit(lock, others_write);
     OK(papers_lock_free(lock));
 }
@@ -143,8 +143,8 @@ static void survive(int result)
 {
     EQUAL(result, PAPERS_EDEAD);
     REQUIRE(blames(1));
-    tally(DONE, 1);
-    await_tally(DONE, size - 1);
+    counter(DONE, 1);
+    await_counter(DONE, size - 1);
 }
 
 static void dead_holder(bool holder_writes)
@@ -233,22 +233,22 @@ static void stack(void)
     for (int round = 0; round < 2 * rounds; round++) {
         join(lock);
         if (round % 2 == 0) {
-            tally(PUSHING, 1);
-            int place = STACK + (int)tally(HEIGHT, 1), item = 1 + round * size + rank;
+            counter(PUSHING, 1);
+            int place = STACK + (int)counter(HEIGHT, 1), item = 1 + round * size + rank;
             random_delay();
-            EQUAL(tally(place, item), 0);
-            tally(PUSHING, -1);
+            EQUAL(counter(place, item), 0);
+            counter(PUSHING, -1);
             balance += item;
         }
         /* A pusher has no need to wait for the barrier: leaving counts as arriving. */
         if (round % 2 || random_below(2))
             OK(papers_group_lock_barrier(lock));
         if (round % 2) {
-            EQUAL(tally(PUSHING, 0), 0);
-            int place = STACK + (int)tally(HEIGHT, -1) - 1;
+            EQUAL(counter(PUSHING, 0), 0);
+            int place = STACK + (int)counter(HEIGHT, -1) - 1;
             random_delay();
-            int64_t item = tally(place, 0);
-            REQUIRE(item > 0 && tally(place, -item) == item);
+            int64_t item = counter(place, 0);
+            REQUIRE(item > 0 && counter(place, -item) == item);
             balance -= item;
         }
         OK(papers_group_lock_leave(lock));
@@ -263,21 +263,21 @@ static void stack(void)
 static void parties_exclude(void)
 {
     papers_group_lock_t *lock = make_group_lock();
-    for (int round = 0, last = 0; rank == 0 ? round < rounds : !tally(DONE, 0); round++) {
+    for (int round = 0, last = 0; rank == 0 ? round < rounds : !counter(DONE, 0); round++) {
         int party = join(lock);
         REQUIRE(party > last);
         last = party;
-        /* The tally is the sum of the occupants' parties, above their number. */
-        int64_t mark = (int64_t)party * WRITER + 1, others = tally(PARTY, mark);
+        /* The counter is the sum of the occupants' parties, above their number. */
+        int64_t mark = (int64_t)party * WRITER + 1, others = counter(PARTY, mark);
         EQUAL(others, others % WRITER * mark);
         for (unsigned barriers = random_below(3); barriers > 0; barriers--) {
             random_delay();
             OK(papers_group_lock_barrier(lock));
         }
-        tally(PARTY, -mark);
+        counter(PARTY, -mark);
         OK(papers_group_lock_leave(lock));
     }
-    tally(DONE, rank == 0);
+    counter(DONE, rank == 0);
     OK(papers_group_lock_free(lock));
 }
 
@@ -299,12 +299,12 @@ static void parties_in_order(void)
         EQUAL(join(lock), 2);
         for (int phase = 1; phase <= rounds; phase++) {
             random_delay();
-            tally(ENTRIES, 1);
+            counter(ENTRIES, 1);
             OK(papers_group_lock_barrier(lock));
-            REQUIRE(tally(ENTRIES, 0) >= phase * (size - 1));
+            REQUIRE(counter(ENTRIES, 0) >= phase * (size - 1));
         }
     }
-    REQUIRE(tally(ENTRIES, 0) == rounds * (size - 1));
+    REQUIRE(counter(ENTRIES, 0) == rounds * (size - 1));
     OK(papers_group_lock_leave(lock));
     OK(papers_group_lock_free(lock));
 }

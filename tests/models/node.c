@@ -9,12 +9,12 @@
 papers_t *job;
 int rank, size, rounds;
 
-static papers_cells_t *tallies;
+static papers_cells_t *counters;
 
-int64_t tally(int index, int64_t amount)
+int64_t counter(int index, int64_t amount)
 {
     int64_t old;
-    OK(papers_fetch_add(tallies, (size_t)index, amount, &old));
+    OK(papers_fetch_add(counters, (size_t)index, amount, &old));
     return old;
 }
 
@@ -35,15 +35,15 @@ void await_value(int (*probe)(void *), void *context, int wanted)
     OK(papers_wait_until(job, has_value, &(struct awaited){probe, context, wanted}));
 }
 
-static int tally_reached(void *context)
+static int counter_reached(void *context)
 {
     const int64_t *index_and_least = context;
-    return tally((int)index_and_least[0], 0) >= index_and_least[1];
+    return counter((int)index_and_least[0], 0) >= index_and_least[1];
 }
 
-void await_tally(int index, int64_t least)
+void await_counter(int index, int64_t least)
 {
-    await_value(tally_reached, (int64_t[]){index, least}, true);
+    await_value(counter_reached, (int64_t[]){index, least}, true);
 }
 
 void fail(const char *file, int line, const char *what, long long got, long long wanted)
@@ -108,7 +108,7 @@ int main(int argc, char **argv)
     OK(papers_open(&job, NULL));
     rank = papers_rank(job);
     size = papers_size(job);
-    OK(papers_cells_alloc(job, TALLIES, &tallies));
+    OK(papers_cells_alloc(job, COUNTERS, &counters));
     test->run();
     papers_close(job);
     report();

@@ -20,9 +20,9 @@ extern papers_t *job;
 extern int rank, size, rounds;
 
 /* Cells for a case to check the structures against, all 0 at first. */
-enum { TALLIES = 32 };
-int64_t tally(int index, int64_t amount); /* adds, and gives the former value */
-void await_tally(int index, int64_t least);
+enum { COUNTERS = 32 };
+int64_t counter(int index, int64_t amount); /* adds, and gives the former value */
+void await_counter(int index, int64_t least);
 
 _Noreturn void fail(const char *file, int line, const char *what, long long got, long long wanted);
 

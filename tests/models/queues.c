@@ -103,10 +103,10 @@ static void producers_and_consumers(size_t capacity)
         random_delay();
         if (rank % 2 == 0) {
             put(queue, 2 * round + rank / 2);
-            int64_t puts = tally(PUT, 1) + 1;
-            REQUIRE(puts - tally(GOT, 0) <= (int64_t)capacity);
+            int64_t puts = counter(PUT, 1) + 1;
+            REQUIRE(puts - counter(GOT, 0) <= (int64_t)capacity);
         } else {
-            tally(GOT, 1);
+            counter(GOT, 1);
             int64_t item = get(queue);
             REQUIRE(item >= 0 && item < (int64_t)total && item > latest[item % 2]);
             latest[item % 2] = item;
@@ -157,12 +157,12 @@ static void queue_starvation(void)
     papers_queue_t *queue = make_queue(1);
     if (rank == 0)
         put(queue, 42);
-    for (int round = 0; rank == 0 ? round < 1 + rounds / 4 : !tally(DONE, 0); round++) {
+    for (int round = 0; rank == 0 ? round < 1 + rounds / 4 : !counter(DONE, 0); round++) {
         EQUAL(get(queue), 42);
         random_delay();
         put(queue, 42);
     }
-    tally(DONE, rank == 0);
+    counter(DONE, rank == 0);
     OK(papers_queue_free(queue));
 }
 

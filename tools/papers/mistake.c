@@ -22,7 +22,7 @@ static uint64_t mix(uint64_t hash, const char *text)
 static papers_t *meet_others(const char *text)
 {
     /* Nodes that were started by hand have a terminal each. */
-    if (value_variable("PAPERS_RANK") && !value_variable("PAPERS_ROLL"))
+    if (value_variable("PAPERS_RANK") && !value_variable("PAPERS_EXITS"))
         return NULL;
     char name[32];
     snprintf(name, sizeof name, "mistake-%016" PRIx64,

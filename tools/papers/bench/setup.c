@@ -54,7 +54,7 @@ static void note_variables(struct results *set)
     static const char *const passing[] = {"PAPERS_JOB=",
                                           "PAPERS_RANK=",
                                           "PAPERS_SIZE=",
-                                          "PAPERS_ROLL=",
+                                          "PAPERS_EXITS=",
                                           "PAPERS_BOX=",
                                           "MPIR_CVAR_CH3_INTERFACE",
                                           NULL};

@@ -53,7 +53,7 @@ static void ask_next(struct wire *w, struct lane *lane)
     }
 }
 
-void wire_start_lone(struct wire *w, struct operation *operation)
+void wire_start_one_sided(struct wire *w, struct operation *operation)
 {
     struct lane *lane = lane_for(w, operation);
 
@@ -181,7 +181,7 @@ static int flush_outcome(const struct wire *w, uint64_t target)
     return alone || w->others_acknowledged >= target ? 0 : PAPERS_PENDING;
 }
 
-int wire_lone_outcome(struct wire *w, const struct operation *operation)
+int wire_one_sided_outcome(struct wire *w, const struct operation *operation)
 {
     int status = (int)operation->scratch[STATUS];
 
