@@ -216,7 +216,7 @@ static int begin_stage(struct communicator *communicator)
     case STAGE_PROBE:
         return papers_all_post(group, 1, &queue->flag, &queue->request);
     case STAGE_CHECK:
-        return papers_count_post(group, (queue->head->skipped - queue->skipped_before) & 1,
+        return papers_count_post(group, (queue->head->skipped - queue->skipped_before) % 2 != 0,
                                  &queue->flag, &queue->request);
     case STAGE_COMPARE:
         return gather_records(communicator);

@@ -324,13 +324,6 @@ outcome communicator_raise(const struct communicator *communicator, int error)
     return error;
 }
 
-outcome communicator_refuse(struct communicator *communicator, call_kind call, fallback_reason why)
-{
-    if (communicator->limits[call])
-        call_queue_skip(&communicator->queue, call, LENGTH_REFUSED, SKIPPED_VOID);
-    return -(int)why;
-}
-
 static outcome leave_queue(struct communicator *communicator, outcome result)
 {
     progress_thread_admit(communicator);

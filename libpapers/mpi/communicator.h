@@ -52,9 +52,6 @@ outcome communicator_raise(const struct communicator *communicator, int error);
 outcome communicator_reserve(struct communicator *communicator);
 outcome communicator_outcome(struct communicator *communicator, int result);
 
-/* For a call that MPI will refuse on this rank, and perhaps on no other. */
-outcome communicator_refuse(struct communicator *communicator, call_kind call, fallback_reason why);
-
 /* Collective: takes every rank to MPI with this one, in a call that makes them all wait. */
 outcome communicator_dissent(struct communicator *communicator, struct box_call call);
 
@@ -88,6 +85,15 @@ static inline outcome communicator_find(MPI_Comm comm, struct communicator **fou
 static inline outcome communicator_attach(struct communicator *communicator)
 {
     return LIKELY(communicator->group) ? MPI_SUCCESS : communicator_seek_group(communicator);
+}
+
+/* For a call that MPI will refuse on this rank, and perhaps on no other. */
+INLINE outcome communicator_refuse(struct communicator *communicator, call_kind call,
+                                   fallback_reason why)
+{
+    if (communicator->limits[call])
+        call_queue_skip(&communicator->queue, call, LENGTH_REFUSED, SKIPPED_VOID);
+    return -(int)why;
 }
 
 /* Collective: leaves a valid call to MPI. The others may have judged their lengths otherwise. */

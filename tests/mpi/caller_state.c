@@ -90,7 +90,7 @@ void case_device_memory(void)
     if (device)
         *device = page;
     backtrace(&frame, 1); /* its first call loads a library */
-    signal(SIGSEGV, open_to_mpi);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = open_to_mpi}, NULL);
     for (int which = 0; which < 4; which++) {
         call_with(device ? page : host, which);
         call_with(host, which);

@@ -172,7 +172,8 @@ void case_crossed_order(void)
 void case_random_calls(void)
 {
     static const int counts[] = {0, 1, 1, 2, 3, 2000};
-    unsigned seed = getenv("SEED") ? (unsigned)strtoul(getenv("SEED"), NULL, 10) : 1;
+    const char *given = getenv("SEED");
+    unsigned seed = given ? (unsigned)strtoul(given, NULL, 10) : 1;
     MPI_Comm comms[2] = {MPI_COMM_WORLD};
     MPI_Comm_split(MPI_COMM_WORLD, 0, -world_rank, &comms[1]);
     for (int serial = 0; serial < (quick() ? 60 : 400); serial++) {
