@@ -167,8 +167,10 @@ static void run_job(void)
         announce("waited");
     } else if (papers_rank(job) == 1) {
         await("waited");
+        GIVES(0, papers_lock_release(lock));
     }
     GIVES(0, papers_barrier(job));
+    GIVES(0, papers_lock_free(lock));
     papers_close(pair);
 }
 
