@@ -13,7 +13,7 @@ TESTS += $(wildcard tests/conformance/shm*.t)
 RECOVERY := $(BUILD)/tests/recovery
 SUITE_HELPERS := $(addprefix tests/conformance/,call.c model.c suite.c)
 
-$(RECOVERY)/scenario: PART_LIBS := -Wl,--wrap=driver_find
+$(RECOVERY)/scenario: private PART_LIBS := -Wl,--wrap=driver_find
 $(RECOVERY)/scenario: $(call objects,$(SUITE_HELPERS) \
 		$(addprefix tests/recovery/,scenario.c episodes.c hosted_driver.c)) $(INTERNAL_LIB)
 	$(LINK) -lm

@@ -180,7 +180,7 @@ int main(int argc, char **argv)
     suite.rank = papers_rank(suite.job);
     suite.size = papers_size(suite.job);
     suite.rank_order = strcmp(papers_box(suite.job), "shm") == 0;
-    REQUIRE(suite.size <= NODES_MAX && kills < suite.size);
+    REQUIRE(suite.size > 0 && suite.size <= NODES_MAX && kills < suite.size);
     scenario.alive = UINT64_MAX >> (NODES_MAX - suite.size);
     for (int i = 0; i < MASKS; i++)
         scenario.subsets[i].members = i == 0 ? scenario.alive : choose_nodes(scenario.alive);
