@@ -2,6 +2,7 @@
 
 #include "fault.h"
 #include "installed.h"
+#include "interrupt.h"
 #include "unshared.h"
 
 #include <dirent.h>
@@ -13,6 +14,8 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum { START_PATIENCE_MS = 60000 };
 
 /* A session of its own and a full mask keep the signals meant for a node from its broker. */
 static int spawn(pid_t *child, char **words, int listener, int report)
@@ -32,7 +35,8 @@ static int spawn(pid_t *child, char **words, int listener, int report)
     /* Either may have the other's number now, so the report goes by way of standard output. */
     int error = posix_spawn_file_actions_adddup2(&files, report, STDOUT_FILENO);
     if (!error)
-        error = posix_spawn_file_actions_adddup2(&files, listener, DAEMON_LISTENER_FD);
+        error = posix_spawn_file_actions_adddup2(&files, listener < 0 ? report : listener,
+                                                 DAEMON_LISTENER_FD);
     if (!error)
         error = posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, DAEMON_REPORT_FD);
     if (!error)
@@ -52,25 +56,27 @@ static bool make_pipe(int ends[2])
 }
 
 /* An exit status would not do: the program may ignore SIGCHLD, or reap every child itself. */
-static int read_report(int report, pid_t child, const char *path)
+static int read_report(int from, pid_t child, void *report, size_t capacity, int patience_ms)
 {
-    char text[sizeof fault_latest()->message] = "";
-    ssize_t length;
+    int result = interrupt_await_input(from, patience_ms);
 
-    while ((length = read(report, text, sizeof text - 1)) < 0 && errno == EINTR)
-        continue;
+    if (result > 0) {
+        ssize_t length = read(from, report, capacity);
+        result = length < 0 ? 0 : (int)length;
+    } else {
+        kill(child, SIGKILL);
+    }
     while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
         continue;
-    if (length <= 0)
-        return fault_set(PAPERS_EBOX, "%.300s ends as soon as it starts", path);
-    return *text ? fault_set(PAPERS_EBOX, "%s", text) : 0;
+    return result;
 }
 
-int daemon_start(const char *const *arguments, int listener)
+int daemon_ask(const char *const *arguments, int listener, void *report, size_t capacity,
+               int patience_ms)
 {
     char path[PATH_MAX];
     char *words[1 + DAEMON_ARGUMENTS_MAX + 1] = {path};
-    int report[2] = {-1, -1};
+    int ends[2] = {-1, -1};
     pid_t child = 0;
 
     if (!installed_find("papers/papers-broker", "PAPERS_BROKER", path))
@@ -79,12 +85,12 @@ int daemon_start(const char *const *arguments, int listener)
     for (int i = 0; arguments[i]; i++)
         words[1 + i] = (char *)arguments[i];
 
-    int error = make_pipe(report) ? spawn(&child, words, listener, report[1]) : errno;
-    unshared_close(report[1]);
+    int error = make_pipe(ends) ? spawn(&child, words, listener, ends[1]) : errno;
+    unshared_close(ends[1]);
 
     int status = error ? fault_set(PAPERS_EBOX, "cannot run %.300s: %s", path, strerror(error))
-                       : read_report(report[0], child, path);
-    unshared_close(report[0]);
+                       : read_report(ends[0], child, report, capacity, patience_ms);
+    unshared_close(ends[0]);
     return status;
 }
 
@@ -100,4 +106,14 @@ void daemon_close_inherited(int first)
             close(fd);
     }
     closedir(open_fds);
+}
+
+int daemon_start(const char *const *arguments, int listener)
+{
+    char text[sizeof fault_latest()->message] = "";
+    int length = daemon_ask(arguments, listener, text, sizeof text - 1, START_PATIENCE_MS);
+
+    if (length <= 0)
+        return length ? length : fault_set(PAPERS_EBOX, "papers-broker does not start");
+    return *text ? fault_set(PAPERS_EBOX, "%s", text) : 0;
 }

@@ -1,13 +1,22 @@
-/* Starts what must outlive the node that asks for it: a cable's broker, or the emulator. */
+/* Runs papers-broker, for whatever must not happen in the program's own process. */
 #ifndef DRIVER_DAEMON_H
 #define DRIVER_DAEMON_H
+
+#include <stddef.h>
 
 enum { DAEMON_LISTENER_FD = 3, DAEMON_REPORT_FD, DAEMON_ARGUMENTS_MAX = 4 };
 
 /*
- * Runs papers-broker with these arguments, which end with NULL, and `listener`. It leaves a daemon
- * behind, so the program has no child that it did not make. Its report is a string: empty, or why
- * it failed. Gives 0 or a fault.
+ * Runs it with these arguments, which end with NULL, and `listener` unless that is -1. Gives the
+ * length of the report that it writes within `patience_ms`, which is 0 if there is none; or a
+ * fault.
+ */
+int daemon_ask(const char *const *arguments, int listener, void *report, size_t capacity,
+               int patience_ms);
+
+/*
+ * The same for a cable's broker or the emulator, which it leaves behind as a daemon, so that the
+ * program has no child that it did not make. It reports a string: empty, or why it failed.
  */
 int daemon_start(const char *const *arguments, int listener);
 

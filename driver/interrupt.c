@@ -7,6 +7,7 @@
 
 #include "clock.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -216,6 +217,20 @@ int interrupt_check_open(void)
             opening.cause = "the progress callback ended the wait";
     }
     return opening.cause ? give_up_open() : verdict;
+}
+
+int interrupt_await_input(int fd, int patience_ms)
+{
+    struct pollfd event = {.fd = fd, .events = POLLIN};
+    int64_t deadline = clock_now() + patience_ms * MILLISECOND;
+
+    for (bool last = false; poll(&event, 1, INTERRUPT_PERIOD_MS) <= 0;) {
+        int status = interrupt_check_open();
+        if (status < 0 || last)
+            return status < 0 ? status : 0;
+        last = clock_now() >= deadline; /* it may be this process that was stopped */
+    }
+    return 1;
 }
 
 int interrupt_end_open(int status)

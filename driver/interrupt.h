@@ -34,6 +34,9 @@ void interrupt_limit_open(int64_t timeout);
  */
 int interrupt_check_open(void);
 
+/* Such a loop. Gives 1 once `fd` can be read, 0 after `patience_ms`, or the fault. */
+int interrupt_await_input(int fd, int patience_ms);
+
 enum { INTERRUPT_PERIOD_MS = 100 };
 
 #endif

@@ -5,6 +5,8 @@
 #ifndef LIBPAPERS_PMI_CLIENT_H
 #define LIBPAPERS_PMI_CLIENT_H
 
+#include <stdbool.h>
+
 enum { PMI_PATIENCE_S = 20 };
 
 struct pmi_answer {
@@ -16,5 +18,8 @@ struct pmi_answer {
 int pmi_ask_port(const char *address, int id, int local_size, struct pmi_answer *answer);
 
 int pmi_ask_pmix(struct pmi_answer *answer);
+
+/* In papers-broker, which pmi_ask_pmix() runs. False if it could not write to `fd`. */
+bool pmi_report_pmix(int fd);
 
 #endif

@@ -1,17 +1,13 @@
 /* PMIx, through the library that its launcher uses, so that building needs none. */
+#include "driver/daemon.h"
 #include "driver/fault.h"
 #include "driver/process.h"
 #include "pmi_client.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define LIBRARY "libpmix.so.2"
@@ -82,42 +78,37 @@ static int ask(void *library, struct pmi_answer *answer)
     return answer->size > 0 ? 0 : fault_set(PAPERS_ESYS, "its PMIx server does not say");
 }
 
-/* A copy of the library that had been started here would be in the way of the program's MPI. */
-static int ask_in_child(void *library, struct pmi_answer *answer)
+struct report {
+    int status;
+    struct pmi_answer answer;
+    char cause[sizeof(((struct fault *)0)->message)];
+};
+
+bool pmi_report_pmix(int fd)
 {
-    struct {
-        int status;
-        struct pmi_answer answer;
-        struct fault fault;
-    } report = {0};
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return fault_errno("cannot make a pipe");
-    pid_t child = fork();
-    if (child == 0) {
-        report.status = ask(library ? library : load_library(), &report.answer);
-        report.fault = *fault_latest();
-        _exit(write(ends[1], &report, sizeof report) < 0);
-    }
-    int status = child < 0 ? fault_errno("cannot start a process") : 0;
-    close(ends[1]);
-    struct pollfd ready = {.fd = ends[0], .events = POLLIN};
-    if (child > 0 && TEMP_FAILURE_RETRY(poll(&ready, 1, PMI_PATIENCE_S * 1000)) != 1)
-        kill(child, SIGKILL);
-    if (child > 0 && TEMP_FAILURE_RETRY(read(ends[0], &report, sizeof report)) != sizeof report)
-        status = fault_set(PAPERS_ESYS, "its PMIx server does not answer");
-    if (child > 0)
-        (void)TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-    close(ends[0]);
+    struct report report = {0};
+    report.status = ask(load_library(), &report.answer);
+    memcpy(report.cause, fault_latest()->message, sizeof report.cause);
+    return write(fd, &report, sizeof report) == sizeof report;
+}
+
+/* A copy of the library that had been started here would be in the way of the program's MPI. */
+static int ask_in_child(struct pmi_answer *answer)
+{
+    struct report report;
+    int length = daemon_ask((const char *[]){"pmix", NULL}, -1, &report, sizeof report,
+                            PMI_PATIENCE_S * 1000);
+    if (length != sizeof report)
+        return length < 0 ? length : fault_set(PAPERS_ESYS, "its PMIx server does not answer");
     *answer = report.answer;
-    return report.status ? fault_restore(&report.fault) : status;
+    return report.status ? fault_set(report.status, "%.383s", report.cause) : 0;
 }
 
 int pmi_ask_pmix(struct pmi_answer *answer)
 {
     void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_NOLOAD);
     int (*is_started)(void) = library ? dlsym(library, "PMIx_Initialized") : NULL;
-    int status = is_started && is_started() ? ask(library, answer) : ask_in_child(library, answer);
+    int status = is_started && is_started() ? ask(library, answer) : ask_in_child(answer);
     if (library)
         dlclose(library);
     return status;

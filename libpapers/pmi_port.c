@@ -1,5 +1,6 @@
 /* The handshake of the PMI-1 wire protocol, for a launcher that listens on a port. */
 #include "driver/fault.h"
+#include "driver/interrupt.h"
 #include "driver/process.h"
 #include "pmi_client.h"
 #include "text/value.h"
@@ -9,7 +10,6 @@
 #include <limits.h>
 #include <netdb.h>
 #include <netinet/in.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,10 +69,9 @@ static bool send_line(int connection, const char *line)
 static bool expect_line(int connection, const char *start, int *number)
 {
     char line[LINE_MAX_BYTES] = "", problem[VALUE_PROBLEM_MAX];
-    struct pollfd ready = {.fd = connection, .events = POLLIN};
     for (size_t used = 0; used == 0 || line[used - 1] != '\n'; used++)
         if (used == sizeof line - 1 ||
-            TEMP_FAILURE_RETRY(poll(&ready, 1, PMI_PATIENCE_S * 1000)) != 1 ||
+            interrupt_await_input(connection, PMI_PATIENCE_S * 1000) != 1 ||
             recv(connection, line + used, 1, 0) != 1)
             return false;
     long long value = 0;

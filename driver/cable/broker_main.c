@@ -1,8 +1,9 @@
 /*
  * papers-broker cable FORMAT CARRIER ARGUMENTS   serves a cable
  * papers-broker emulator SCRIPT SOCKET           starts the emulator
+ * papers-broker pmix                             asks the launcher about the job
  *
- * libpapers runs it, as daemon.h describes. Either way it leaves a daemon behind and returns.
+ * libpapers runs it, as daemon.h describes.
  */
 #include "cable_state.h"
 
@@ -10,6 +11,7 @@
 #include "driver/daemon.h"
 #include "driver/gpio/gpio.h"
 #include "driver/usb/boxes.h"
+#include "libpapers/pmi_client.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,7 +21,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const struct carrier *const carriers[] = {&gpio_carrier, &usb_carrier, &hid_carrier,
@@ -82,17 +84,17 @@ static int start(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    int listening = 0;
+    struct stat file;
 
-    getsockopt(DAEMON_LISTENER_FD, SOL_SOCKET, SO_ACCEPTCONN, &listening,
-               &(socklen_t){sizeof listening});
-    if (!listening) {
+    if (argc < 2 || fstat(DAEMON_REPORT_FD, &file) != 0 || !S_ISFIFO(file.st_mode)) {
         fputs("papers-broker shares a cable among a host's ranks. libpapers starts it when it is "
               "needed.\n",
               stderr);
         return 2;
     }
     detach();
+    if (strcmp(argv[1], "pmix") == 0)
+        _exit(!pmi_report_pmix(DAEMON_REPORT_FD));
 
     const char *report = start(argc, argv) ? fault_latest()->message : "";
     return write(DAEMON_REPORT_FD, report, strlen(report) + 1) < 0 || *report;

@@ -81,18 +81,6 @@ bool broker_reply(int socket, const struct broker_reply *reply, int segment_fd)
     return sendmsg(socket, &message, MSG_NOSIGNAL) == sizeof *reply;
 }
 
-static int await_reply(int socket)
-{
-    for (int waited = 0; !is_readable(socket, INTERRUPT_PERIOD_MS); waited += INTERRUPT_PERIOD_MS) {
-        int status = interrupt_check_open();
-        if (status < 0)
-            return status;
-        if (waited > PATIENCE / MILLISECOND)
-            return fault_set(PAPERS_EBOX, "the cable's broker does not answer");
-    }
-    return 0;
-}
-
 /* A broker that was just leaving hangs up without a word. */
 static int receive_reply(int socket, struct broker_reply *reply, int *segment_fd)
 {
@@ -181,8 +169,10 @@ static int send_request(int socket, const struct broker_request *request,
     if (send(socket, request, sizeof *request, MSG_NOSIGNAL) < 0)
         return TRY_AGAIN;
 
-    int status = await_reply(socket);
-    return status ? status : receive_reply(socket, reply, segment_fd);
+    int status = interrupt_await_input(socket, (int)(PATIENCE / MILLISECOND));
+    if (status == 0)
+        return fault_set(PAPERS_EBOX, "the cable's broker does not answer");
+    return status < 0 ? status : receive_reply(socket, reply, segment_fd);
 }
 
 int broker_connect(const struct carrier *carrier, const char *arguments,

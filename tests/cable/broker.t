@@ -29,5 +29,5 @@ expect "a static program finds the build tree's" 0 finished \
 expect "by hand, it says what it is for" 2 'libpapers starts it' "$broker"
 PAPERS_BROKER=nowhere expect "a missing one is named" 1 'cannot find papers-broker' papers barrier
 PAPERS_BROKER=rank-file expect "and one that cannot run" 1 'cannot run .*rank-file' papers barrier
-PAPERS_BROKER=/bin/false expect "and one that fails" 1 'false ends as soon as' papers barrier
+PAPERS_BROKER=/bin/false expect "and one that fails" 1 'does not start' papers barrier
 done_testing
