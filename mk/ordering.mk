@@ -3,7 +3,7 @@
 TEST_NEEDS += $(BUILD)/tsan/tests/ordering $(BUILD)/tests/cores
 TESTS += tests/ordering/tsan.t $(BUILD)/tests/cores
 
-$(BUILD)/tests/ordering: PART_LIBS := -Wl,--wrap=mmap64,--wrap=munmap,--wrap=fcntl64
+$(BUILD)/tests/ordering: private PART_LIBS := -Wl,--wrap=mmap64,--wrap=munmap,--wrap=fcntl64
 $(BUILD)/tests/ordering: $(call objects,tests/ordering/threads.c) $(STATIC_LIB)
 	$(LINK)
 
