@@ -3,6 +3,7 @@
  * through a function that returns an outcome, and calls PMPI if that declines.
  *
  * The one rule: whether a valid call is declined may depend only on what all its ranks know alike.
+ * Anything else is settled in the box, with a call that the others find unlike theirs (mismatch.h).
  */
 #ifndef LIBPAPERS_MPI_SHIM_H
 #define LIBPAPERS_MPI_SHIM_H
