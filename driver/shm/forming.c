@@ -7,15 +7,25 @@
 /* The lock is held for well under a microsecond, unless its holder is descheduled or stopped. */
 #define TESTING_PATIENCE MILLISECOND
 
-static bool lock_forming(struct shm_box *box, int64_t patience)
+enum { LOCK_SPINS = 200 };
+
+static bool try_lock(struct shm_box *box)
 {
     _Atomic int32_t *lock = &box->segment->forming_lock;
-    for (int64_t began = clock_now(); clock_now() - began < patience; sched_yield()) {
-        int32_t holder = atomic_load(lock);
-        if ((holder == 0 || state_is_gone(node_state(box->segment, holder - 1))) &&
-            atomic_compare_exchange_strong(lock, &holder, box->rank + 1))
+    int32_t holder = atomic_load(lock);
+    return (holder == 0 || state_is_gone(node_state(box->segment, holder - 1))) &&
+           atomic_compare_exchange_strong(lock, &holder, box->rank + 1);
+}
+
+static bool lock_forming(struct shm_box *box, int64_t patience)
+{
+    for (int spins = 0; spins < LOCK_SPINS; spins++, cpu_relax())
+        if (try_lock(box))
             return true;
+    for (int64_t began = clock_now(); clock_now() - began < patience; sched_yield()) {
         presence_patrol(box);
+        if (try_lock(box))
+            return true;
     }
     return false;
 }

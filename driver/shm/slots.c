@@ -172,6 +172,7 @@ int slots_open(struct box *base, const struct group_spec *spec, struct box_group
     while (*end)
         end = &(*end)->next;
     *end = group;
+    forming_publish(box, 0);
     pthread_mutex_unlock(&box->lock);
     *opened = &group->base;
     return 0;
