@@ -1,7 +1,7 @@
 #!/bin/bash
 # The music demo's figures: how long a five-minute song takes to render, and the skew between nodes.
-# shellcheck source=tests/music/common.sh
-. tests/music/common.sh
+# shellcheck source=tests/examples/music/common.sh
+. tests/examples/music/common.sh
 set -eo pipefail
 
 # report LABEL NODES ARGUMENT...

@@ -20,4 +20,4 @@ for box in emu:usb emu:hid; do
 done
 
 echo 'The worst of 200 mixed calls:'
-env -u PAPERS_EMU_REPORT "${BUILD:-build}/tests/emu-usb" | sed -n 's/^.* - \(.* ns.*\)/  \1/p'
+env -u PAPERS_EMU_REPORT "${BUILD:-build}/tests/emu_usb" | sed -n 's/^.* - \(.* ns.*\)/  \1/p'

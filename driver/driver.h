@@ -14,7 +14,8 @@
 #define DRIVER_DRIVER_H
 
 #include "engine/aggregate.h"
-#include "engine/cells.h"
+#include "engine/cell_ops.h"
+#include "engine/mask.h"
 #include "fault.h"
 
 enum { JOB_NAME_MAX = 64, SIGNAL_WINDOW_MIN = 64, SIGNAL_WINDOW_MAX = 256 };

@@ -1,7 +1,7 @@
 /* The drivers in this build, by name. */
 #include "driver.h"
 
-#include "libpapers/text/value.h"
+#include "driver/os/value.h"
 
 #include <stdio.h>
 #include <string.h>

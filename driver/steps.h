@@ -7,8 +7,8 @@
 #define DRIVER_STEPS_H
 
 #include "driver.h"
-#include "float_mode.h"
-#include "inline.h"
+#include "driver/os/float_mode.h"
+#include "driver/os/inline.h"
 
 struct span {
     size_t first, count; /* elements */

@@ -6,8 +6,7 @@
  */
 #include <afapi.h>
 
-#include "driver/fault.h"
-#include "engine/combine.h"
+#include "driver/driver.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "environment.h"
 
+#include "driver/os/value.h"
 #include "internal.h"
 #include "launchers.h"
-#include "text/value.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,10 +2,9 @@
 #ifndef LIBPAPERS_INTERNAL_H
 #define LIBPAPERS_INTERNAL_H
 
-#include "driver/clock.h"
 #include "driver/driver.h"
-#include "driver/inline.h"
-#include "engine/mask.h"
+#include "driver/os/clock.h"
+#include "driver/os/inline.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,9 +1,9 @@
 /* Joining a job, and leaving it. */
-#include "driver/interrupt.h"
+#include "driver/os/interrupt.h"
 #include "environment.h"
 #include "exits.h"
 #include "internal.h"
-#include "trace/recorder.h"
+#include "libpapers/trace/recorder.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "launchers.h"
 
-#include "pmi_client.h"
-#include "text/value.h"
+#include "driver/os/pmi_client.h"
+#include "driver/os/value.h"
 
 #include <limits.h>
 #include <pthread.h>

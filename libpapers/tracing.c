@@ -1,8 +1,8 @@
 /* Turns the library's operations into a trace's calls. None of it runs unless a trace is asked for.
  */
-#include "driver/interrupt.h"
+#include "driver/os/interrupt.h"
 #include "internal.h"
-#include "trace/recorder.h"
+#include "libpapers/trace/recorder.h"
 
 int tracing_start(struct job *job)
 {

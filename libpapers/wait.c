@@ -1,5 +1,5 @@
 /* The one wait loop: requests, signal handlers, the progress callback, timeouts and interrupts. */
-#include "driver/interrupt.h"
+#include "driver/os/interrupt.h"
 #include "internal.h"
 
 /* A wait that must poll naps for an eighth of its age, so it is never much later than that. */

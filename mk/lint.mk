@@ -1,29 +1,53 @@
 # The linters. `make lint-tidy FILES='a.c b.c'` checks only those.
 
-SOURCE_TREE = $(shell find . \( -name .git -o -name build -o -name node_modules \) -prune -o \
-	-type f -print | cut -c3- | sort)
-FILES ?= $(SOURCE_TREE)
-
-.PHONY: lint lint-format lint-tidy lint-shell lint-man format $(LINTS)
-lint: ## install the linters, then run them
-	tools/setup/install-packages test bench lint
-	$(MAKE) lint-format lint-shell lint-man lint-tidy $(LINTS)
-
+# A release's headers stay as they were released.
+FILES ?= $(shell find . \( -name .git -o -name node_modules -o -path ./build -o \
+	-path './tests/compat/0.*' \) -prune -o -type f -print | cut -c3- | sort)
 C_FILES = $(filter %.c %.h %.cpp %.hpp,$(FILES))
+PYTHON_FILES = $(filter %.py,$(FILES))
+LINTS := $(addprefix lint-,layout format shell man python emu tidy cxx gpiod firmware)
+TIDY = clang-tidy --quiet $(1) -- -fno-caret-diagnostics $(INCLUDES)
+
+.PHONY: lint format $(LINTS)
+lint: ## install the linters, then run them
+	mk/setup/install-packages firmware test bench lint
+	$(MAKE) -k $(LINTS)
 
 format: ## rewrite the C sources in the project's style
 	clang-format -i $(C_FILES)
 
+lint-layout:
+	$(HW_PYTHON) mk/checks/layout.py $(FILES)
+
 lint-format:
 	clang-format --dry-run -Werror $(C_FILES)
-
-lint-tidy:
-	printf '%s\n' $(filter-out $(TIDY_SKIP),$(filter %.c,$(FILES))) | xargs -r -P "$$(nproc)" -I{} \
-		clang-tidy --quiet {} -- -std=c11 -fno-caret-diagnostics $(INCLUDES) $(TIDY_FLAGS)
 
 lint-shell:
 	awk 'FNR == 1 { if (/^#!.*[ \/](ba)?sh$$/ || FILENAME ~ /\.sh$$/) print FILENAME; nextfile }' \
 		$(FILES) | xargs -r shellcheck -x
 
 lint-man:
-	$(if $(MAN_PAGES),mandoc -T lint -W warning $(MAN_PAGES))
+	mandoc -T lint -W warning $(MAN_PAGES)
+
+lint-python:
+	$(if $(PYTHON_FILES),mk/setup/ruff check --quiet $(PYTHON_FILES))
+	$(if $(PYTHON_FILES),mk/setup/ruff format --quiet --diff $(PYTHON_FILES))
+	$(HW_PYTHON) -m mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy hw/scripts mk/checks
+
+lint-emu: $(EMU_MODULES)
+	cd firmware/emulator && export PATH="$$PWD/node_modules/.bin:$$PATH" && \
+		prettier --log-level warn --check src test *.js && tsc && eslint .
+
+lint-tidy:
+	printf '%s\n' $(filter-out $(TIDY_SKIP),$(filter %.c,$(FILES))) | xargs -r -P "$$(nproc)" -I{} \
+		$(call TIDY,{}) -std=c11 $(TIDY_FLAGS)
+
+lint-cxx:
+	$(call TIDY,tests/libpapers/models/shared_cxx.cpp) -std=c++11
+
+lint-gpiod: $(foreach major,1 2,$(GUEST)/gpiod$(major)/lib/libgpiod.so)
+	for major in 1 2; do $(call TIDY,$(PORTS)/gpio/gpiod$$major.c) -std=c11 \
+		-isystem $(GUEST)/gpiod$$major/include || exit; done
+
+lint-firmware: $(FIRMWARE)
+	mk/checks/tidy-firmware $(FIRMWARE_DIR)/cmake $(filter firmware/rp2040/%.c,$(FILES))

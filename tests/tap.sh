@@ -45,6 +45,16 @@ expect() {
     check "$name" ended_with "$wanted" "$pattern"
 }
 
+# subtest NAME COMMAND...: passes if the command, itself a test, runs to its end and passes.
+subtest() { expect "$1" 0 '^1\.\.[1-9]' "${@:2}"; }
+
+# fuzz NAME FUZZER RUNS OPTION...: a seeded run of a libFuzzer program. FUZZ_SCALE lengthens it.
+fuzz() {
+    local runs=$(($3 * ${FUZZ_SCALE:-1}))
+    expect "$1 $runs inputs" 0 "^Done $runs runs" \
+        "$BUILD/tests/$2" -seed=1 -runs=$runs -artifact_prefix="$BUILD/tests/" "${@:4}"
+}
+
 # eventually COMMAND...: retries for up to 20 s.
 eventually() {
     local deadline=$((SECONDS + 20))

@@ -1,6 +1,6 @@
 #include "floor.h"
 
-#include "driver/clock.h"
+#include "driver/os/clock.h"
 
 #include <sched.h>
 #include <stdalign.h>

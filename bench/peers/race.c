@@ -1,7 +1,7 @@
 #include "race.h"
 
-#include "driver/clock.h"
-#include "tools/papers/bench/samples.h"
+#include "cli/bench/samples.h"
+#include "driver/os/clock.h"
 
 #include <fcntl.h>
 #include <stdio.h>

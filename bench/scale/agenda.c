@@ -1,6 +1,6 @@
 #include "agenda.h"
 
-#include "tests/conformance/suite.h"
+#include "tests/driver/conformance/suite.h"
 
 #include <stdlib.h>
 

@@ -7,7 +7,7 @@ BUILD=${BUILD:-build}
 export PAPERS_EMU_COST=pi4 PAPERS_EMU_CABLE_NS=9
 read -r write_ns read_ns < <(sed -n \
     "s/^ *$PAPERS_EMU_COST: { write: \([0-9]*\), read: \([0-9]*\) }.*/\1 \2/p" \
-    tools/emu/src/settings.ts)
+    firmware/emulator/src/settings.ts)
 
 run_layout() {
     local nodes=${1//[()]/}
@@ -16,7 +16,7 @@ run_layout() {
 
 # Prints the nanoseconds of a barrier, a sum and a Fetch&Add on a layout.
 emulate() {
-    run_layout "$1" "$BUILD/bench/scale/loop" "${@:2}"
+    run_layout "$1" "$BUILD/bench/scale/timed_loop" "${@:2}"
 }
 
 # In the last, a slow node keeps the child box waiting until it acknowledges without a result.
@@ -26,7 +26,7 @@ calibrate() {
         PAPERS_EMU_VCD=$scratch/fan.vcd emulate '(lll)' in-step &&
         PAPERS_EMU_VCD=$scratch/late.vcd run_layout '(l)l' sh -c \
             '[ "$PAPERS_RANK" = 0 ] || export PAPERS_PACE=3000; exec "$0"' \
-            "$BUILD/bench/scale/loop"
+            "$BUILD/bench/scale/timed_loop"
 } >/dev/null
 
 predict() {

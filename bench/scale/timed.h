@@ -2,8 +2,8 @@
 #ifndef BENCH_SCALE_TIMED_H
 #define BENCH_SCALE_TIMED_H
 
-#include "costs.h"
-#include "tests/engine/script.h"
+#include "calibration.h"
+#include "tests/firmware/engine/script.h"
 
 /* The engine never combines swaps, which travel as Fetch&Adds do in every other way. */
 enum workload { LOOP_SUM, LOOP_FETCH_ADD, LOOP_SWAP };

@@ -1,7 +1,7 @@
 #include "waveform.h"
 
 #include "engine/link/frame.h"
-#include "tests/conformance/suite.h"
+#include "tests/driver/conformance/suite.h"
 
 #include <stdio.h>
 #include <stdlib.h>

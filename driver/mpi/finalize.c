@@ -2,7 +2,7 @@
  * MPICH stops locking before it runs a finalizing callback, and aborts if that catches the courier
  * inside it. So the courier is stopped on the way into MPI_Finalize, beneath any profiler.
  */
-#include "libpapers/elf/elf_redirect.h"
+#include "driver/os/elf_redirect.h"
 #include "mesh.h"
 
 #include <dlfcn.h>

@@ -1,9 +1,9 @@
 #include "flavour.h"
 
 #include "driver/fault.h"
-#include "driver/installed.h"
-#include "libpapers/elf/elf_object.h"
-#include "libpapers/text/value.h"
+#include "driver/os/elf_object.h"
+#include "driver/os/installed.h"
+#include "driver/os/value.h"
 
 #include <dlfcn.h>
 #include <limits.h>

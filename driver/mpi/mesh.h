@@ -7,9 +7,9 @@
 #ifndef DRIVER_MPI_MESH_H
 #define DRIVER_MPI_MESH_H
 
-#include "driver/clock.h"
 #include "driver/driver.h"
-#include "driver/pace.h"
+#include "driver/os/clock.h"
+#include "driver/os/pace.h"
 #include "engine/mask.h"
 #include "plugin.h"
 

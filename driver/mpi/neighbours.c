@@ -1,5 +1,5 @@
 /* Which nodes share this machine's cores. That decides whether a wait may spin. */
-#include "driver/cores.h"
+#include "driver/os/cores.h"
 #include "mesh.h"
 
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #ifndef DRIVER_SHM_NOTICE_H
 #define DRIVER_SHM_NOTICE_H
 
-#include "driver/inline.h"
+#include "driver/os/inline.h"
 #include "shm.h"
 
 /* How long a call polls before it hands over to the library's wait loop: a few microseconds. */

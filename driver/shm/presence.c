@@ -1,6 +1,6 @@
 /* Who is in the job: joining, leaving, and noticing the dead. */
-#include "driver/cores.h"
-#include "driver/interrupt.h"
+#include "driver/os/cores.h"
+#include "driver/os/interrupt.h"
 #include "shm.h"
 
 #include <stdio.h>

@@ -6,7 +6,7 @@
  * latency, while those between publishing and hearing are free. So this is compiled once for each
  * row of the table of functions, and looks at nothing else until it has published.
  */
-#include "driver/float_mode.h"
+#include "driver/os/float_mode.h"
 #include "notice.h"
 
 /* Soon over, since exchange.c lingers too. */

@@ -1,8 +1,8 @@
 #include "segment.h"
 
-#include "driver/clock.h"
-#include "driver/interrupt.h"
-#include "driver/unshared.h"
+#include "driver/os/clock.h"
+#include "driver/os/interrupt.h"
+#include "driver/os/unshared.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,8 +2,8 @@
 #ifndef DRIVER_SHM_SHM_H
 #define DRIVER_SHM_SHM_H
 
-#include "driver/clock.h"
-#include "driver/pace.h"
+#include "driver/os/clock.h"
+#include "driver/os/pace.h"
 #include "engine/mask.h"
 #include "layout.h"
 #include "segment.h"

@@ -1,5 +1,5 @@
 /* When the board's wire barrier stands in for the job's barrier, and when it must not. */
-#include "internal.h"
+#include "engine_parts.h"
 
 static void set_wire(struct engine *e, unsigned ports)
 {

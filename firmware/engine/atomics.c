@@ -3,7 +3,7 @@
  * one cell that find the uplink busy wait, go up as one, and are answered from its reply as if they
  * had run one after another.
  */
-#include "internal.h"
+#include "engine_parts.h"
 
 enum { REQUESTS = ENGINE_PORTS * PROTOCOL_CELL_TAGS, ALL_TAGS = (1 << PROTOCOL_CELL_TAGS) - 1 };
 

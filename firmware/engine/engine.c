@@ -1,5 +1,5 @@
 /* The engine's entry points: who may say what, and what becomes of a port that misbehaves. */
-#include "internal.h"
+#include "engine_parts.h"
 
 static engine_handler on_fragment, on_status, on_echo, on_beat;
 

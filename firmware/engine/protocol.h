@@ -2,7 +2,7 @@
 #ifndef ENGINE_PROTOCOL_H
 #define ENGINE_PROTOCOL_H
 
-#include "cells.h"
+#include "cell_ops.h"
 
 #define PROTOCOL_VERSION 3
 

@@ -2,7 +2,7 @@
  * The end of a round. Once every branch has entered, a box enters its parent's round with what they
  * amount to; the root works out the result, and each box hands its branches their shares.
  */
-#include "internal.h"
+#include "engine_parts.h"
 
 enum { SHORT_BODY = 16 }; /* beyond it, a call to memcpy pays */
 

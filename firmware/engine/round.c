@@ -1,5 +1,5 @@
 /* A branch's entry into a group's round: checked against the others', and stored. */
-#include "internal.h"
+#include "engine_parts.h"
 
 static struct engine_call describe(const struct engine_group *g, unsigned entry)
 {

@@ -1,5 +1,5 @@
 /* What the box shows of itself. */
-#include "internal.h"
+#include "engine_parts.h"
 
 _Static_assert(sizeof(struct status) + ENGINE_PORTS * sizeof(struct status_port) <=
                    ENGINE_STATUS_MAX,

@@ -2,7 +2,7 @@
  * The functions that need every member's part. Parts climb as records, each led by its member's
  * number. The root sorts them into a table, from which each box works out its own nodes' results.
  */
-#include "internal.h"
+#include "engine_parts.h"
 
 static unsigned positions(const struct plan *plan, unsigned part_length)
 {

@@ -4,10 +4,10 @@
  */
 .cold : {
     /* Jobs and groups beginning and ending, and questions about them */
-    */engine/job.c.o*(.text* .rodata*)
-    */engine/group.c.o*(.text* .rodata*)
+    */engine/joining.c.o*(.text* .rodata*)
+    */engine/membership.c.o*(.text* .rodata*)
     */engine/tombstones.c.o*(.text* .rodata*)
-    */engine/presence.c.o*(.text* .rodata*)
+    */engine/absentees.c.o*(.text* .rodata*)
     */engine/status.c.o*(.text.engine_status)
 
     /* USB enumeration and control requests */

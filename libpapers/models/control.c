@@ -1,6 +1,6 @@
 /* Job control. An order is a frame whose tag is the state that it asks for. */
 #include "channel.h"
-#include "process.h"
+#include "process_signal.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "members.h"
 
-#include "engine/mask.h"
+#include "driver/driver.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef LIBPAPERS_MODELS_MEMBERS_H
 #define LIBPAPERS_MODELS_MEMBERS_H
 
-#include "driver/fault.h"
+#include "driver/driver.h"
 #include "papers_models.h"
 
 #include <stdbool.h>

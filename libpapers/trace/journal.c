@@ -1,8 +1,8 @@
 /* The folder of journals, and the locks by which the nodes share it. */
 #include "journal.h"
 
-#include "driver/installed.h"
-#include "driver/unshared.h"
+#include "driver/os/installed.h"
+#include "driver/os/unshared.h"
 #include "export.h"
 
 #include <dirent.h>

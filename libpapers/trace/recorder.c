@@ -1,9 +1,9 @@
 #include "recorder.h"
 
-#include "driver/clock.h"
-#include "driver/unshared.h"
+#include "driver/os/clock.h"
+#include "driver/os/unshared.h"
+#include "driver/os/value.h"
 #include "export.h"
-#include "libpapers/text/value.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
 #ifndef LIBPAPERS_TRACE_RECORDER_H
 #define LIBPAPERS_TRACE_RECORDER_H
 
+#include "driver/os/value.h"
 #include "journal.h"
-#include "libpapers/text/value.h"
 
 struct recorder;
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Release 0.1.0 wrote the files beside this one, from a run of tests/trace/node.c and one of
+# Release 0.1.0 wrote the files beside this one, from a run of tests/libpapers/trace/trace_node.c and one of
 # papers bench. Only the names of the host and the kernel were changed. They must open whole.
 . tests/tap.sh
 cd tests/compat || exit

@@ -1,4 +1,5 @@
 #!/bin/bash
+# suite: hw
 # KiCad's own checks pass on both boards, with warnings as faults, and the outputs are whole.
 # shellcheck source=tests/tap.sh
 . tests/tap.sh
@@ -7,7 +8,7 @@
 kicad_check() {
     local report=$1 status=0
     shift
-    tools/setup/kicad kicad-cli "$@" --severity-all --exit-code-violations --output "$report" ||
+    mk/setup/kicad kicad-cli "$@" --severity-all --exit-code-violations --output "$report" ||
         status=$?
     cat "$report"
     return $status

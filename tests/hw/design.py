@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """The schematics, the driver and the docs agree with firmware/rp2040/pinmap.h."""
 
 import json
@@ -135,7 +134,7 @@ def check_pi():
 
 
 def check_driver():
-    source = (ROOT / "driver/gpio/find.c").read_text()
+    source = (ROOT / "driver/box/ports/gpio/find.c").read_text()
 
     def items(array):
         return re.findall(r"\w+", re.search(rf"\b{array}\[[^=;]*=([^;]*);", source)[1])

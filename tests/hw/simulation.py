@@ -1,5 +1,3 @@
-#!/usr/bin/python3
-# limit: 400
 """The link works up to the stated cable limit, and no fault draws a harmful current."""
 
 import math
@@ -46,7 +44,7 @@ for link in (simulate.BREADBOARD, simulate.STANDARD):
     same(f"{simulate.link_name(link)} keeps the default pace", timings[link].gap_ns, DEFAULT_GAP_NS)
 same(
     "the emulator's wire delay is the standard cable's",
-    constant("CABLE_NS", "tools/emu/src/settings.ts"),
+    constant("CABLE_NS", "firmware/emulator/src/settings.ts"),
     math.ceil(timings[simulate.STANDARD].delay_ns),
 )
 check(

@@ -1,6 +1,6 @@
 #include "hydra.h"
 
-#include "hydra_version.h"
+#include "driver/os/hydra_version.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,0 +1,57 @@
+/* A node's connection to the emulator. firmware/emulator/src/protocol.ts describes the messages. */
+#ifndef DRIVER_BOX_PORTS_EMU_EMU_SOCKET_H
+#define DRIVER_BOX_PORTS_EMU_EMU_SOCKET_H
+
+#include <stdbool.h>
+
+#include "emu.h"
+
+enum emu_request {
+    EMU_HELLO,
+    EMU_GOODBYE,
+    EMU_CLOCK,
+    EMU_PINS,
+    EMU_SEND,
+    EMU_RECEIVE,
+    EMU_CONTROL,
+    EMU_COMMAND,
+};
+
+enum emu_role { EMU_LINK, EMU_BULK, EMU_HID, EMU_COMMANDS };
+
+struct emu_socket {
+    int fd;
+    int owner;            /* the process that opened it: a forked child has no connection */
+    uint64_t time_ns;     /* emulated, as of the last reply */
+    int64_t time_good_to; /* the real time until which the emulator is sure to hold that */
+};
+
+struct emu_call {
+    enum emu_request request;
+    const void *payload;
+    size_t length;
+    void *reply; /* what does not fit is dropped */
+    size_t capacity;
+    bool then_idle;
+    const atomic_bool *barred; /* as in pins.h; the kernel reads it, as it sends the request */
+};
+
+int emu_socket_open(struct emu_socket *connection, enum emu_role role,
+                    const struct papers_emu_place *place, char *why, size_t why_size);
+
+/* Returns the reply's length, or a negative errno. After -EINVAL the reply is the cause, as text.
+ */
+int emu_socket_call(struct emu_socket *connection, const struct emu_call *call);
+
+uint64_t emu_socket_now(struct emu_socket *connection);
+int emu_socket_idle(struct emu_socket *connection);
+void emu_socket_close(struct emu_socket *connection);
+
+/* Returns a connected descriptor, starting the job's emulator if need be; or a negative errno. */
+int emu_connect(const struct papers_emu_place *place, char *why, size_t why_size);
+
+/* Writes the cause, and returns -code. */
+int emu_explain(char *why, size_t why_size, int code, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+#endif

@@ -1,0 +1,10 @@
+/* Writing JSON. Only the `papers` command reads any, with Jansson. */
+#ifndef DRIVER_OS_JSON_H
+#define DRIVER_OS_JSON_H
+
+#include <stdio.h>
+
+/* Writes text as a JSON string, quotes included. A byte that is not UTF-8 becomes '?'. */
+void json_write_string(FILE *file, const char *text);
+
+#endif

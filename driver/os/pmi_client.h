@@ -1,0 +1,25 @@
+/*
+ * Asks a launcher's server for what it left out of the environment. The program may start MPI
+ * before or after.
+ */
+#ifndef DRIVER_OS_PMI_CLIENT_H
+#define DRIVER_OS_PMI_CLIENT_H
+
+#include <stdbool.h>
+
+enum { PMI_PATIENCE_S = 20 };
+
+struct pmi_answer {
+    int rank, size;
+    int local_size; /* 0 if it does not say */
+};
+
+/* PMI-1, at an address of the form HOST:PORT. `local_size` is 0 if it is not known. */
+int pmi_ask_port(const char *address, int id, int local_size, struct pmi_answer *answer);
+
+int pmi_ask_pmix(struct pmi_answer *answer);
+
+/* In papers-broker, which pmi_ask_pmix() runs. False if it could not write to `fd`. */
+bool pmi_report_pmix(int fd);
+
+#endif

@@ -1,0 +1,6 @@
+// node tests.mjs FIRMWARE.uf2 ADDRESS_OF_ITS_MEMCPY
+
+import './cables.test.js';
+import './cpu.test.js';
+import './firmware.test.js';
+import './pio.test.js';

@@ -1,0 +1,117 @@
+/* The doctor's look at this host: its settings, its devices' permissions and the virtual box. */
+#include "examine.h"
+
+#include "driver/os/process.h"
+#include "driver/shm/job_view.h"
+#include "driver/shm/segment.h"
+#include "libpapers/environment.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+void examine_settings(const char *box)
+{
+    papers_options_t options = PAPERS_OPTIONS_INIT;
+    struct settings settings;
+    options.box = box;
+    int status = settings_resolve(&options, &settings);
+    if (status == 0)
+        return;
+    say(HEADING, "settings");
+    say(FAULT, "%s", papers_strerror(status));
+    say(CURE, "correct that variable, or unset it");
+}
+
+static bool is_listed_in(const struct group *group, const char *user)
+{
+    for (char *const *member = group->gr_mem; *member; member++)
+        if (strcmp(*member, user) == 0)
+            return true;
+    return false;
+}
+
+static void prescribe_access(const char *path, const struct stat *status)
+{
+    const struct passwd *me = getpwuid(geteuid());
+    const struct group *group = status->st_gid ? getgrgid(status->st_gid) : NULL;
+    bool group_may = group && (status->st_mode & S_IRGRP) && (status->st_mode & S_IWGRP);
+    if (group_member(status->st_gid) && group_may)
+        say(CURE, "its mode allows this user, so look to the container or the security policy");
+    else if (group_may && me && is_listed_in(group, me->pw_name))
+        say(CURE, "log in again: this session began before you joined the group %s",
+            group->gr_name);
+    else if (group_may)
+        say(CURE, "run `sudo usermod -aG %s $USER`, and log in again", group->gr_name);
+    else if (strstr(path, "/gpio"))
+        say(CURE, "give it to a group with a udev rule, as docs/troubleshooting.md shows");
+    else
+        say(CURE, "`sudo make install` adds the udev rule 60-papers.rules; then replug the box");
+}
+
+bool examine_device(const char *path, enum finding level)
+{
+    struct stat status;
+    if (eaccess(path, R_OK | W_OK) == 0) {
+        say(SOUND, "this user may use %s", path);
+        return true;
+    }
+    if (errno == ENOENT || stat(path, &status) != 0) {
+        say(level, "%s: %m", path);
+        say(CURE, "in a container, pass the device in; otherwise look at `sudo dmesg`");
+        return false;
+    }
+    const struct group *group = getgrgid(status.st_gid);
+    say(level, "permission denied on %s, which has the mode %03o and the group %s", path,
+        status.st_mode & ACCESSPERMS, group ? group->gr_name : "of no name");
+    prescribe_access(path, &status);
+    return false;
+}
+
+static void examine_job(const struct job_view *job, void *scope)
+{
+    const char *wanted = ((const struct scope *)scope)->job;
+    if (wanted && strcmp(wanted, job->name) != 0)
+        return;
+    if (job->size == 0) {
+        say(NOTE, "another version of libpapers runs the job %s", job->name);
+        say(CURE, "link all of a job's nodes with one version");
+    }
+    for (int rank = 0; rank < job->size; rank++) {
+        const struct node_view *node = &job->nodes[rank];
+        if (node->state == NODE_PRESENT && process_state(node->process) == PROCESS_STOPPED) {
+            say(NOTE, "rank %d of the job %s is stopped, and will hold up the rest", rank,
+                job->name);
+            say(CURE, "let it go on in its debugger, or with `kill -CONT %d`", node->process);
+        }
+    }
+}
+
+void examine_virtual_box(const struct scope *scope)
+{
+    struct statvfs space;
+    say(HEADING, "shm");
+    if (eaccess(SEGMENT_FOLDER, R_OK | W_OK | X_OK) != 0 || statvfs(SEGMENT_FOLDER, &space) != 0) {
+        say(FAULT, "cannot use " SEGMENT_FOLDER ": %m");
+        say(CURE, "mount a tmpfs there, with the mode 1777");
+        return;
+    }
+    /* A tmpfs with no limit has no blocks. */
+    uint64_t room = space.f_blocks ? (uint64_t)space.f_bavail * space.f_frsize : UINT64_MAX;
+    int nodes = SHM_MAX_NODES;
+    while (nodes > 1 && segment_reserved_bytes(nodes) > room)
+        nodes--;
+    if (nodes == 1)
+        say(FAULT, SEGMENT_FOLDER " is full");
+    else
+        say(nodes < SHM_MAX_NODES ? NOTE : SOUND, SEGMENT_FOLDER " has room for a job of %d nodes",
+            nodes);
+    if (nodes < SHM_MAX_NODES)
+        say(CURE, "remove files from it, or enlarge it; in Docker, with --shm-size");
+    shm_inspect(examine_job, (void *)scope);
+}

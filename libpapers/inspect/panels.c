@@ -1,0 +1,234 @@
+/* What each box, and each job on the virtual box, shows. */
+#include "driver/os/process.h"
+#include "driver/shm/job_view.h"
+#include "engine/mask.h"
+#include "sites.h"
+#include "wording.h"
+
+#include <string.h>
+
+_Static_assert((int)SHM_MAX_NODES <= PANEL_ROWS, "a job has a row for each node");
+
+/* ---- A box ---- */
+
+static void describe_port(struct row *row, const struct box_status *status, unsigned index)
+{
+    const struct status_port *port = &status->port[index];
+    if (port->kind == PORT_KIND_UPLINK)
+        APPEND(row->holds, status->box.flags & STATUS_CONNECTED ? "the parent box" : "no answer");
+    else if (port->first_rank != NO_RANK && port->nodes > 1)
+        APPEND(row->holds, "rank %u and %u more", port->first_rank, port->nodes - 1U);
+    else if (port->first_rank != NO_RANK)
+        APPEND(row->holds, "rank %u", port->first_rank);
+    else if (port->nodes > 0)
+        APPEND(row->holds, "%u node%s", port->nodes, plural(port->nodes));
+    else if (index == status->box.asker && index != ENGINE_USB_PORT)
+        APPEND(row->holds, "this host");
+    else if (port->kind == PORT_KIND_BOX)
+        APPEND(row->holds, "a box, or a host");
+    else
+        APPEND(row->holds, port->light == ENGINE_LIGHT_IDLE ? "a host" : "-");
+    if (port->nodes > 0 && index == status->box.asker && index != ENGINE_USB_PORT)
+        APPEND(row->holds, " (here)");
+}
+
+static void name_awaited_ports(struct row *row, const struct box_status *status, unsigned awaited)
+{
+    const char *lead = " for ";
+    for (unsigned index = 0; index < ENGINE_PORTS; index++) {
+        const struct status_port *port = &status->port[index];
+        if (!(awaited >> index & 1))
+            continue;
+        if (port->kind == PORT_KIND_UPLINK)
+            APPEND(row->state, "%sthe parent box", lead);
+        else if (port->nodes == 1 && port->kind == PORT_KIND_NODE)
+            APPEND(row->state, "%srank %u", lead, port->first_rank);
+        else
+            APPEND(row->state, "%s%s", lead, port_name(status, index));
+        lead = ", ";
+    }
+}
+
+static void light_port(struct row *row, const struct box_status *status, unsigned index)
+{
+    static const struct {
+        enum lamp lamp;
+        const char *state;
+    } lights[] = {
+        [ENGINE_LIGHT_ABSENT] = {LAMP_DARK, ""},
+        [ENGINE_LIGHT_IDLE] = {LAMP_DARK, "idle"},
+        [ENGINE_LIGHT_JOINING] = {LAMP_RED, "waits for its job to start"},
+        [ENGINE_LIGHT_RUNNING] = {LAMP_GREEN, "running"},
+        [ENGINE_LIGHT_WAITING] = {LAMP_RED, "waits"},
+        [ENGINE_LIGHT_ASLEEP] = {LAMP_ORANGE, "stopped or asleep"},
+        [ENGINE_LIGHT_FAULT] = {LAMP_PURPLE, "died, or was cut off"},
+    };
+    const struct status_port *port = &status->port[index];
+    if (port->light >= sizeof lights / sizeof *lights)
+        return;
+    row->lamp = lights[port->light].lamp;
+    APPEND(row->state, "%s", lights[port->light].state);
+    if (port->light == ENGINE_LIGHT_WAITING)
+        name_awaited_ports(row, status, port->awaited);
+}
+
+static void describe_box(struct panel *panel, const struct box_status *status)
+{
+    const struct status *box = &status->box;
+    APPEND(panel->facts, "firmware %s, protocol %u; ", status->release, box->version);
+    if (box->flags & STATUS_RUNNING)
+        APPEND(panel->facts, "a job of %u node%s", box->size, plural(box->size));
+    else if (box->nodes > 0)
+        APPEND(panel->facts, "%u of a job's %u nodes joined here", box->nodes, box->size);
+    else
+        APPEND(panel->facts, "no job");
+    APPEND(panel->totals, "jobs %u, groups %u, signals %u, atomics %u", box->jobs, box->groups,
+           box->signals, box->cell_requests);
+}
+
+static void panel_of_box(struct panel *panel, const struct site *site)
+{
+    static const char *const names[] = {"in", "out", "retries", "faults", NULL};
+    struct box_status status;
+    *panel = (struct panel){.counter_names = names, .work_unit = "messages"};
+    APPEND(panel->name, "%s", site->name);
+    int result = site_read_status(site, &status);
+    if (result) {
+        APPEND(panel->trouble, "%s", papers_strerror(result));
+        text_make_printable(panel->trouble);
+        return;
+    }
+    describe_box(panel, &status);
+    for (unsigned index = 0; index < ENGINE_PORTS; index++) {
+        const struct status_port *port = &status.port[index];
+        struct row *row = &panel->rows[panel->row_count++];
+        *row = (struct row){.counters = {port->received, port->sent, port->retries, port->faults}};
+        APPEND(row->label, "%s", port_name(&status, index));
+        describe_port(row, &status, index);
+        light_port(row, &status, index);
+        panel->work += port->received;
+    }
+}
+
+/* ---- A job on the virtual box ---- */
+
+static void name_awaited_ranks(struct row *row, const struct node_view *node)
+{
+    fault_record(PAPERS_EBUSY, "waits");
+    memcpy(fault_latest()->blamed, node->awaited, sizeof node->awaited);
+    APPEND(row->state, "%s", papers_strerror(fault_name_ranks(" for ")));
+}
+
+static void light_node(struct row *row, const struct node_view *node)
+{
+    static const char *const absences[NODE_STATES] = {
+        [NODE_ABSENT] = "has not joined", [NODE_LEFT] = "has left", [NODE_DEAD] = "died"};
+    if (node->state != NODE_PRESENT) {
+        row->lamp = node->state == NODE_DEAD ? LAMP_PURPLE : LAMP_DARK;
+        APPEND(row->state, "%s", absences[node->state]);
+        return;
+    }
+    enum process_state process = process_state(node->process);
+    if (process != PROCESS_STOPPED && mask_count(node->awaited, SHM_MAX_NODES) > 0) {
+        row->lamp = LAMP_RED;
+        name_awaited_ranks(row, node);
+    } else if (process == PROCESS_STOPPED || process == PROCESS_ASLEEP) {
+        row->lamp = LAMP_ORANGE;
+        APPEND(row->state, process == PROCESS_STOPPED ? "stopped" : "asleep");
+    } else {
+        row->lamp = LAMP_GREEN;
+        APPEND(row->state, "running");
+    }
+}
+
+static void panel_of_job(struct panel *panel, const struct job_view *job)
+{
+    static const char *const names[] = {"rounds", "groups", "signals", NULL};
+    static const char *const phases[] = {
+        [JOB_FORMING] = ", forming", [JOB_RUNNING] = "", [JOB_FAILED] = ", which failed to start"};
+    *panel = (struct panel){.counter_names = names, .work_unit = "rounds", .row_count = job->size};
+    APPEND(panel->name, "shm, job %s", job->name);
+    text_make_printable(panel->name);
+    if (job->size == 0 || job->phase > JOB_FAILED) {
+        APPEND(panel->trouble, "another version of libpapers runs it");
+        return;
+    }
+    APPEND(panel->facts, "%d nodes%s", job->size, phases[job->phase]);
+    APPEND(panel->totals, "cells %d", job->cells);
+    for (int rank = 0; rank < job->size; rank++) {
+        const struct node_view *node = &job->nodes[rank];
+        struct row *row = &panel->rows[rank];
+        *row = (struct row){.counters = {node->steps, (uint64_t)node->groups, node->signals_taken}};
+        APPEND(row->label, "rank %d", rank);
+        if (node->state == NODE_ABSENT)
+            APPEND(row->holds, "-");
+        else
+            APPEND(row->holds, "process %d", node->process);
+        light_node(row, node);
+    }
+    panel->work = job->nodes[0].steps;
+}
+
+/* ---- All of them ---- */
+
+struct survey {
+    const struct scope *scope;
+    panel_visitor *visit;
+    void *context;
+    int jobs;
+    struct panel panel;
+};
+
+static void survey_site(const struct site *site, void *context)
+{
+    struct survey *survey = context;
+    panel_of_box(&survey->panel, site);
+    survey->visit(&survey->panel, survey->context);
+}
+
+static void survey_job(const struct job_view *job, void *context)
+{
+    struct survey *survey = context;
+    if (survey->scope->job && strcmp(survey->scope->job, job->name) != 0)
+        return;
+    panel_of_job(&survey->panel, job);
+    survey->visit(&survey->panel, survey->context);
+    survey->jobs++;
+}
+
+int panels_visit(const struct scope *scope, panel_visitor *visit, void *context)
+{
+    struct survey survey = {.scope = scope, .visit = visit, .context = context};
+    int boxes = sites_visit(scope, survey_site, &survey);
+    if (boxes < 0)
+        return boxes;
+    int status = scope_has(scope, KIND_SHM) ? shm_inspect(survey_job, &survey) : 0;
+    return status ? status : boxes + survey.jobs;
+}
+
+void print_nothing_found(FILE *stream, const struct scope *scope)
+{
+    char job[JOB_NAME_MAX + 16] = "";
+    if (scope->job)
+        APPEND(job, " called \"%s\"", scope->job);
+    text_make_printable(job);
+    if (scope->kind == KIND_EMU)
+        fprintf(stream, "emu: no job%s is running\n", job);
+    if (scope_has(scope, KIND_SHM))
+        fprintf(stream, "shm: the virtual box; no job%s is running on it\n", job);
+    if (scope_has(scope, KIND_USB) || scope->kind == KIND_HID)
+        fprintf(stream, "%s: no box%s%s is plugged in\n", scope->kind == KIND_HID ? "hid" : "usb",
+                *scope->arguments ? " with the serial number " : "", scope->arguments);
+    if (scope->kind == KIND_ANY)
+        fputs("gpio: no job is using the default lines; --box gpio drives them, to find a box\n",
+              stream);
+}
+
+int panel_holds_width(const struct panel *panel)
+{
+    size_t width = 0;
+    for (int i = 0; i < panel->row_count; i++)
+        if (strlen(panel->rows[i].holds) > width)
+            width = strlen(panel->rows[i].holds);
+    return (int)width;
+}

@@ -1,0 +1,264 @@
+#include "sites.h"
+
+#include "driver/box/ports/gpio/gpio.h"
+#include "driver/box/ports/usb/usb_transport.h"
+#include "wording.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum { WHY_MAX = 256, EMULATED_BOXES_MAX = 256 };
+
+static const char *const kind_names[] = {[KIND_SHM] = "shm",
+                                         [KIND_GPIO] = "gpio",
+                                         [KIND_USB] = "usb",
+                                         [KIND_HID] = "hid",
+                                         [KIND_EMU] = "emu"};
+
+int scope_choose(const char *given_box, const char *job, enum emulator_choice emulator,
+                 struct scope *scope)
+{
+    *scope = (struct scope){KIND_ANY, "", job ? value_trim(job) : value_variable("PAPERS_JOB"),
+                            emulator};
+    const char *box = given_box ? given_box : value_variable("PAPERS_BOX");
+    const struct driver *driver;
+    const char *arguments;
+    int status = box ? driver_find(box, &driver, &arguments) : 0;
+    if (status || !box)
+        return status;
+    for (enum kind kind = KIND_SHM; kind <= KIND_EMU; kind++)
+        if (strcmp(driver->name, kind_names[kind]) == 0)
+            scope->kind = kind;
+    if (scope->kind == KIND_ANY)
+        return given_box
+                   ? fault_set(PAPERS_ECONFIG, "the driver %s has no box to look at", driver->name)
+                   : 0;
+    scope->arguments = arguments;
+    /* The doctor has more to say about gpio's. */
+    return scope->kind == KIND_GPIO ? 0 : inspect_check_box(box);
+}
+
+/* ---- Finding them ---- */
+
+enum kind scope_usual_usb_kind(void)
+{
+    return usb_bulk_library_version() || !usb_hid_library_version() ? KIND_USB : KIND_HID;
+}
+
+static int visit_usb(enum kind kind, const char *serial, site_visitor *visit, void *context)
+{
+    struct usb_box boxes[USB_BOXES_MAX];
+    int count = usb_list_boxes(boxes);
+    int found = 0;
+    for (const struct usb_box *box = boxes; box < boxes + count; box++) {
+        if (box->in_bootloader || strncasecmp(serial, box->serial, strlen(serial)) != 0)
+            continue;
+        struct site site = {.kind = kind, .usb = box};
+        APPEND(site.name, "%s:%s", kind_names[kind], box->serial);
+        visit(&site, context);
+        found++;
+    }
+    return found;
+}
+
+static bool has_job_on_default_lines(void)
+{
+    struct gpio_cable cable;
+    struct gpio_line line;
+    const struct gpio_trio *trio = &cable.trios[GPIO_OUT];
+    return gpio_find_cable("", &cable) == 0 &&
+           gpio_describe_line(&trio->chip, trio->offsets[0], &line) == 0 && line.used &&
+           strcmp(line.user, GPIO_USER) == 0;
+}
+
+static int visit_gpio(const char *arguments, site_visitor *visit, void *context)
+{
+    struct site site = {.kind = KIND_GPIO, .arguments = arguments};
+    APPEND(site.name, "gpio%s%s", *arguments ? ":" : "", arguments);
+    text_make_printable(site.name);
+    visit(&site, context);
+    return 1;
+}
+
+/* The box that a node is cabled to, or -1 past the last node. */
+static int emulated_box_of(struct papers_emu_console *console, int node)
+{
+    char text[WHY_MAX] = "";
+    char answer[WHY_MAX];
+    APPEND(text, "get node%d.box", node);
+    if (papers_emu_command(console, text, answer, sizeof answer) < 0)
+        return -1;
+    long box = strtol(answer, NULL, 10);
+    return box < EMULATED_BOXES_MAX ? (int)box : -1;
+}
+
+/* Each box is reached through the first node on it. */
+static int visit_cluster(struct papers_emu_console *console, struct papers_emu_place *place,
+                         const char *arguments, site_visitor *visit, void *context)
+{
+    int first_node[EMULATED_BOXES_MAX];
+    int found = 0;
+    memset(first_node, -1, sizeof first_node);
+    place->nodes = 0;
+    for (int box; (box = emulated_box_of(console, place->nodes)) >= 0; place->nodes++)
+        if (first_node[box] < 0)
+            first_node[box] = place->nodes;
+    for (int box = 0; box < EMULATED_BOXES_MAX; box++) {
+        if (first_node[box] < 0)
+            continue;
+        enum kind kind = !*arguments ? KIND_GPIO : *arguments == 'u' ? KIND_USB : KIND_HID;
+        struct site site = {.kind = kind, .emulated = place};
+        place->node = first_node[box];
+        APPEND(site.name, "emu%s%s, box %d", *arguments ? ":" : "", arguments, box);
+        if (place->socket)
+            APPEND(site.name, " of job %s", place->job);
+        visit(&site, context);
+        found++;
+    }
+    return found;
+}
+
+struct emulator_visit {
+    const char *arguments;
+    site_visitor *visit;
+    void *context;
+    int found;
+};
+
+/* The console keeps the emulator alive for the visit, and no longer. Gives 0 or a negative errno.
+ */
+static int visit_place(struct emulator_visit *visit, struct papers_emu_place place,
+                       char why[WHY_MAX])
+{
+    struct papers_emu_console *console;
+    int error = papers_emu_open_console(&console, &place, why, WHY_MAX);
+    if (error)
+        return error;
+    visit->found += visit_cluster(console, &place, visit->arguments, visit->visit, visit->context);
+    papers_emu_close_console(console);
+    return 0;
+}
+
+static void visit_listed(const char *name, const char *socket, void *visit)
+{
+    char why[WHY_MAX];
+    visit_place(visit, (struct papers_emu_place){.job = name, .socket = socket}, why);
+}
+
+static int visit_emulators(const struct scope *scope, site_visitor *visitor, void *context)
+{
+    struct emulator_visit visit = {scope->arguments, visitor, context, 0};
+    bool named = scope->job || value_variable("PAPERS_EMU_NAME");
+    char own_name[32];
+    char why[WHY_MAX];
+    int error = 0;
+    if (scope->emulator != EMULATOR_OWN && named)
+        error = visit_place(&visit, (struct papers_emu_place){.job = scope->job}, why);
+    else if (scope->emulator != EMULATOR_OWN)
+        papers_emu_list(visit_listed, &visit);
+    if (scope->emulator == EMULATOR_OWN ||
+        (scope->emulator == EMULATOR_EITHER && !named && visit.found == 0)) {
+        snprintf(own_name, sizeof own_name, "bring-up-%d", (int)getpid());
+        unsetenv("PAPERS_EMU_NAME");
+        unsetenv("PAPERS_EMU_LAYOUT");
+        error = visit_place(&visit, (struct papers_emu_place){.job = own_name, .nodes = 1}, why);
+    } else if (error == -ENOENT) {
+        return 0;
+    }
+    return error ? fault_set(PAPERS_EBOX, "%s", why) : visit.found;
+}
+
+int sites_visit(const struct scope *scope, site_visitor *visit, void *context)
+{
+    switch (scope->kind) {
+    case KIND_ANY: {
+        int found = visit_usb(scope_usual_usb_kind(), "", visit, context);
+        return found + (has_job_on_default_lines() ? visit_gpio("", visit, context) : 0);
+    }
+    case KIND_GPIO:
+        return visit_gpio(scope->arguments, visit, context);
+    case KIND_USB:
+    case KIND_HID:
+        return visit_usb(scope->kind, scope->arguments, visit, context);
+    case KIND_EMU:
+        return visit_emulators(scope, visit, context);
+    default:
+        return 0;
+    }
+}
+
+/* ---- Reaching one ---- */
+
+const char *site_name(const struct site *site)
+{
+    return site->name;
+}
+
+int site_open_pins(const struct site *site, struct papers_pins **pins)
+{
+    char why[WHY_MAX];
+    if (!site->emulated)
+        return gpio_carrier.open_pins(site->arguments, pins, NULL);
+    int error = papers_emu_open_pins(pins, site->emulated, why, sizeof why);
+    return error ? fault_set(PAPERS_EBOX, "%s", why) : 0;
+}
+
+int site_open_endpoint(const struct site *site, bool claim, struct papers_endpoint **endpoint)
+{
+    bool hid = site->kind == KIND_HID;
+    char why[WHY_MAX];
+    if (!site->emulated)
+        return hid ? usb_open_hid(site->usb, endpoint) : usb_open_bulk(site->usb, claim, endpoint);
+    int error = papers_emu_open_endpoint(endpoint, hid ? PAPERS_ENDPOINT_HID : PAPERS_ENDPOINT_BULK,
+                                         site->emulated, why, sizeof why);
+    return error ? fault_set(PAPERS_EBOX, "%s", why) : 0;
+}
+
+static int read_over_usb(const struct site *site, uint8_t *record)
+{
+    struct papers_endpoint *endpoint;
+    int status = site_open_endpoint(site, false, &endpoint);
+    if (status)
+        return status;
+    int length = usb_read_status(endpoint, record);
+    endpoint->ops->close(endpoint);
+    return length < 0 ? fault_set(PAPERS_EBOX, "the box gives no status: %s", strerror(-length))
+                      : 0;
+}
+
+int site_read_status(const struct site *site, struct box_status *status)
+{
+    uint8_t record[ENGINE_STATUS_MAX] = {0};
+    /* An emulated node's cable is its own, so the box is asked through its USB port. */
+    int result = site->kind == KIND_GPIO && !site->emulated
+                     ? cable_read_status(&gpio_carrier, site->arguments, record)
+                     : read_over_usb(site, record);
+    *status = (struct box_status){0};
+    memcpy(&status->box, record, sizeof status->box);
+    memcpy(status->port, record + sizeof status->box, sizeof status->port);
+    memcpy(status->release, status->box.release, sizeof status->box.release);
+    text_make_printable(status->release);
+    if (result)
+        return result;
+    if (box_is_other_version(status))
+        return fault_set(PAPERS_EBOX, "the box speaks protocol version %u, and this library %d",
+                         status->box.version, PROTOCOL_VERSION);
+    if (status->box.ports != ENGINE_PORTS)
+        return fault_set(PAPERS_EBOX, "the box's status makes no sense");
+    return 0;
+}
+
+bool port_is_busy(const struct status_port *port)
+{
+    return port->light >= ENGINE_LIGHT_JOINING && port->light <= ENGINE_LIGHT_ASLEEP;
+}
+
+const char *port_name(const struct box_status *status, unsigned port)
+{
+    static const char *const names[ENGINE_PORTS] = {"port 0", "port 1", "port 2", "port 3", "USB"};
+    return status->port[port].kind == PORT_KIND_UPLINK ? "uplink" : names[port];
+}

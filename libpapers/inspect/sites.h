@@ -1,0 +1,45 @@
+/* Finds the boxes that a bring-up command is about, and reaches them without joining a job. */
+#ifndef LIBPAPERS_INSPECT_SITES_H
+#define LIBPAPERS_INSPECT_SITES_H
+
+#include "driver/box/ports/emu/emu.h"
+#include "driver/box/ports/usb/boxes.h"
+#include "driver/driver.h"
+#include "engine/engine.h"
+#include "inspect.h"
+
+/* One way to one box. The pointers last as long as the visit. */
+struct site {
+    char name[INSPECT_NAME_MAX];
+    enum kind kind;                          /* KIND_GPIO, KIND_USB or KIND_HID */
+    const char *arguments;                   /* of the gpio driver */
+    const struct usb_box *usb;               /* NULL unless it is on this host's bus */
+    const struct papers_emu_place *emulated; /* NULL on hardware */
+};
+
+struct box_status {
+    struct status box;
+    struct status_port port[ENGINE_PORTS];
+    char release[sizeof(struct status){0}.release + 1]; /* the box's, fit to print */
+};
+
+/*
+ * Each gives 0 or a fault. Without `claim`, an endpoint serves only control requests, and leaves a
+ * job alone. If a status is of another version, that is stored and the call fails.
+ */
+int site_open_pins(const struct site *site, struct papers_pins **pins);
+int site_open_endpoint(const struct site *site, bool claim, struct papers_endpoint **endpoint);
+int site_read_status(const struct site *site, struct box_status *status);
+
+static inline bool box_is_other_version(const struct box_status *status)
+{
+    return status->box.version != 0 && status->box.version != PROTOCOL_VERSION;
+}
+
+/* Whether a program is on the port, in a job or joining one. */
+bool port_is_busy(const struct status_port *port);
+
+/* "port 2", "USB" or "uplink". */
+const char *port_name(const struct box_status *status, unsigned port);
+
+#endif

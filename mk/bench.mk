@@ -1,0 +1,78 @@
+# The benchmarks. docs/performance.md has their figures.
+
+BENCHES := $(addprefix bench-,peers shim tuning tickets mpi-driver models music link usb scale)
+B := $(BUILD)/bench
+
+.PHONY: bench shim-defaults $(BENCHES)
+bench: ## install the peers, then run all of the benchmarks below
+	mk/setup/install-packages firmware bench
+	for target in $(BENCHES); do $(MAKE) $$target || exit; done
+
+RACE := $(call objects,$(addprefix bench/peers/,race.c floor.c mix.c) cli/bench/samples.c)
+
+$(B)/peers-local: $(call objects,bench/peers/local.c) $(RACE) $(STATIC_LIB)
+	$(LINK) -lck
+
+bench-peers: ## the virtual box beside MPI, pthread_barrier, Concurrency Kit and the floor (NODES=...)
+bench-peers: $(COMMAND) $(B)/peers-local $(call mpi_program,$(B)/peers,bench/peers/plain_mpi.c,$(RACE))
+	BUILD=$(BUILD) bench/peers/run $(NODES)
+
+bench-shim: ## the shim beside plain MPI (NODES=..., PARTS="targets sizes cg")
+bench-shim: $(ALL) $(call mpi_program,$(B)/shim,bench/shim/both_ways.c,$(RACE))
+	BUILD=$(BUILD) bench/shim/run $(NODES)
+
+bench-tuning: $(ALL) ## the shim beside each of MPI's own algorithms
+	$(COMMAND) bench -n 2 --paths box,shim,mpi,algorithms --ops barrier,bcast,reduce --bytes 8,1024
+	. tests/driver/mpi/launchers.sh && \
+	for mpi in $(FOUND_MPIS); do $(COMMAND) tune -n 2 --mpi $$mpi || exit; done
+
+bench-tickets: $(ALL) ## a ticket counter in an MPI window, with and without the box
+	echo 'A ticket counter on plain MPICH (measured)'
+	mpiexec.mpich -n 2 $(BUILD)/examples/tickets-mpich 50000
+	echo 'The same with the box (measured)'
+	mpiexec.mpich -n 2 $(COMMAND) mpi $(BUILD)/examples/tickets-mpich 50000
+
+bench-mpi-driver: $(ALL) ## libpapers on the `mpi` box
+	. tests/driver/mpi/launchers.sh && \
+	for launcher in "$$mpich 2" "$$openmpi 2" "$$mpich 8" "$$openmpi 8" "$$mpich_hosts 2"; do \
+		echo "$$launcher" && $$launcher $(COMMAND) bench --box mpi --paths box --bytes 8 \
+			--ops barrier,reduce,fetchadd,signal || exit; done
+
+MODELS_BOX ?= shm emu
+
+$(B)/models: $(call objects,bench/models.c) $(STATIC_LIB)
+	$(LINK)
+
+bench-models: ## shared objects, messages, locks and queues (MODELS_BOX=...)
+bench-models: $(COMMAND) $(B)/models $(if $(filter emu%,$(MODELS_BOX)),emulator)
+	for box in $(MODELS_BOX); do $(COMMAND) run --box $$box -n 2 $(B)/models || exit; done
+
+bench-music: $(COMMAND) $(MUSIC) ## the skew between the music's nodes
+	BUILD=$(BUILD) bench/music.sh
+
+bench-link: $(COMMAND) emulator $(T)/link_speed ## the firmware in the emulator, at each port cost
+	for cost in pi4 pi5 libgpiod; do echo "$$cost:"; \
+		PAPERS_EMU_COST=$$cost $(COMMAND) run --box emu -n 4 $(T)/link_speed || exit; done
+	echo 'pi4, two levels:'
+	PAPERS_EMU_LAYOUT='ll(ll)' $(COMMAND) run --box emu -n 4 $(T)/link_speed
+
+bench-usb: $(COMMAND) emulator $(T)/emu_usb ## the firmware's turnaround over USB and HID
+	BUILD=$(BUILD) bench/usb.sh
+
+$(B)/scale/predict: $(filter-out %/timed_loop.c,$(wildcard bench/scale/*.[ch])) $(ENGINE_WHOLE) \
+		$(wildcard firmware/engine/link/*.h) firmware/engine/link/frame.c cli/bench/samples.c
+	$(call with_ranks,PAPERS_MAX_NODES)
+
+$(B)/scale/timed_loop: $(call objects,bench/scale/timed_loop.c) $(call test_objects,link_rig) \
+		$(INTERNAL_LIB)
+	$(LINK)
+
+needs-scale: $(COMMAND) emulator $(B)/scale/predict $(B)/scale/timed_loop
+
+bench-scale: needs-scale ## predict latency for 4 to 4,096 nodes
+	BUILD=$(BUILD) bench/scale/run
+
+shim-defaults: ## measure the shim's built-in limits again (PROFILES=... picks some)
+	mk/setup/install-packages firmware bench
+	$(MAKE) all emulator
+	BUILD=$(BUILD) bench/defaults/run $(PROFILES)

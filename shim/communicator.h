@@ -1,0 +1,152 @@
+/* What the shim knows of a communicator, and the group that stands for it in the box. */
+#ifndef SHIM_COMMUNICATOR_H
+#define SHIM_COMMUNICATOR_H
+
+#include "call_queue.h"
+
+#include <stdatomic.h>
+
+struct communicator {
+    MPI_Comm handle;
+    papers_t *group; /* NULL until it is needed */
+    int rank, size;
+    uint32_t limits[PROFILE_CALLS];
+    struct call_queue queue;
+    int refusal;       /* a fallback_reason that holds for good, or 0 */
+    int calls_to_skip; /* before the next try for a group */
+    void *scratch;
+    size_t scratch_size;
+    atomic_int references; /* the attribute, and a call that frees it */
+    bool freed;            /* it lasts only until its queue is empty */
+    struct communicator *next;
+    uint64_t members[]; /* as a mask of the job */
+};
+
+void communicators_start(void);
+void communicators_stop(void);
+
+/* For progress_thread.c: the first closes its group, and the second also frees it. */
+void communicator_detach(struct communicator *communicator);
+void communicator_destroy(struct communicator *communicator);
+
+/* Frees `comm` with `plain`, which is PMPI_Comm_free or PMPI_Comm_disconnect. */
+int communicator_free(MPI_Comm *comm, int (*plain)(MPI_Comm *));
+
+/*
+ * Collective on `parent`, which has just made `child`. That may be MPI_COMM_NULL. With
+ * MPI_COMM_NULL as the parent, it is collective on the child.
+ */
+void communicator_created(MPI_Comm parent, MPI_Comm child);
+
+/* Says that a call has come which cannot wait for a group, and gives its outcome if there is none.
+ */
+outcome communicator_expect_group(const struct communicator *communicator);
+
+/* Calls the handler with this MPI error, and gives it back. */
+outcome communicator_raise(const struct communicator *communicator, int error);
+
+/*
+ * Collective. After a success, the caller has the group to itself until communicator_outcome(),
+ * which takes a libpapers result.
+ */
+outcome communicator_reserve(struct communicator *communicator);
+outcome communicator_outcome(struct communicator *communicator, int result);
+
+/* Collective: takes every rank to MPI with this one, in a call that makes them all wait. */
+outcome communicator_dissent(struct communicator *communicator, struct box_call call);
+
+/* Room that lasts until the communicator's next call; NULL if memory is short. */
+void *communicator_scratch(struct communicator *communicator, size_t bytes);
+
+/* The slow halves of the functions below, which are on every call's path. */
+outcome communicator_look_up(MPI_Comm comm, struct communicator **found);
+outcome communicator_seek_group(struct communicator *communicator);
+outcome communicator_await(struct communicator *communicator, const struct box_call *call,
+                           int status);
+outcome communicator_post(struct communicator *communicator, struct queued_call *part, int status);
+
+extern HIDDEN struct communicator world;
+
+/* Local. */
+static inline outcome communicator_find(MPI_Comm comm, struct communicator **found)
+{
+    *found = &world;
+    if (UNLIKELY(!shim.job))
+        return -WHY_NO_BOX;
+    if (LIKELY(comm == shim.world))
+        return MPI_SUCCESS;
+    struct communicator *other = &world; /* so that the caller's variable can stay in a register */
+    outcome result = communicator_look_up(comm, &other);
+    *found = other;
+    return result;
+}
+
+/* Collective: sees to it that there is a group. Only for a call in which all ranks wait anyway. */
+static inline outcome communicator_attach(struct communicator *communicator)
+{
+    return LIKELY(communicator->group) ? MPI_SUCCESS : communicator_seek_group(communicator);
+}
+
+/* For a call that MPI will refuse on this rank, and perhaps on no other. */
+INLINE outcome communicator_refuse(struct communicator *communicator, call_kind call,
+                                   fallback_reason why)
+{
+    if (communicator->limits[call])
+        call_queue_skip(&communicator->queue, call, LENGTH_REFUSED, SKIPPED_VOID);
+    return -(int)why;
+}
+
+/* Collective: leaves a valid call to MPI. The others may have judged their lengths otherwise. */
+INLINE outcome communicator_decline(struct communicator *communicator, call_kind call,
+                                    uint64_t bytes, fallback_reason why)
+{
+    if (!communicator->limits[call])
+        return why != WHY_LONG ? -(int)why : shim.devices ? -WHY_DEVICE : -WHY_SLOWER;
+    outcome result = bytes && !call_is_one_way(call) ? communicator_attach(communicator) : 0;
+    call_queue_skip(&communicator->queue, call, bytes, bytes ? SKIPPED_SENT : SKIPPED_VOID);
+    return result > 0 ? result : -(int)why;
+}
+
+/* Collective: succeeds if a call whose longest buffer is `bytes` goes to the box. */
+INLINE outcome communicator_admit(struct communicator *communicator, call_kind call, uint64_t bytes)
+{
+    if (UNLIKELY(bytes == 0) || UNLIKELY(bytes > communicator->limits[call]))
+        return communicator_decline(communicator, call, bytes, bytes ? WHY_LONG : WHY_EMPTY);
+    if (!call_is_one_way(call))
+        return communicator_attach(communicator);
+    return LIKELY(communicator == &world) ? MPI_SUCCESS : communicator_expect_group(communicator);
+}
+
+/* Makes a call that has been admitted, and waits for its end. A failure goes to the handler. */
+INLINE outcome communicator_call(struct communicator *communicator, struct box_call call)
+{
+    int status = call_queue_enter(&communicator->queue, call.call) && LIKELY(!call.gathered)
+                     ? box_call_make(communicator->group, &call)
+                     : NOT_MADE;
+    if (UNLIKELY(status)) {
+        struct box_call copy = call; /* so that the original can stay in registers */
+        return communicator_await(communicator, &copy, status);
+    }
+    call_queue_leave(&communicator->queue);
+    progress_tick();
+    return MPI_SUCCESS;
+}
+
+/* Likewise for a rank that only sends, and does not wait. The call's buffers lie in `part`. */
+INLINE outcome communicator_send(struct communicator *communicator, struct queued_call *part,
+                                 struct box_call call)
+{
+    int status =
+        call_queue_enter(&communicator->queue, call.call) && LIKELY(!call.gathered)
+            ? call_queue_start(&communicator->queue, communicator->group, communicator->size, call)
+            : NOT_MADE;
+    if (UNLIKELY(status)) {
+        part->call = call;
+        return communicator_post(communicator, part, status);
+    }
+    call_queue_leave(&communicator->queue);
+    progress_tick();
+    return MPI_SUCCESS;
+}
+
+#endif

@@ -1,0 +1,128 @@
+/* Everything that the shim prints: its messages, and the table of PAPERS_MPI_STATS. */
+#include "driver/os/clock.h"
+#include "shim.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define LAUNCHER_GRACE (3 * SECOND)
+
+static const char *const reason_names[WHY_COUNT] = {
+    [WHY_NO_BOX] = "no-box",
+    [WHY_ARGUMENTS] = "bad-argument",
+    [WHY_EMPTY] = "empty",
+    [WHY_LONG] = "too-long",
+    [WHY_SLOWER] = "profile",
+    [WHY_OPERATOR] = "operator",
+    [WHY_DATATYPE] = "datatype",
+    [WHY_INTERCOMMUNICATOR] = "intercommunicator",
+    [WHY_OTHER_JOB] = "other-job",
+    [WHY_SESSION] = "session",
+    [WHY_REVOKED] = "revoked",
+    [WHY_ONE_RANK] = "one-rank",
+    [WHY_NO_GROUP] = "groups-used-up",
+    [WHY_GROUP_NOT_MADE] = "no-group-yet",
+    [WHY_MISMATCH] = "ranks-disagree",
+    [WHY_LATE] = "late-rank",
+    [WHY_DEVICE] = "gpu",
+    [WHY_NOT_ASKED] = "not-asked",
+    [WHY_LARGE_WINDOW] = "window-too-large",
+    [WHY_NO_CELLS] = "cells-used-up",
+    [WHY_PLAIN_WINDOW] = "plain-window",
+};
+
+/* A row counts the offloads, then each reason, then the time. */
+enum { OFFLOADED = 0, NANOSECONDS = WHY_COUNT, COLUMNS };
+
+static _Atomic uint64_t counters[CALL_COUNT][COLUMNS];
+
+void say(const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "papers-mpi: %s\n", text);
+}
+
+int report_box_error(int error)
+{
+    return report_box_failure(error, papers_strerror(error));
+}
+
+int report_box_failure(int error, const char *text)
+{
+    /* The launcher is about to end the job, with the dead rank's status and no word from this. */
+    static atomic_flag has_waited = ATOMIC_FLAG_INIT;
+    if (error == PAPERS_EDEAD && !atomic_flag_test_and_set(&has_waited))
+        clock_sleep(LAUNCHER_GRACE);
+    say("rank %d: %s", papers_rank(shim.job), text);
+    return error == PAPERS_ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER;
+}
+
+void stats_record(call_kind call, int why, double seconds)
+{
+    atomic_fetch_add_explicit(&counters[call][why], 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&counters[call][NANOSECONDS], (uint64_t)(seconds * 1e9),
+                              memory_order_relaxed);
+}
+
+static uint64_t fallbacks(const uint64_t *row)
+{
+    uint64_t sum = 0;
+    for (int why = 1; why < WHY_COUNT; why++)
+        sum += row[why];
+    return sum;
+}
+
+static void print_row(FILE *out, const char *name, const uint64_t *row)
+{
+    fprintf(out, "%s offloaded=%" PRIu64 " fallback=%" PRIu64 " calls=%" PRIu64 " seconds=%.6f",
+            name, row[OFFLOADED], fallbacks(row), row[OFFLOADED] + fallbacks(row),
+            (double)row[NANOSECONDS] * 1e-9);
+    for (int why = 1; why < WHY_COUNT; why++)
+        if (row[why])
+            fprintf(out, " %s=%" PRIu64, reason_names[why], row[why]);
+    fputc('\n', out);
+}
+
+static void print_table(FILE *out, uint64_t sums[CALL_COUNT][COLUMNS], int ranks, const char *box)
+{
+    uint64_t offloaded = 0, declined = 0;
+    fprintf(out, "papers-mpi: calls summed over %d rank%s, on %s\n", ranks, ranks > 1 ? "s" : "",
+            box);
+    for (int call = 0; call < CALL_COUNT; call++) {
+        if (sums[call][OFFLOADED] || fallbacks(sums[call]))
+            print_row(out, call_name(call), sums[call]);
+        offloaded += sums[call][OFFLOADED];
+        declined += fallbacks(sums[call]);
+    }
+    fprintf(out, "total offloaded=%" PRIu64 " fallback=%" PRIu64 "\n", offloaded, declined);
+}
+
+void stats_print(const char *box)
+{
+    uint64_t own[CALL_COUNT][COLUMNS], sums[CALL_COUNT][COLUMNS];
+    for (int call = 0; call < CALL_COUNT; call++)
+        for (int column = 0; column < COLUMNS; column++)
+            own[call][column] = counters[call][column];
+    int rank, ranks;
+    PMPI_Comm_rank(shim.quiet, &rank);
+    PMPI_Comm_size(shim.quiet, &ranks);
+    PMPI_Reduce(own, sums, CALL_COUNT * COLUMNS, MPI_UINT64_T, MPI_SUM, 0, shim.quiet);
+    if (rank != 0)
+        return;
+
+    /* One write, so that the launcher cannot put another rank's output into a row. */
+    char *text = NULL;
+    size_t length;
+    FILE *memory = open_memstream(&text, &length);
+    print_table(memory ? memory : stderr, sums, ranks, box);
+    if (memory && fclose(memory) == 0)
+        fputs(text, stderr);
+    free(text);
+}

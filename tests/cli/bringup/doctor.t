@@ -1,0 +1,69 @@
+#!/bin/bash
+# limit: 400
+# papers doctor, on the emulator. tests/driver/box/ports/real-doctor.t has every wire, through libgpiod.
+. tests/tap.sh
+. tests/cli/bringup/common.sh
+
+export PAPERS_EMU_PACE=100
+unset PAPERS_PACE
+examine() { run env PAPERS_EMU_FAULTS="$1" papers doctor --box "${2:-emu}" --rounds 8; }
+is_healthy() { [[ $status == 0 ]] && ! matches "$output" FAULT && says 'No fault found' "$@"; }
+version=$(papers --version | cut -d' ' -f2)
+
+examine ''
+check 'a sound cable passes' is_healthy 'ok +RELEASE +header pin 22' "firmware is $version" \
+    'ok +at a pace of 45 ns, 0 errors in 8 round trips'
+for box in emu:usb emu:hid; do
+    examine '' $box
+    check "so does $box" is_healthy 'no error in 8 round trips, of [1-9][0-9]* emulated us'
+done
+LC_ALL=C sed "s/${version//./\\.}/${version//[0-9]/9}/" "$BUILD/firmware/papers.uf2" >"$scratch/other.uf2"
+PAPERS_EMU_FIRMWARE=$scratch/other.uf2 examine '' emu:usb
+check 'firmware of another release is noted' is_healthy 'note +the firmware is 9' 'cure: .*papers flash'
+
+for fault in 'open node0 arrive' 'stuck node0 strobe 0' 'swap node0 reply release'; do
+    examine "$fault"
+    check "it names: $fault" finds "$(finding "$fault")"
+done
+examine 'open node0 data; stuck node0 attn 1'
+check 'and one fault each way at once' finds "$(finding 'open - data')" "$(finding 'stuck - attn 1')"
+check "with the way to the Pico's pin" says 'cure: join header pin 11 .* cable pin 1, .* GP2, 5, 8 or 11'
+examine 'open node0 arrive; open node0 reply'
+check 'two that seem open may be swapped across directions' says 'ARRIVE and REPLY would also read so'
+examine 'swap node0 data strobe; swap node0 data arrive'
+check 'three out of order get the whole wiring list' finds 'several wires are mixed up'
+examine 'open node0 attn; open node0 release'
+check 'and two open wires of one direction' finds "$(on_pin attn) is open" "$(on_pin release) is open"
+examine 'open node0 data; open node0 arrive'
+check 'a box that cannot be told to test blames no one wire' finds 'the box does not hear'
+examine 'unplug node0'
+check 'no cable is no box' finds 'no box answers'
+
+for pair in 'data strobe' 'data arrive' 'strobe arrive' 'reply attn' 'reply release' 'attn release'; do
+    for fault in "short node0 $pair "{0,1}; do
+        examine "$fault"
+        check "it names: $fault" finds "$(finding "$fault")"
+    done
+done
+
+examine 'slow node0 60ns'
+check 'a slow cable has an error rate' finds 'at a pace of 45 ns, [1-9] errors? in'
+pace=$(sed -n 's/.*cure: export PAPERS_PACE=\([0-9]*\) .*/\1/p' <<<"$output")
+PAPERS_PACE=$pace examine 'slow node0 60ns'
+check 'and none at the pace that it picks' is_healthy "pace of ${pace:-none} ns, 0 errors"
+PAPERS_PACE=fast examine ''
+check 'a bad pace is named' finds 'PAPERS_PACE is "fast"'
+
+expect 'the virtual box passes' 0 'ok +/dev/shm has room|note +/dev/shm' papers doctor --box shm
+run env PAPERS_SIZE=2 PAPERS_RANK=2 papers doctor --box shm
+check 'a bad setting is a fault' finds 'rank 2 is outside'
+job=doctor-$$
+cast sz shm
+names_stopped() { run env PAPERS_JOB="$job" papers doctor --box shm && says "kill -CONT ${actors[0]}"; }
+check 'a stopped node is named' eventually names_stopped
+end_actors
+expect 'a box that is not there is a fault' 1 'FAULT +no box with the serial number NONE' \
+    papers doctor --box usb:NONE
+expect 'an unknown box is refused' 2 'no box called "nope"' papers doctor --box nope
+expect 'so is a count of no rounds' 2 'whole number from 1' papers doctor --rounds 0
+done_testing

@@ -1,5 +1,0 @@
-#!/bin/sh
-# limit: 900
-# Two link cables and a USB node on one box.
-export PAPERS_EMU_LAYOUT=llu
-exec tests/conformance/run --limit 600 --box emu --nodes 3

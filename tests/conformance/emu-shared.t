@@ -1,5 +1,0 @@
-#!/bin/sh
-# limit: 900
-# Two ranks that share a cable, and one that has a cable and a broker to itself.
-export PAPERS_EMU_SHARE=2
-exec tests/conformance/run --limit 600 --box emu --nodes 3

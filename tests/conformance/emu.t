@@ -1,4 +1,0 @@
-#!/bin/sh
-# limit: 900
-# The firmware in the emulator, with four link cables.
-exec tests/conformance/run --limit 600 --box emu --nodes 4

@@ -1,3 +1,0 @@
-#!/bin/sh
-exec tests/conformance/run --program "${BUILD:-build}/asan/tests/conformance" --nodes 3 --scale 6 \
-    --seed 2

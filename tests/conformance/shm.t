@@ -1,2 +1,0 @@
-#!/bin/sh
-exec tests/conformance/run --nodes 1,2,3,8 --scale 12 --death-seconds 1

@@ -1,0 +1,3 @@
+#!/bin/sh
+# The wire test names each faulty wire.
+exec "${BUILD:-build}/tests/wire_faults"

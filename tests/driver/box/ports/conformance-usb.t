@@ -1,0 +1,11 @@
+#!/bin/bash
+# suite: kernel
+# limit: 1500
+# The conformance suite over USB: one node on libusb, the other on hidapi.
+# shellcheck source=tests/guest/rig.sh
+. tests/guest/rig.sh
+
+layout uu
+boxes=("usb:$(serial 1)" "hid:$(serial 0)")
+conformance "$@"
+done_testing

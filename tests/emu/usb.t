@@ -1,2 +1,0 @@
-#!/bin/sh
-exec "${BUILD:-build}/tests/emu-usb"

@@ -1,0 +1,3 @@
+#!/bin/sh
+# The music's clocks, against modelled cards and crystals.
+exec "${BUILD:-build}/tests/clocks"

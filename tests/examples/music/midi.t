@@ -1,0 +1,3 @@
+#!/bin/sh
+# The MIDI reader.
+exec "${BUILD:-build}/tests/midi_files"

@@ -1,0 +1,44 @@
+#!/bin/bash
+# Emulated time: what a node is charged, and that no node can hold it up for ever.
+. tests/tap.sh
+
+node=$BUILD/tests/emu_node
+export PAPERS_JOB=time-$$ NOTE=$scratch/note
+
+# pair SCENE: plays it on two nodes started by hand, and succeeds if the first does.
+pair() {
+    rm -f "$NOTE"
+    PAPERS_SIZE=2 PAPERS_RANK=1 "$node" "$1" &
+    PAPERS_SIZE=2 PAPERS_RANK=0 timeout 60 "$node" "$1"
+    local result=$?
+    wait 2>/dev/null
+    return $result
+}
+
+PAPERS_EMU_PATIENCE_MS=60000 expect "a node's own computing is not charged" 0 '^44000 ns$' \
+    pair computes
+for absence in sleeps stops; do
+    PAPERS_EMU_PATIENCE_MS=600000 expect "time goes on without a node that $absence" 0 'went on' \
+        pair $absence
+done
+expect "and without one that spins, once patience runs out" 0 'went on' pair spins
+
+expect "a long exchange is all played, and charged" 0 '^480000 ns, all read$' "$node" exchanges
+PAPERS_EMU_COST=pi5 expect "at the chosen costs" 0 '^3450000 ns' "$node" exchanges
+PAPERS_EMU_PACE=1000 expect "400 million idle cycles are skipped" 0 '^2000 ms$' timeout 30 "$node" idles
+
+barriers() {
+    PAPERS_EMU_PATIENCE_MS=60000 PAPERS_EMU_VCD=$scratch/$1 papers run --box emu -n 3 papers barrier
+}
+# The nodes' random session numbers go over the data wires, so only the barrier's are compared.
+barrier_edges() {
+    awk '/^\$var/ && /arrive|release/ { wanted[$4] = 1 } /^#/ { time = $0 }
+        /^[01z]w/ && substr($0, 2) in wanted { print time, $0 }' "$scratch/$1" | sort
+}
+barriers first.vcd
+barriers second.vcd
+output=$(diff <(barrier_edges first.vcd) <(barrier_edges second.vcd))
+check "two runs of a job have their barrier edges at the same times" test -z "$output"
+check "the waveform has six wires a cable" test "$(grep -c '^.var wire' "$scratch/first.vcd")" = 18
+check "and the barrier is in it" test "$(barrier_edges first.vcd | grep -c ' 1w')" -ge 6
+done_testing

@@ -1,0 +1,5 @@
+#!/bin/sh
+# suite: hw
+# limit: 400
+# Debian's Python is the one that sees Debian's numpy.
+PYTHONPATH=hw/scripts exec /usr/bin/python3 tests/hw/simulation.py

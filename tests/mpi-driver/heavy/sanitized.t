@@ -1,7 +1,0 @@
-#!/bin/bash
-# shellcheck source=tests/mpi-driver/launchers.sh
-. tests/mpi-driver/launchers.sh
-# MPI itself leaks.
-export ASAN_OPTIONS=detect_leaks=0 LD_LIBRARY_PATH=$PWD/${BUILD:-build}/lib
-exec tests/conformance/run --box mpi --fatal-death --launcher "$openmpi_tcp" --nodes 4 \
-    --program "${BUILD:-build}/asan/tests/conformance"

@@ -1,9 +1,0 @@
-#ifndef TESTS_MPI_WINDOWS_H
-#define TESTS_MPI_WINDOWS_H
-
-#include "cases.h"
-
-/* A window on the world with papers_atomics=true, which must have gone to the box. */
-MPI_Win box_window(void *base, int bytes, int unit);
-
-#endif

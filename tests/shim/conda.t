@@ -1,0 +1,25 @@
+#!/bin/bash
+# suite: conda
+# limit: 900
+# conda-forge's MPIs: the tests of start and end again, and what only these MPIs can show.
+export MPIS="conda-mpich conda-openmpi"
+. tests/shim/mpi.sh
+[[ -e $BUILD/conda-openmpi ]] || { echo '1..0 # SKIP it needs micromamba' && exit; }
+
+for test in shim/lifecycle shim/loading driver/mpi/linking cli/beside-mpi; do
+    subtest "$test" "tests/$test.t"
+done
+
+export PAPERS_MPI_LIMIT=4096
+
+for mpi in "${mpis[@]}"; do
+    expect "$mpi: mpi4py" 0 '^papers-mpi: calls summed over 2 ranks, on shm' \
+        launch 2 papers mpi --strict "$BUILD/$mpi/bin/python" tests/shim/bindings.py
+    all_offloaded Barrier Ibarrier Allreduce Allgather Bcast Fetch_and_op
+done
+
+mpi=conda-mpich
+mpi_compile mpicc_abi -D_GNU_SOURCE -o "$scratch/standard" tests/shim/loading/work.c -ldl
+expect "MPI 5's standard ABI runs on plain MPI" 0 'plain MPI: .*libmpi_abi' \
+    launch 2 papers mpi "$scratch/standard"
+done_testing

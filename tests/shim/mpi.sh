@@ -1,0 +1,145 @@
+# shellcheck shell=bash
+# What the shim's tests share. $mpi is mpich, openmpi, conda-mpich or conda-openmpi.
+. tests/tap.sh
+
+unset "${!PAPERS_MPI_@}"
+export PAPERS_MPI_STATS=1
+# No traffic leaves the machine, and start-up does not look for network cards.
+export UCX_TLS=self,sm HYDRA_IFACE=lo OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
+export OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_osc=^ucx OMPI_MCA_mpi_yield_when_idle=1
+export OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_odls_base_sigkill_timeout=0
+mpi=mpich
+time_limit=120
+
+# The MPIs that a test of start and end loops over. conda.t names conda-forge's.
+# shellcheck disable=SC2034
+read -ra mpis <<<"${MPIS:-mpich openmpi}"
+
+# mpi_program NAME: the path of $mpi's mpiexec, mpicc or mpifort.
+mpi_program() {
+    if [[ $mpi == conda-* ]]; then echo "$BUILD/$mpi/bin/$1"; else echo "$1.$mpi"; fi
+}
+
+# mpi_compile mpicc|mpifort ARGUMENT...: compiles and links for $mpi, with the system's compilers.
+mpi_compile() {
+    local flags=()
+    [[ $mpi != conda-* ]] || flags=("-Wl,-rpath,$BUILD/$mpi/lib")
+    MPICH_CC=${CC:-cc} OMPI_CC=${CC:-cc} MPICH_FC=gfortran OMPI_FC=gfortran \
+        "$(mpi_program "$1")" "${@:2}" "${flags[@]}"
+}
+
+mpi_cc() { mpi_compile mpicc -D_GNU_SOURCE "$@"; }
+
+# launch RANKS COMMAND...
+launch() {
+    local options=(-genv LD_PRELOAD "$BUILD/tests/yield.so")
+    [[ $mpi == *mpich ]] || options=(--allow-run-as-root --oversubscribe --bind-to none)
+    timeout --foreground -k 5 "$time_limit" "$(mpi_program mpiexec)" "${options[@]}" -n "$@"
+}
+
+failed_with() { ((status != 0 && status != 124)) && matches "$output" "$1"; }
+
+# cases RANKS CASE...: runs them in one job under the shim, and checks that each got through.
+cases() {
+    local name ranks=$1
+    shift
+    run launch "$ranks" papers mpi "$BUILD/tests/shim_cases-$mpi" "$@"
+    for name; do
+        check "$mpi, ${PAPERS_BOX:-shm}, $ranks ranks: $name" matches "$output" "^passed $name\$"
+    done
+    check "  and the job ends well" test "$status" = 0
+}
+
+# counts CALL OFFLOADED FALLBACK [REST]: a row of the last run's table, as regular expressions.
+counts() {
+    check "  $1: offloaded $2, fallback $3 ${4-}" \
+        matches "$output" "^$1 offloaded=$2 fallback=$3( .*)?${4:+ $4}\$"
+}
+
+some='[1-9][0-9]*'
+
+# all_offloaded CALL...: the last run made each call, and none fell back, but for a scan with a late rank.
+all_offloaded() {
+    local call
+    for call; do counts "MPI_$call" "$some" '(0|([0-9]+) .* late-rank=\2)'; done
+}
+
+collectives=(Bcast Reduce Allreduce Scan Exscan Gather Allgather Scatter Alltoall
+    Reduce_scatter_block Ibarrier)
+window_calls=(Win_create Put Get Accumulate Get_accumulate Fetch_and_op Compare_and_swap)
+
+answers() {
+    PAPERS_MPI_LIMIT=4096 cases "$1" movement reductions same_bits ibarrier
+    all_offloaded "${collectives[@]}"
+}
+
+windows() {
+    cases "$1" window_{counter,operators,datatypes,copies,locks,pscw,errors}
+    all_offloaded "${window_calls[@]}"
+}
+
+rules() {
+    cases 2 {ibarrier,send,rma}_progress progress_without_waiting release reused_handles \
+        {delete,finalize}_callback
+    all_offloaded Barrier Ibarrier Bcast Allreduce
+    counts MPI_Scan 2 0
+    counts MPI_Fetch_and_op 0 3 plain-window=3
+
+    cases 2 many_communicators
+    counts MPI_Allreduce 64 16 groups-used-up=16
+    counts MPI_Bcast 2 0
+
+    cases 3 threads
+    counts MPI_Allreduce '5[0-9][0-9]' '[0-9]+'
+
+    cases 2 fallbacks bad_arguments window_refusals
+    counts MPI_Bcast 0 15 'bad-argument=11 empty=2 too-long=2'
+    counts MPI_Allreduce 4 "$some" 'empty=2 operator=4 datatype=4 intercommunicator=2'
+    counts MPI_Gather 2 2 bad-argument=2
+    counts MPI_Barrier 0 4 one-rank=2
+    counts MPI_Win_create "$some" 6 'not-asked=2 window-too-large=2 cells-used-up=2'
+
+    PAPERS_MPI_ATOMICS=1 cases 2 window_unchanged
+    counts MPI_Fetch_and_op 6 0
+}
+
+# Senders that run ahead, among RANKS ranks.
+ahead() {
+    PAPERS_MPI_LIMIT=64 cases "$1" ahead ahead_computing crossed_order roomy_root rounding \
+        ahead_to_the_end
+    all_offloaded Reduce Scatter Allreduce
+    counts MPI_Bcast "$some" $((14 * $1)) no-group-yet=$((14 * $1))
+    PAPERS_MPI_LIMIT=64 cases "$1" random_calls empty_calls refused_on_one_rank
+}
+
+disagreements() {
+    PAPERS_MPI_LIMIT=64 cases 2 ahead_scans lengths_differ calls_differ refused_on_one_rank
+    check "  differing lengths are named" matches "$output" \
+        'rank 1: rank 0 passed another length.*: MPI_Bcast of 160 bytes there, MPI_Bcast of 8 bytes'
+    check "  so are differing calls" matches "$output" \
+        'rank 0: rank 1 made another .*: MPI_Barrier there, MPI_Allreduce of 4 bytes here'
+}
+
+# The first rank has a stand-in for CUDA, under the name of this LIBRARY.
+with_gpu() {
+    local command=(papers mpi "$BUILD/tests/shim_cases-$mpi" device_memory)
+    "${CC:-cc}" -shared -fPIC -Wl,-soname,"$1" -o "$scratch/$1" tests/shim/mock/cuda.c
+    expect "$mpi: only MPI touches device memory, with $1" 0 '^passed device_memory' \
+        launch 1 env "LD_PRELOAD=$scratch/$1" "${command[@]}" : -n 1 "${command[@]}"
+    counts MPI_Bcast 0 4 gpu=4
+    all_offloaded Barrier
+}
+
+devices() {
+    local call
+    with_gpu libcuda.so.1
+    for call in Allreduce Allgather Alltoall; do counts "MPI_$call" 2 2 gpu=2; done
+}
+
+fortran() {
+    local binding
+    for binding in 77 90 2008; do
+        expect "$mpi: Fortran binding $binding" 0 '^total offloaded=20 fallback=0$' \
+            launch 2 papers mpi "$BUILD/tests/fortran$binding-$mpi"
+    done
+}

@@ -1,0 +1,19 @@
+#!/bin/bash
+# The shim under MPICH, on the virtual box.
+. tests/shim/mpi.sh
+
+answers 4
+windows 3
+rules
+ahead 4
+disagreements
+cases 2 ahead ahead_too_far
+all_offloaded Bcast
+PAPERS_TIMEOUT=2 run launch 3 papers mpi "$BUILD/tests/shim_cases-$mpi" root_never_comes
+check "probes do not put off PAPERS_TIMEOUT" failed_with 'rank 0: timed out .*rank 1'
+devices
+with_gpu libamdhip64.so.6
+counts MPI_Allreduce 0 4 gpu=4
+fortran
+cases 1 movement reductions
+done_testing
