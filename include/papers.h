@@ -60,7 +60,7 @@
 extern "C" {
 #endif
 
-#define PAPERS_VERSION "0.1.0"
+#define PAPERS_VERSION "0.2.0"
 
 #define PAPERS_MAX_NODES 4096 /* on any box; "shm" takes 256 */
 #define PAPERS_MAX_GROUPS 32  /* open on one node at a time, besides the job */
