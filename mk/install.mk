@@ -46,7 +46,7 @@ can_build_emulator = [ -f $(EMU_DIR)/emulator.mjs ] || { [ "$(filter-out 0,$(NO_
 
 install-emulator: install-host
 	if { $(can_build_emulator); } && $(MAKE) emulator; then \
-		install -m 644 $(EMULATOR) "$(DEST)/lib/papers"; \
+		install -D -m 644 -t "$(DEST)/lib/papers" $(EMULATOR); \
 	else \
 		echo 'Leaving out the firmware and its emulator: `make firmware` builds them.'; \
 	fi

@@ -49,7 +49,7 @@ builds_and_runs() {
     run "$@" -o "$name" && succeeded &&
         run papers run -n 3 "./$name" && ended_with 0 "^$version: 1.5 2 2 6\$"
 }
-strict=(-Wall -Wextra -Wconversion -pedantic -Werror) user=$root/tests/install/user.c
+strict=(-Wall -Wextra -Wconversion -pedantic -Werror) user=$root/tests/mk/user.c
 read -ra cc <<<"${CC:-cc}"
 read -ra shared < <(pkg-config --cflags --libs papers)
 read -ra static < <(pkg-config --static --cflags --libs papers)

@@ -37,10 +37,10 @@ check "neither libpapers nor papers links MPI" links_no_mpi "$BUILD/lib/libpaper
 # A tree like an installed one, which lacks a plug-in. One installed on this system would be found.
 mkdir "$scratch/bin" "$scratch/lib"
 cp "$BUILD/bin/papers" "$node" "$scratch/bin"
-make BUILD="$BUILD" PREFIX="$scratch" -o all install-mpi-driver
+install -D -t "$scratch/lib" "$BUILD"/lib/libpapers-over-*.so
 rm "$scratch/lib/libpapers-over-openmpi.so"
 expect "an installed tree finds its plug-in" 0 '^2 nodes$' \
-    "$scratch/bin/papers" run --box mpi -n 2 "$scratch/bin/mpi-driver-node"
+    "$scratch/bin/papers" run --box mpi -n 2 "$scratch/bin/mesh_node"
 if ! matches "$(/sbin/ldconfig -p)" libpapers-over-openmpi; then
     expect "a missing plug-in names its package" 1 'install libopenmpi-dev' \
         env -u LD_LIBRARY_PATH "$scratch/bin/papers" run --box mpi:openmpi -n 2 true

@@ -1,4 +1,4 @@
-/* A node on the emulator, below libpapers. `emu-node SCENE` plays one scene and prints its result.
+/* A node on the emulator, below libpapers. `emu_node SCENE` plays one scene and prints its result.
  */
 #include <inttypes.h>
 #include <signal.h>

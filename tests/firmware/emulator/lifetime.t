@@ -11,8 +11,8 @@ mkdir -p "$tree/bin" "$tree/lib/papers"
 cp "$BUILD/lib/papers/papers-broker" "$tree/lib/papers"
 cp "$BUILD/bin/papers" "$node" "$tree/bin"
 cp -a "$BUILD"/lib/libpapers.so* "$tree/lib"
-expect "the emulator is missed by name" 1 'make firmware' "$tree/bin/emu-node"
-run env -u MAKEFLAGS make -o all BUILD="${BUILD#"$PWD/"}" PREFIX="$tree" NO_INSTALL=1 install-emulator
+expect "the emulator is missed by name" 1 'make firmware' "$tree/bin/emu_node"
+run env -u MAKEFLAGS make -o install-host BUILD="${BUILD#"$PWD/"}" PREFIX="$tree" NO_INSTALL=1 install-emulator
 check "it installs" ended_with 0 ''
 
 emulators() { pgrep -af "^node $tree/.*/emulator.mjs"; }
@@ -20,7 +20,7 @@ none_left() { ! emulators >/dev/null && [[ ! -e $socket ]]; }
 
 # waiting_node: starts one in the background, and sets $waiter, $emulator and $socket.
 waiting_node() {
-    "$tree/bin/emu-node" loses-the-emulator >"$scratch/said" &
+    "$tree/bin/emu_node" loses-the-emulator >"$scratch/said" &
     waiter=$!
     eventually grep -qs ready "$scratch/said"
     read -r emulator _ _ socket < <(emulators)

@@ -82,7 +82,7 @@ check "leaves the earlier trace alone" cmp "$trace" "$scratch/before"
 unset PAPERS_JOB PAPERS_SIZE
 
 for box in shm absent; do
-    start env PAPERS_BOX=$box mpiexec.mpich -n 2 papers mpi "$stuck-mpich"
+    start env PAPERS_BOX=$box mpiexec.mpich -n 2 papers mpi "${stuck}_mpi-mpich"
     stop INT $!
     check "Ctrl-C under mpiexec, with the box $box, leaves a whole trace" eventually is_whole
     expect "which names the call" 0 '^Rank 0 was last in MPI_Allreduce' papers trace "$trace"

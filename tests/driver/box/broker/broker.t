@@ -24,7 +24,7 @@ check "it ends with its last rank" eventually no_daemons
 expect "it starts with the standard streams closed, and SIGCHLD ignored" 0 '' \
     bash -c "trap '' CHLD; exec papers barrier <&- >&- 2>&-"
 expect "a static program finds the build tree's" 0 finished \
-    sh -c "cp '$BUILD/tests/interrupted' . && ./cable-interrupted wait"
+    sh -c "cp '$BUILD/tests/interrupted' . && ./interrupted wait"
 
 expect "by hand, it says what it is for" 2 'libpapers starts it' "$broker"
 PAPERS_BROKER=nowhere expect "a missing one is named" 1 'cannot find papers-broker' papers barrier
