@@ -36,9 +36,8 @@ AGGREGATE_INLINE void aggregate_get_at(const struct aggregate *call,
     case number:                                                                                   \
         function((struct fold){*call, *piece, parts, offset});                                     \
         break;
-    /* NOLINTNEXTLINE(bugprone-branch-clone): functions may share a fold. */
     switch ((int)call->kind) {
-        EACH_FUNCTION(FUNCTION_FOLD)
+        EACH_FUNCTION(FUNCTION_FOLD) /* NOLINT(bugprone-branch-clone): some share a fold */
     }
 }
 

@@ -25,7 +25,8 @@ int emu_check_settings(const char *box, int nodes)
     int ends[2];
     /* A named emulator may be running already. Whatever else fails here, the nodes will report. */
     if (!has_settings() || value_variable("PAPERS_EMU_NAME") ||
-        !installed_find("papers/emulator.mjs", "PAPERS_EMU_SCRIPT", script) || pipe2(ends, O_CLOEXEC) != 0)
+        !installed_find("papers/emulator.mjs", "PAPERS_EMU_SCRIPT", script) ||
+        pipe2(ends, O_CLOEXEC) != 0)
         return 0;
     snprintf(count, sizeof count, "%d", nodes);
     const char *words[] = {"node", script, "--check", box, count, NULL};
