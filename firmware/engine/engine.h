@@ -129,7 +129,7 @@ static inline struct engine_counters *engine_counters(struct engine *e, unsigned
     return &e->port[port].counters;
 }
 
-/* Writes the status record of docs/protocol.md, at most ENGINE_STATUS_MAX bytes; gives its size. */
+/* Writes the status record of protocol.h, at most ENGINE_STATUS_MAX bytes; gives its size. */
 unsigned engine_status(const struct engine *e, uint8_t *out);
 
 #endif

@@ -6,7 +6,7 @@
 
 #define PROTOCOL_VERSION 3
 
-/* The largest job. The queues grow with it, since every node's departure is news to all. */
+/* The largest job. Every departure is news to all, so the queues grow by 76 bytes a node. */
 #ifndef ENGINE_RANKS
 #define ENGINE_RANKS 256
 #endif
@@ -31,6 +31,7 @@ enum {
     NO_HANDLE = 0xff,
 };
 
+/* A message with no struct below, and no fields named here, is its type alone. */
 enum message_type {
     /* A round of the job's group; with MSG_IN_GROUP, of the group whose handle comes next. */
     MSG_ANY_FALSE = 0x01,
@@ -38,58 +39,58 @@ enum message_type {
     MSG_ALL_FALSE,
     MSG_ALL_TRUE,
     MSG_BARRIER,
-    MSG_FALSE,
+    MSG_FALSE, /* down; it also ends a barrier */
     MSG_TRUE,
-    MSG_AGAIN,
-    MSG_CALL,
-    MSG_RESULT,
-    MSG_SPOILED,
-    MSG_PICK, /* to 0x0f: an AGAIN whose first byte, 0 to 3, is added to the type */
+    MSG_AGAIN,   /* up: a part */
+    MSG_CALL,    /* up: a descriptor and a part */
+    MSG_RESULT,  /* down: a result */
+    MSG_SPOILED, /* a spoilage; from a node with no room for a table, a descriptor or nothing */
+    MSG_PICK,    /* to 0x0f: an AGAIN whose first byte, 0 to 3, is added to the type */
     MSG_IN_GROUP = 0x10,
 
-    MSG_HELLO = 0x20,
-    MSG_WELCOME,
-    MSG_PART,
-    MSG_LAST,
-    MSG_STATUS,
-    MSG_ECHO,
-    MSG_BEAT,
-    MSG_RESET,
+    MSG_HELLO = 0x20, /* up: start afresh */
+    MSG_WELCOME,      /* down: ignore everything until the one with your nonce */
+    MSG_PART,         /* up to 59 bytes of a longer message */
+    MSG_LAST,         /* its last ones */
+    MSG_STATUS,       /* needs no HELLO; comes back followed by a struct status */
+    MSG_ECHO,         /* needs no HELLO; comes back as it was sent */
+    MSG_BEAT,         /* up: whether the host's ranks are asleep */
+    MSG_RESET,        /* down: before START, say HELLO again; after it, the job is lost */
 
-    MSG_JOIN,
-    MSG_WAIT,
-    MSG_REFUSE,
-    MSG_MEMBERSHIP,
-    MSG_START,
-    MSG_LEAVE,
-    MSG_GONE,
-    MSG_ARM,
-    MSG_DISARM,
+    MSG_JOIN,       /* up */
+    MSG_WAIT,       /* down: not yet; a RESET will follow */
+    MSG_REFUSE,     /* down: the job cannot form */
+    MSG_MEMBERSHIP, /* up, bare: who has joined? */
+    MSG_START,      /* down */
+    MSG_LEAVE,      /* up */
+    MSG_GONE,       /* down, or up from a box */
+    MSG_ARM,        /* down: enter the job's barriers on the wire */
+    MSG_DISARM,     /* down: use messages again; up: asks for that */
 
-    MSG_OPEN,
-    MSG_OPENED,
-    MSG_READY,
-    MSG_SCATTERED,
-    MSG_LINEAR,
-    MSG_CHECK,
-    MSG_CLOSE,
-    MSG_QUIT,
-    MSG_BROKEN,
-    MSG_FREE,
-    MSG_WHO,
-    MSG_PRESENCE,
+    MSG_OPEN,      /* up */
+    MSG_OPENED,    /* down */
+    MSG_READY,     /* down: every member has opened the group */
+    MSG_SCATTERED, /* up from a box: some branch's members are not consecutive */
+    MSG_LINEAR,    /* down: each subtree's members are consecutive */
+    MSG_CHECK,     /* up, before READY, on hearing that a member has gone */
+    MSG_CLOSE,     /* up; then ignore the handle until an OPENED gives it again */
+    MSG_QUIT,      /* up from a box, in place of CLOSE; it breaks the group */
+    MSG_BROKEN,    /* down: the round in progress fails, as do all later ones */
+    MSG_FREE,      /* down to a box: all members are done with the group */
+    MSG_WHO,       /* who has not opened it, or entered? It also goes down each late branch */
+    MSG_PRESENCE,  /* answers come until their counts reach the group's size */
 
-    MSG_CELL,
-    MSG_VALUE,
+    MSG_CELL,  /* up */
+    MSG_VALUE, /* down: the cell's old value */
 
-    MSG_SIGNAL,
-    MSG_BUSY,
-    MSG_ACK,
-    MSG_ACKED,
-    MSG_WATCH,
-    MSG_SENT, /* stands for a SIGNAL on its way back to the node that sent it */
+    MSG_SIGNAL, /* down, or up from a box in place of RAISE */
+    MSG_BUSY,   /* down: the RAISE is refused, since the window is full */
+    MSG_ACK,    /* up: this node has taken that many signals, modulo 65,536 */
+    MSG_ACKED,  /* down, or up from a box in place of ACK */
+    MSG_WATCH,  /* up: send ACKED now, and on each change until all signals so far are taken */
+    MSG_SENT,   /* stands for a SIGNAL on its way back to the node that sent it */
     MSG_RAISE,
-    MSG_ACK_NEXT,
+    MSG_ACK_NEXT, /* up: it has taken one more */
 
     MSG_RELEASES,
     MSG_RECALL, /* the job's call before last; the next types go further back */
@@ -103,12 +104,12 @@ enum reason {
     REASON_NONSENSE,
     REASON_OVERFLOW, /* the port did not take its messages */
     REASON_SILENCE,
-    REASON_OCCUPIED, /* another job is running */
-    REASON_VERSION,
-    REASON_SIZES,
-    REASON_DUPLICATE,
-    REASON_MIXED_RANKS,
-    REASON_TOO_MANY,
+    REASON_OCCUPIED,    /* another job is running */
+    REASON_VERSION,     /* a box has version `one`, and its parent `other` */
+    REASON_SIZES,       /* `one` and `other` */
+    REASON_DUPLICATE,   /* two nodes are rank `one` */
+    REASON_MIXED_RANKS, /* only some nodes gave ranks */
+    REASON_TOO_MANY,    /* `one` nodes, for a limit of `other` */
     REASON_MISMATCH,
     REASON_NO_ROOM,
 };
@@ -116,8 +117,10 @@ enum reason {
 /* What has become of a node, or of the member that broke a group. */
 enum fate { FATE_ALIVE, FATE_LEFT, FATE_DEAD, FATE_NO_ROOM };
 
-enum { HELLO_BOX = 1 };
-enum { JOIN_WIRE = 1 };
+enum { HELLO_BOX = 1 }; /* the sender is a box */
+enum { JOIN_WIRE = 1 }; /* it can use the wire barrier */
+
+/* Of `operand` zeroed cells in a row. ALLOCATE gives the first, or -1; RELEASE starts at `cell`. */
 enum { CELL_ALLOCATE = CELL_OPS, CELL_RELEASE };
 
 /* Every number is little-endian, and nothing is aligned. */
@@ -141,6 +144,7 @@ struct PACKED msg_number {
     uint16_t value;
 };
 
+/* With NO_RANK, the rank comes from the cabling. */
 struct PACKED msg_join {
     uint8_t type, flags;
     uint16_t size, rank;
@@ -157,22 +161,26 @@ struct PACKED msg_membership {
     uint16_t joined;
 };
 
+/* The ranks on this port; for a node the count is 1. */
 struct PACKED msg_start {
     uint8_t type;
     uint16_t first, count;
 };
 
+/* These ranks have gone, having taken `acknowledged` signals. */
 struct PACKED msg_gone {
     uint8_t type, fate;
     uint16_t first, count, acknowledged;
 };
 
+/* `rank` is the sender's in the job, `member` its place in the group, and `tag` is echoed. */
 struct PACKED msg_open {
     uint8_t type;
     uint16_t rank, tag, size, member;
     uint64_t key;
 };
 
+/* With a fate it has failed: the handle is NO_HANDLE, and needs no CLOSE. */
 struct PACKED msg_opened {
     uint8_t type;
     uint16_t rank, tag, size, member;
@@ -226,7 +234,7 @@ struct PACKED spoilage {
 
 /* A compare-and-swap goes whole. Any other ends with its operand, trimmed. */
 struct PACKED msg_cell {
-    uint8_t type, tag_and_op;
+    uint8_t type, tag_and_op; /* tag << 4 | op; cell_ops.h numbers the operations */
     uint16_t cell;
     uint64_t operand, expected;
 };
@@ -297,7 +305,7 @@ struct PACKED msg_acked {
 };
 
 struct PACKED status_port {
-    uint8_t light, kind;
+    uint8_t light, kind; /* engine.h numbers the lights */
     uint16_t first_rank, nodes;
     uint32_t received, sent, retries, faults;
     uint8_t awaited; /* the ports that it is waiting for */

@@ -1,8 +1,13 @@
 /*
- * How messages travel over USB, for both ends. docs/firmware.md describes the exchange.
+ * How messages travel over USB, for both ends. docs/firmware.md has the interfaces.
  *
  * A transfer is one packet. A bulk packet is always short, so none needs a zero-length packet
  * after it; an HID report is its ID and the same packet, padded with zeros.
+ *
+ * The host sends OPEN with a fresh nonce, and discards all that it receives until the box echoes
+ * that nonce. After 250 ms of silence it asks again, with a new one. The echo holds the box's
+ * version and the opening's tag, which is 0 if the versions differ. The host sends CLOSE when it is
+ * done; the box sends it when it ends an opening, or gets data with any other tag.
  */
 #ifndef PAPERS_USB_WIRE_H
 #define PAPERS_USB_WIRE_H
@@ -34,13 +39,16 @@ enum {
 enum {
     PAPERS_USB_STATUS = 2, /* in: request, length, the engine's status record, zeros */
     PAPERS_USB_STATUS_SIZE = 255,
-    PAPERS_USB_BOOTLOADER = 3, /* out: request, key */
+    PAPERS_USB_BOOTLOADER = 3, /* out: request, key; the box reboots within 40 ms */
     PAPERS_USB_BOOTLOADER_SIZE = 2,
     PAPERS_USB_BOOTLOADER_KEY = 0xb0,
 };
 
 /*
- * A data packet is: the opening's tag, a sequence number, then messages, each after its length.
+ * A data packet is: the opening's tag, a sequence number, then messages, each after its length;
+ * a length of 0 ends them. Each side numbers its packets from 0, modulo 256. USB itself retries,
+ * so a gap means that something was lost for good, and ends the opening.
+ *
  * A packet with no tag is about the opening itself: 0, its kind, then the fields below.
  */
 enum {

@@ -1,5 +1,13 @@
 # shellcheck shell=bash
-# Sourced first by a test, which then runs again inside the guest. See docs/kernel-tests.md.
+# Sourced first by a test, which then runs again inside the guest. See tests/guest/run.
+#
+# There, `rig` commands the emulator:
+#   rig layout llu        makes new boxes: a letter for each node, l for a link cable and u for USB
+#   rig usb box0          plugs a box that has no USB node into the guest
+#   rig unplug node1      or any other fault of docs/emulator.md
+#   rig blank box0        makes it a new Pico, in its bootloader
+#   rig delay 5           makes edges and USB answers come that many milliseconds late
+#   rig get NAME, rig report, rig clear     read or zero the figures
 
 [[ ${PAPERS_GUEST-} ]] || exec tests/guest/run "$0" "$@"
 

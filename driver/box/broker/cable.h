@@ -1,5 +1,5 @@
 /*
- * A host's cable to a box, for up to 16 ranks of one job. See docs/shared-cables.md.
+ * A host's cable to a box, for up to 16 ranks of one job. See docs/drivers.md.
  *
  * The first rank to ask for a cable starts papers-broker, a process that claims the hardware,
  * watches the ranks and sends heartbeats. It lets go as the last rank closes.

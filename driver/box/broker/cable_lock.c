@@ -2,6 +2,13 @@
  * A cable's lock. A rank may be stopped or killed at any instruction, so it never writes what
  * others read: it prepares a state and a switch of its own, and one compare-and-swap makes them
  * current. The broker can therefore revoke the lock, and that swap then fails.
+ *
+ * The lock covers the cable and the switch, and is never held during a wait. What a rank is about
+ * to send is made current first, so that the broker can recover the link and send it exactly once.
+ * The broker revokes within 0.2 s from a rank that is dead or stopped, and after 0.5 s from one
+ * that makes no progress for another reason. A rank that resumes may still make one write. That is
+ * noise to the link, but could pass for an arrival if ARRIVE had moved meanwhile, so the host
+ * enters no wire barrier until that rank is back.
  */
 #include "cable_state.h"
 

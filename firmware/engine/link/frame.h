@@ -27,14 +27,18 @@ enum {
     LINK_SLOT_BYTES = 64,
 };
 
-/* An upward header: a 0 bit, a five-bit code and a two-bit acknowledgement. */
+/*
+ * An upward header: a 0 bit, a five-bit code, and the messages that the node has finished with,
+ * modulo 4. POLL and SYNC do not count as messages. A CRC ends each frame, low byte first, except
+ * that a message of one byte has link_vote_check() in its place.
+ */
 enum link_code {
     /* A break reads as code 19 or 0, which are never valid, or ends as a spoilt POLL. */
-    LINK_UP_LONG = 1,
+    LINK_UP_LONG = 1, /* then a length, 1 to 60, and the message */
     LINK_UP_POLL = 3,
-    LINK_UP_SYNC = 4,
+    LINK_UP_SYNC = 4, /* then a struct link_sync */
     LINK_UP_PARKED = 5,
-    /* From here on the code stands for a message's first byte and length. */
+    /* From here on the code stands for a message's first byte and length: see link_forms. */
     LINK_UP_SHORT = 8,
     LINK_UP_VOTE = LINK_UP_SHORT, /* four: any and all, false and true */
     LINK_UP_BARRIER = 12,
@@ -62,6 +66,10 @@ extern const struct link_form link_forms[LINK_UP_CODES];
  * Downward headers. The first five are whole frames with no CRC, so they were picked such that no
  * fault on one wire, and no slip of the clock, turns any header into one of them. Where there are
  * two, they tell the parity of the messages that the box has accepted.
+ *
+ * FALSE and TRUE are those messages, and ACK accepts the one in flight; they are sent only when
+ * nothing before them is in doubt. A node takes FALSE or TRUE as spoilt if RELEASE changed between
+ * the offer and the last symbol. WORD and PAIR are a RESULT: 4 or 8 bytes and a CRC follow.
  */
 enum {
     LINK_DOWN_FALSE_EVEN = 0xec,
@@ -77,7 +85,7 @@ enum {
     LINK_DOWN_LOST = 0x00,
 };
 
-/* The second byte of LINK_DOWN_LONG. */
+/* The second byte of LINK_DOWN_LONG. The message and a CRC follow; length 0 answers a POLL. */
 enum { LINK_LONG_LENGTH = 0x3f, LINK_LONG_ODD = 0x40, LINK_LONG_PHASE = 0x80 };
 
 /* The sizes of frames for a message of one byte, of one and a word, and of one and two words. */
@@ -94,7 +102,10 @@ struct PACKED link_sync {
 enum link_intent { LINK_OPEN, LINK_RESUME, LINK_CLOSE, LINK_TEST };
 enum link_verdict { LINK_WELCOME, LINK_STRANGER, LINK_OTHER_VERSION };
 
-/* The wire test: what the box shows for each state of the upward wires. */
+/*
+ * The wire test: what the box shows for each state of the upward wires. Each stuck wire, swap or
+ * short changes this table in its own way, even with one fault in each direction.
+ */
 extern const uint8_t link_test_pattern[8];
 
 /*

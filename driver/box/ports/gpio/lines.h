@@ -1,6 +1,7 @@
 /*
  * Three requested lines, driven through the request's descriptor. libgpiod's own objects cannot
- * pass from the broker to a rank, but the descriptor can. Failures are negative errnos.
+ * pass from the broker to a rank, but the descriptor can, and a trip to the broker would cost more
+ * than a barrier. Failures are negative errnos.
  */
 #ifndef DRIVER_BOX_PORTS_GPIO_LINES_H
 #define DRIVER_BOX_PORTS_GPIO_LINES_H
@@ -12,7 +13,10 @@ struct gpio_lines {
     bool old_interface; /* version 1 of the kernel's, which has no edges for a set of lines */
 };
 
-/* Requests inputs straight from the kernel, in version 2 of its interface. */
+/*
+ * Requests inputs straight from the kernel, in version 2 of its interface. libgpiod 1 can read
+ * three lines in one call, or wait for their edges, but not both.
+ */
 int gpio_lines_request_inputs(const struct gpio_trio *trio, struct gpio_lines *lines);
 
 int gpio_lines_write(const struct gpio_lines *lines, unsigned levels);

@@ -1,4 +1,12 @@
-/* docs/drivers.md says where these figures come from. */
+/*
+ * The offsets and labels were checked against Raspberry Pi's kernel (pinctrl-bcm2835.c,
+ * pinctrl-rp1.c, raspberrypi-gpiomem.c) and its pinctrl tool, and against quotations of the
+ * register tables in the BCM2835 and RP1 datasheets.
+ *
+ * Stores can queue and arrive together, on the Pi 5's PCIe link above all, so a delay in the
+ * processor does not keep two edges apart. Stores that change nothing fill the gap. With the margin
+ * it is about a seventh too long, or more if the bus does not slow with the processor.
+ */
 #include "registers.h"
 
 #include "driver/os/clock.h"
