@@ -47,35 +47,35 @@ void mix_check(const struct mix_call *call, union mix_value answer);
     static void name(void)                                                                         \
     {                                                                                              \
         const struct mix_call *call = mix_next();                                                  \
-        union mix_value out = call->in;                                                            \
+        union mix_value answer = call->in;                                                         \
         MPI_Comm all = MPI_COMM_WORLD;                                                             \
         switch (call->kind) {                                                                      \
         case MIX_ANY:                                                                              \
-            P##_Allreduce(&call->in, &out, 1, MPI_INT, MPI_LOR, all);                              \
+            P##_Allreduce(&call->in, &answer, 1, MPI_INT, MPI_LOR, all);                           \
             break;                                                                                 \
         case MIX_SUM_F64:                                                                          \
-            P##_Allreduce(&call->in, &out, 1, MPI_DOUBLE, MPI_SUM, all);                           \
+            P##_Allreduce(&call->in, &answer, 1, MPI_DOUBLE, MPI_SUM, all);                        \
             break;                                                                                 \
         case MIX_SUM_I32:                                                                          \
-            P##_Allreduce(&call->in, &out, 1, MPI_INT32_T, MPI_SUM, all);                          \
+            P##_Allreduce(&call->in, &answer, 1, MPI_INT32_T, MPI_SUM, all);                       \
             break;                                                                                 \
         case MIX_MAX_I64:                                                                          \
-            P##_Allreduce(&call->in, &out, 1, MPI_INT64_T, MPI_MAX, all);                          \
+            P##_Allreduce(&call->in, &answer, 1, MPI_INT64_T, MPI_MAX, all);                       \
             break;                                                                                 \
         case MIX_SCAN_I64:                                                                         \
-            P##_Scan(&call->in, &out, 1, MPI_INT64_T, MPI_SUM, all);                               \
+            P##_Scan(&call->in, &answer, 1, MPI_INT64_T, MPI_SUM, all);                            \
             break;                                                                                 \
         case MIX_BCAST:                                                                            \
-            P##_Bcast(&out, 1, MPI_INT64_T, call->root, all);                                      \
+            P##_Bcast(&answer, 1, MPI_INT64_T, call->root, all);                                   \
             break;                                                                                 \
         case MIX_GATHER:                                                                           \
             P##_Allgather(&call->in, 1, MPI_INT64_T, mix_gathered, 1, MPI_INT64_T, all);           \
-            out = mix_gathered[call->root];                                                        \
+            answer = mix_gathered[call->root];                                                     \
             break;                                                                                 \
         default:                                                                                   \
             P##_Barrier(all);                                                                      \
         }                                                                                          \
-        mix_check(call, out);                                                                      \
+        mix_check(call, answer);                                                                   \
     }
 
 #endif
