@@ -261,6 +261,7 @@ static int handle_request(struct broker *b, const struct broker_request *request
         return fault_set(PAPERS_EBUSY, "the cable is in use by another version of libpapers");
     if (b->refusal.code)
         return fault_restore(&b->refusal);
+    lock_reserve(&b->cable);
     if (!acquire(b, STATUS_PATIENCE))
         return fault_set(PAPERS_EBUSY, "the ranks on this host keep the cable busy");
 
@@ -334,14 +335,22 @@ static void pump(struct broker *b)
     atomic_fetch_and(&cable->segment->waiting, ~(unsigned)cable->state.flags.inbound);
 }
 
+static bool is_beat_due(const struct broker *b)
+{
+    return clock_now() - b->last_beat >= BEAT_PERIOD;
+}
+
 static void tend(struct broker *b)
 {
     struct cable *cable = &b->cable;
-    bool beat_due = clock_now() - b->last_beat >= BEAT_PERIOD;
+    bool beat_due = is_beat_due(b);
     bool has_work = beat_due || b->ended || cable->state.switched;
     bool asleep = beat_due && look_at_ranks(b);
 
     relieve_watcher(b);
+    /* The lock is unfair, and ranks that poll would keep it until the box gave this host up. */
+    if (beat_due || b->ended)
+        lock_reserve(cable);
     if (!(has_work ? acquire(b, LOOK_PERIOD) : revoke_lock(b)))
         return;
     while (b->ended)
@@ -399,7 +408,7 @@ static bool stay_awake(struct broker *b)
 
 static void await_event(struct broker *b)
 {
-    int64_t limit = b->ended ? 0 : LOOK_PERIOD;
+    int64_t limit = b->ended || is_beat_due(b) ? 0 : LOOK_PERIOD;
 
     b->cable.spin = b->spinners && carries(b);
     if (limit && carries(b))

@@ -24,7 +24,7 @@
 #include <unistd.h>
 
 /* The lock's bits. The holder is 1 + its number, and the state twice its workspace + 0 or 1. */
-enum { HOLDER = 0xff, CONTENDED = 0x100, STATE_SHIFT = 16, STATE = 0xff << STATE_SHIFT };
+enum { HOLDER = 0xff, CONTENDED = 0x100, RESERVED = 0x200, STATE_SHIFT = 16 };
 
 /* The lock is held for microseconds, which is less than it costs to sleep. */
 enum { SPINS = 200 };
@@ -106,8 +106,9 @@ static bool claim(struct cable *cable, unsigned lock)
 {
     struct cable_segment *s = cable->segment;
     const struct cable_state *current = state_of(cable, lock);
+    unsigned mine = (lock & ~(HOLDER | RESERVED)) | (cable->number + 1);
 
-    if (!atomic_compare_exchange_strong(&s->lock, &lock, (lock & ~HOLDER) | (cable->number + 1)))
+    if (!atomic_compare_exchange_strong(&s->lock, &lock, mine))
         return false;
     lock_progress(cable);
     cable->has_lock = true;
@@ -128,18 +129,29 @@ void lock_first(struct cable *cable)
     cable->state.spare = 1;
 }
 
+void lock_reserve(struct cable *cable)
+{
+    atomic_fetch_or(&cable->segment->lock, RESERVED);
+}
+
+static bool is_available(const struct cable *cable, unsigned lock)
+{
+    return !(lock & (cable->number == BROKER ? HOLDER : HOLDER | RESERVED));
+}
+
 static bool try_to_take(struct cable *cable)
 {
     unsigned lock = atomic_load_explicit(&cable->segment->lock, memory_order_relaxed);
 
-    return !(lock & HOLDER) && claim(cable, lock);
+    return is_available(cable, lock) && claim(cable, lock);
 }
 
-static void sleep_on_lock(struct cable_segment *s, int64_t limit)
+static void sleep_on_lock(const struct cable *cable, int64_t limit)
 {
+    struct cable_segment *s = cable->segment;
     unsigned lock = atomic_load(&s->lock);
 
-    if (lock & HOLDER && atomic_compare_exchange_strong(&s->lock, &lock, lock | CONTENDED))
+    if (!is_available(cable, lock) && atomic_compare_exchange_strong(&s->lock, &lock, lock | CONTENDED))
         futex_wait(&s->lock, lock | CONTENDED, limit);
 }
 
@@ -153,7 +165,7 @@ bool lock_take(struct cable *cable, int64_t limit)
         if (cable->spin)
             sched_yield();
         else
-            sleep_on_lock(cable->segment, limit);
+            sleep_on_lock(cable, limit);
         if (try_to_take(cable))
             return true;
     }
@@ -221,13 +233,13 @@ static unsigned publish(struct cable *cable, unsigned kept)
 
 int lock_commit(struct cable *cable)
 {
-    return publish(cable, HOLDER | CONTENDED) ? 0 : lose(cable);
+    return publish(cable, HOLDER | CONTENDED | RESERVED) ? 0 : lose(cable);
 }
 
 bool lock_release(struct cable *cable)
 {
     struct cable_segment *s = cable->segment;
-    unsigned lock = publish(cable, 0);
+    unsigned lock = publish(cable, RESERVED);
 
     if (!lock)
         lose(cable);

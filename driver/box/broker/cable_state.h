@@ -11,7 +11,7 @@
 #include <sys/types.h>
 
 /* Change it with anything in this file or in the engine's state. */
-#define CABLE_FORMAT 3
+#define CABLE_FORMAT 4
 
 /* How long a wait polls before it sleeps: about one round trip over USB. */
 #define CABLE_POLL_TIME (250 * MICROSECOND)
@@ -128,6 +128,9 @@ int cable_map(struct cable *cable, int segment_fd, unsigned number);
 
 /* In the broker, on a new segment: takes the lock first. */
 void lock_first(struct cable *cable);
+
+/* In the broker: no rank takes the lock again until the broker has had it. */
+void lock_reserve(struct cable *cable);
 
 /* False if the lock has not come within `limit` nanoseconds. */
 bool lock_take(struct cable *cable, int64_t limit);
