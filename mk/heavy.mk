@@ -17,6 +17,7 @@ test-arm: ## cross-build for aarch64 and armhf, and run the host tests under qem
 test-perfetto: ## open traces in Perfetto's trace processor
 test-scale: ## check the model of large trees against emulated ones
 test-hw: ## check and simulate the boards
+test-docs: ## run the commands that the README and the manual show
 test-soak: ## a sliver of `make soak`
 
 $(HEAVY_SUITES:%=test-%): test-%:
@@ -26,6 +27,7 @@ soak: ## run 100 million operations, 1,000 killed jobs and a faulty emulated box
 	SOAK_PERCENT=100 $(MAKE) test-soak
 
 $(patsubst %,needs-%,emu link sanitized mpi conda perfetto soak): needs-quick
+needs-docs: $(ALL) emulator
 needs-sanitized: $(BUILD)/asan/tests/models_node $(BUILD)/tsan/tests/models_node
 
 needs-conda:
