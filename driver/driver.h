@@ -104,16 +104,16 @@ struct idle {
     uint64_t scratch[2];               /* the driver's; 0 at first */
 };
 
-typedef int driver_start_fn(struct box_group *group, struct operation *operation, bool linger);
+typedef int driver_start_fn(struct box_group *group, struct operation *operation, bool may_spin);
 
 /*
- * Ways past start(), by function, for a blocking barrier or a count of 1. Each lingers, and keeps
+ * Ways past start(), by function, for a blocking barrier or a count of 1. Each may spin, and keeps
  * no pointer to the call. After PAPERS_PENDING, test() carries on with an operation that holds the
  * same call.
  */
-typedef int short_cut_fn(struct box_group *group, const struct aggregate *call);
-struct short_cuts {
-    short_cut_fn *of[AGGREGATE_KINDS];
+typedef int fast_path_fn(struct box_group *group, const struct aggregate *call);
+struct fast_paths {
+    fast_path_fn *of[AGGREGATE_KINDS];
 };
 
 struct driver {
@@ -141,13 +141,13 @@ struct driver {
     void (*group_free)(struct box_group *group);
 
     /*
-     * Both return PAPERS_PENDING or the operation's result. With `linger`, the caller has nothing
+     * Both return PAPERS_PENDING or the operation's result. With `may_spin`, the caller has nothing
      * else to do, and the driver may poll for some microseconds. Once a collective operation has
      * failed with anything but PAPERS_EMISMATCH, the library starts no other on that group.
      */
     driver_start_fn *start, *test;
 
-    const struct short_cuts *short_cuts; /* it, or any entry, may be NULL */
+    const struct fast_paths *fast_paths; /* it, or any entry, may be NULL */
 
     /* Forgets a pending one-sided operation. NULL if the driver keeps no pointer to them. */
     void (*cancel)(struct box_group *job, struct operation *operation);

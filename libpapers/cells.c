@@ -187,7 +187,7 @@ INLINE int submit(papers_cells_t *cells, size_t index, struct cell_call call,
     if (!direct)
         return posted == &blocking ? request_run(&request) : request_post(&request, posted);
     request_take_over(&request, status);
-    return request_see_out(&request);
+    return request_wait_pending(&request);
 }
 
 static int checked(papers_fetch_t op)

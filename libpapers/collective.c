@@ -18,26 +18,27 @@ INLINE int serve_after(papers_t *group, int status)
 }
 
 /* The driver's quickest way through a valid call, or NULL. */
-INLINE short_cut_fn *short_cut(papers_t *group, aggregate_kind kind)
+INLINE fast_path_fn *fast_path(papers_t *group, aggregate_kind kind)
 {
-    return UNLIKELY(queue_is_busy(&group->queue)) ? NULL : group->short_cuts->of[kind];
+    return UNLIKELY(queue_is_busy(&group->queue)) ? NULL : group->fast_paths->of[kind];
 }
 
-/* In place of a short cut's status: none was taken. */
+/* In place of a fast path's status: none was taken. */
 enum { UNTRIED = PAPERS_PENDING + 1 };
 
 /* Gives the result, or PAPERS_PENDING with the request queued. Only that needs it filled in. */
-INLINE int begin(papers_request_t *request, papers_t *group, int status, bool linger)
+INLINE int begin(papers_request_t *request, papers_t *group, int status, bool may_spin)
 {
     struct job *job = group->job;
     request->operation.kind = OPERATION_AGGREGATE;
     if (status == UNTRIED && !queue_is_busy(&group->queue) && !group->failure.code &&
         !job->recorder)
-        status = job->driver->start(group->link, &request->operation, linger);
+        status = job->driver->start(group->link, &request->operation, may_spin);
     if (status == 0)
         return 0;
     request_prepare(request, group, OPERATION_AGGREGATE);
-    return status == UNTRIED ? request_begin(request, linger) : request_take_over(request, status);
+    return status == UNTRIED ? request_begin(request, may_spin)
+                             : request_take_over(request, status);
 }
 
 /* Its request lives in the group, so that it can outlast a timeout. */
@@ -57,7 +58,7 @@ OUT_OF_LINE int see_barrier_out(papers_t *group, int status, int64_t timeout)
 INLINE int run_barrier(papers_t *group, int64_t timeout)
 {
     static const struct aggregate call = {.kind = AGGREGATE_BARRIER};
-    short_cut_fn *quick = UNLIKELY(group->barrier_stands) ? NULL : short_cut(group, call.kind);
+    fast_path_fn *quick = UNLIKELY(group->barrier_stands) ? NULL : fast_path(group, call.kind);
     int status = LIKELY(quick) && LIKELY(timeout > 0) ? quick(group->link, &call) : UNTRIED;
     return UNLIKELY(status) ? see_barrier_out(group, status, timeout) : serve_after(group, 0);
 }
@@ -104,20 +105,20 @@ static int check_call(const papers_t *group, const struct aggregate *call)
     return check_member(group, call->peer, function->peer == PEER_ROOT ? "root" : "source");
 }
 
-OUT_OF_LINE int see_out(papers_t *group, const struct aggregate *call, int status)
+OUT_OF_LINE int wait_pending(papers_t *group, const struct aggregate *call, int status)
 {
     if (group->post_to)
         return serve_after(group, request_hand_over(group, call, status != UNTRIED, status));
     papers_request_t request;
     request.operation.aggregate = *call;
     status = begin(&request, group, status, true);
-    return serve_after(group, status == PAPERS_PENDING ? request_see_out(&request) : status);
+    return serve_after(group, status == PAPERS_PENDING ? request_wait_pending(&request) : status);
 }
 
-INLINE int run_checked(papers_t *group, const struct aggregate *call, short_cut_fn *quick)
+INLINE int run_checked(papers_t *group, const struct aggregate *call, fast_path_fn *quick)
 {
     int status = LIKELY(quick) ? quick(group->link, call) : UNTRIED;
-    return UNLIKELY(status) ? see_out(group, call, status) : serve_after(group, 0);
+    return UNLIKELY(status) ? wait_pending(group, call, status) : serve_after(group, 0);
 }
 
 OUT_OF_LINE int check_and_run(papers_t *group, const struct aggregate *call)
@@ -125,7 +126,7 @@ OUT_OF_LINE int check_and_run(papers_t *group, const struct aggregate *call)
     int status = check_call(group, call);
     if (status)
         return status;
-    return run_checked(group, call, call->count == 1 ? short_cut(group, call->kind) : NULL);
+    return run_checked(group, call, call->count == 1 ? fast_path(group, call->kind) : NULL);
 }
 
 /* True of the commonest calls, which need no further check. It takes a few comparisons. */
@@ -140,7 +141,7 @@ INLINE bool is_plain_scalar(papers_t *group, const struct aggregate *call)
 
 INLINE int run(papers_t *group, struct aggregate call)
 {
-    return is_plain_scalar(group, &call) ? run_checked(group, &call, short_cut(group, call.kind))
+    return is_plain_scalar(group, &call) ? run_checked(group, &call, fast_path(group, call.kind))
                                          : check_and_run(group, &call);
 }
 

@@ -12,9 +12,9 @@ static int refuse_group(struct box *box, const struct group_spec *spec, struct b
     return fault_restore(&not_a_node);
 }
 
-static int refuse_operation(struct box_group *group, struct operation *operation, bool linger)
+static int refuse_operation(struct box_group *group, struct operation *operation, bool may_spin)
 {
-    (void)group, (void)operation, (void)linger;
+    (void)group, (void)operation, (void)may_spin;
     return fault_restore(&not_a_node);
 }
 

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-static const struct short_cuts no_short_cuts;
+static const struct fast_paths no_fast_paths;
 
 papers_t *group_new(struct job *job, int64_t timeout)
 {
@@ -11,7 +11,7 @@ papers_t *group_new(struct job *job, int64_t timeout)
     if (group) {
         group->job = job;
         group->timeout = timeout;
-        group->short_cuts = &no_short_cuts;
+        group->fast_paths = &no_fast_paths;
         group->barrier.operation =
             (struct operation){OPERATION_AGGREGATE, .aggregate.kind = AGGREGATE_BARRIER};
     }
@@ -25,8 +25,8 @@ void group_adopt(papers_t *group, struct box_group *link)
     group->link = link;
     group->rank = link->rank;
     group->size = link->size;
-    if (job->driver->short_cuts && !job->recorder)
-        group->short_cuts = job->driver->short_cuts;
+    if (job->driver->fast_paths && !job->recorder)
+        group->fast_paths = job->driver->fast_paths;
     pthread_mutex_lock(&job->lock);
     group->next = job->groups;
     job->groups = group;
@@ -39,7 +39,7 @@ void group_fail(papers_t *group, const struct fault *cause)
 {
     if (!group->failure.code)
         group->failure = *cause;
-    group->short_cuts = &no_short_cuts;
+    group->fast_paths = &no_fast_paths;
 }
 
 /* The caller holds the job's lock. */

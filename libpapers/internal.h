@@ -82,7 +82,7 @@ struct job {
 struct papers_group {
     struct job *job;
     struct box_group *link;
-    const struct short_cuts *short_cuts; /* all NULL once it has failed, or if it is traced */
+    const struct fast_paths *fast_paths; /* all NULL once it has failed, or if it is traced */
     int rank, size;
     int *members;      /* job ranks; NULL for the job itself */
     uint64_t identity; /* the same on every member, and unlike any other group's */
@@ -100,10 +100,10 @@ struct papers_group {
 
 /* request.c */
 void request_prepare(papers_request_t *request, papers_t *group, operation_kind kind);
-int request_begin(papers_request_t *request, bool linger);
+int request_begin(papers_request_t *request, bool may_spin);
 int request_take_over(papers_request_t *request, int status);
 int request_wait(papers_request_t *request, int64_t timeout);
-int request_see_out(papers_request_t *request);
+int request_wait_pending(papers_request_t *request);
 int request_run(papers_request_t *request);
 int request_post(const papers_request_t *prepared, papers_request_t **posted);
 int request_hand_over(papers_t *group, const struct aggregate *call, bool started, int status);
@@ -121,7 +121,7 @@ struct wait {
     bool must_poll;                    /* the box will not announce the change */
 };
 int wait_for(const struct wait *wait);
-void wait_tend(papers_t *group);
+void wait_check_liveness(papers_t *group);
 int timeout_from_seconds(double seconds, int64_t *timeout);
 
 /* group.c */

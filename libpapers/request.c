@@ -38,13 +38,13 @@ static struct box_group *link_of(const papers_request_t *request)
     return operation_is_collective(&request->operation) ? group->link : group->job->everyone;
 }
 
-static int drive(papers_request_t *request, bool linger)
+static int drive(papers_request_t *request, bool may_spin)
 {
     const struct driver *driver = request->group->job->driver;
     if (request->started)
-        return driver->test(link_of(request), &request->operation, linger);
+        return driver->test(link_of(request), &request->operation, may_spin);
     request->started = true;
-    return driver->start(link_of(request), &request->operation, linger);
+    return driver->start(link_of(request), &request->operation, may_spin);
 }
 
 static int note_failure(papers_t *group, int status)
@@ -54,11 +54,11 @@ static int note_failure(papers_t *group, int status)
     return status;
 }
 
-static int advance_collective(papers_request_t *request, bool linger)
+static int advance_collective(papers_request_t *request, bool may_spin)
 {
     papers_t *group = request->group;
     return group->failure.code ? fault_restore(&group->failure)
-                               : note_failure(group, drive(request, linger));
+                               : note_failure(group, drive(request, may_spin));
 }
 
 static int fault_window_full(const char *reason)
@@ -66,10 +66,10 @@ static int fault_window_full(const char *reason)
     return fault_set(PAPERS_EBUSY, "too many signals are unacknowledged%s", reason);
 }
 
-static int advance_signal(papers_request_t *request, bool linger)
+static int advance_signal(papers_request_t *request, bool may_spin)
 {
     struct job *job = request->group->job;
-    int status = drive(request, linger);
+    int status = drive(request, may_spin);
     if (status == 0) {
         uint64_t sent = atomic_load(&job->signals.sent);
         uint64_t count = request->operation.result + 1;
@@ -86,23 +86,23 @@ static int advance_signal(papers_request_t *request, bool linger)
     return PAPERS_PENDING;
 }
 
-static int advance_by_kind(papers_request_t *request, bool linger)
+static int advance_by_kind(papers_request_t *request, bool may_spin)
 {
     struct job *job = request->group->job;
     switch (request->operation.kind) {
     case OPERATION_JOIN:
     case OPERATION_AGGREGATE:
-        return advance_collective(request, linger);
+        return advance_collective(request, may_spin);
     case OPERATION_SIGNAL:
-        return advance_signal(request, linger);
+        return advance_signal(request, may_spin);
     case OPERATION_SIGNAL_FLUSH:
         if (!request->started && queue_is_busy(&job->signal_queue))
             return PAPERS_PENDING;
         if (!request->started)
             request->operation.acknowledged = atomic_load(&job->signals.sent);
-        return drive(request, linger);
+        return drive(request, may_spin);
     default: {
-        int status = drive(request, linger);
+        int status = drive(request, may_spin);
         if (status == 0 && request->old)
             *request->old = (int64_t)request->operation.result;
         return status;
@@ -110,12 +110,12 @@ static int advance_by_kind(papers_request_t *request, bool linger)
     }
 }
 
-static int advance(papers_request_t *request, bool linger)
+static int advance(papers_request_t *request, bool may_spin)
 {
     if (!request->group->job->recorder)
-        return advance_by_kind(request, linger);
+        return advance_by_kind(request, may_spin);
     tracing_note_start(request);
-    int status = advance_by_kind(request, linger);
+    int status = advance_by_kind(request, may_spin);
     if (status != PAPERS_PENDING)
         tracing_note_end(request, status);
     return status;
@@ -197,9 +197,9 @@ static int queue_up(papers_request_t *request)
 }
 
 /* Gives the result, or PAPERS_PENDING with the request queued. */
-int request_begin(papers_request_t *request, bool linger)
+int request_begin(papers_request_t *request, bool may_spin)
 {
-    int status = queue_is_busy(request->queue) ? PAPERS_PENDING : advance(request, linger);
+    int status = queue_is_busy(request->queue) ? PAPERS_PENDING : advance(request, may_spin);
     return status == PAPERS_PENDING ? queue_up(request) : status;
 }
 
@@ -262,7 +262,7 @@ static void withdraw(papers_request_t *request)
 }
 
 /* Waits for a queued request whose memory is about to go, so it never stays in the queue. */
-int request_see_out(papers_request_t *request)
+int request_wait_pending(papers_request_t *request)
 {
     struct job *job = request->group->job;
     int status = request_wait(request, request->group->timeout);
@@ -277,7 +277,7 @@ int request_see_out(papers_request_t *request)
 int request_run(papers_request_t *request)
 {
     int status = request_begin(request, true);
-    return status == PAPERS_PENDING ? request_see_out(request) : status;
+    return status == PAPERS_PENDING ? request_wait_pending(request) : status;
 }
 
 static papers_request_t *take_spare(struct job *job)
@@ -345,7 +345,7 @@ static papers_request_t *new_request(papers_t *group)
     return request;
 }
 
-/* Runs a call as far as it goes at once. If a short cut has `started` it, that gave `status`. */
+/* Runs a call as far as it goes at once. If a fast path has `started` it, that gave `status`. */
 int request_hand_over(papers_t *group, const struct aggregate *call, bool started, int status)
 {
     if (!group->unused && !(group->unused = new_request(group)))
@@ -386,7 +386,7 @@ int papers_test(papers_request_t **request)
     papers_t *group = (*request)->group;
     requests_advance(group->job);
     if (is_pending(*request)) {
-        wait_tend(group);
+        wait_check_liveness(group);
         requests_advance(group->job);
     }
     bool pending = is_pending(*request);

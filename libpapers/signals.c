@@ -151,11 +151,11 @@ int papers_signal_poll(papers_t *group, papers_signal_t *signal)
         return status;
 
     /* Rare enough to keep a poll at a few nanoseconds. A count lost to a race does no harm. */
-    enum { POLLS_PER_TEND = 512 };
+    enum { POLLS_PER_CHECK = 512 };
     unsigned polls = atomic_load_explicit(&job->signals.empty_polls, memory_order_relaxed) + 1;
     atomic_store_explicit(&job->signals.empty_polls, polls, memory_order_relaxed);
-    if (polls % POLLS_PER_TEND == 0)
-        wait_tend(group);
+    if (polls % POLLS_PER_CHECK == 0)
+        wait_check_liveness(group);
     if (atomic_load_explicit(&job->queued, memory_order_relaxed) > 0)
         requests_advance(job);
     return signal ? PAPERS_PENDING : 0;

@@ -82,7 +82,7 @@ int wait_for(const struct wait *wait)
 }
 
 /* For a poll that found nothing: lets the driver look for dead nodes, and share a crowded core. */
-void wait_tend(papers_t *group)
+void wait_check_liveness(papers_t *group)
 {
     group->job->driver->idle(group->job->everyone, &(struct idle){.limit = 0});
 }

@@ -97,7 +97,7 @@ static int64_t probe_if_away(struct communicator *communicator, int64_t now)
 }
 
 /* Likewise. */
-static int64_t tend(struct communicator *communicator)
+static int64_t make_progress(struct communicator *communicator)
 {
     struct call_queue *queue = &communicator->queue;
     int64_t now = clock_now(); /* before `entered` is read */
@@ -145,7 +145,7 @@ static void *run(void *unused)
         thread.nap = thread.in_use ? NAP_RELAXED : PATIENCE_MAX;
         thread.in_use = false;
         for (struct communicator *each = attached; each; each = each->next)
-            thread.nap = clock_min(thread.nap, tend(each));
+            thread.nap = clock_min(thread.nap, make_progress(each));
         sweep(false);
         struct timespec until = clock_timespec(clock_now() + thread.nap);
         pthread_cond_timedwait(&thread.wake, &lock, &until);

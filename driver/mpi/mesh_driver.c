@@ -78,11 +78,11 @@ static int look(struct mesh_group *group, struct operation *operation)
 }
 
 /* Looks after every message, since asking MPI for one more would delay the result. */
-static int advance(struct mesh_group *group, struct operation *operation, bool linger)
+static int advance(struct mesh_group *group, struct operation *operation, bool may_spin)
 {
-    enum { LINGER_POLLS = 64, MESSAGES_MAX = 1024 };
+    enum { SPIN_POLLS = 64, MESSAGES_MAX = 1024 };
     struct mesh *mesh = group->mesh;
-    int polls = linger && pace_has_own_core(&mesh->pace) ? LINGER_POLLS : 1;
+    int polls = may_spin && pace_has_own_core(&mesh->pace) ? SPIN_POLLS : 1;
     int status = look(group, operation);
     for (int budget = MESSAGES_MAX; status == PAPERS_PENDING && polls > 0 && budget > 0; budget--) {
         if (!mesh_receive(mesh))
@@ -97,7 +97,7 @@ static int advance(struct mesh_group *group, struct operation *operation, bool l
     return fault_restore(&mesh->failure);
 }
 
-static int begin(struct mesh_group *group, struct operation *operation, bool linger)
+static int begin(struct mesh_group *group, struct operation *operation, bool may_spin)
 {
     if (operation->kind == OPERATION_AGGREGATE) {
         mesh_exchange_start(group, &operation->aggregate);
@@ -107,20 +107,20 @@ static int begin(struct mesh_group *group, struct operation *operation, bool lin
             mesh_drain(group->mesh);
         mesh_ask(group->mesh, operation);
     }
-    return advance(group, operation, linger);
+    return advance(group, operation, may_spin);
 }
 
-static int mpi_begin(struct box_group *group, struct operation *operation, bool linger)
+static int mpi_begin(struct box_group *group, struct operation *operation, bool may_spin)
 {
     int status;
-    locked(status = begin(group_of(group), operation, linger));
+    locked(status = begin(group_of(group), operation, may_spin));
     return status;
 }
 
-static int mpi_advance(struct box_group *group, struct operation *operation, bool linger)
+static int mpi_advance(struct box_group *group, struct operation *operation, bool may_spin)
 {
     int status;
-    locked(status = advance(group_of(group), operation, linger));
+    locked(status = advance(group_of(group), operation, may_spin));
     return status;
 }
 

@@ -1,27 +1,27 @@
 /* The steps of steps.h in shared memory: a member publishes its part, and reads the others'. */
 #include "driver/steps.h"
-#include "notice.h"
+#include "shm_mailbox.h"
 
-static bool is_same_call(const struct notice *notice, uint32_t step, const struct aggregate *call)
+static bool is_same_call(const struct mailbox *mailbox, uint32_t step, const struct aggregate *call)
 {
-    return heading_of(notice) == heading_for(step, call) &&
-           (aggregate_is_scalar(call) || notice->count == call->count);
+    return header_of(mailbox) == header_for(step, call) &&
+           (aggregate_is_scalar(call) || mailbox->count == call->count);
 }
 
 bool exchange_has_heard(const struct shm_group *group, int member)
 {
     uint32_t step = step_of(group);
-    return (uint32_t)heading_of(&group->members[member].notices[step % 2]) == step;
+    return (uint32_t)header_of(&group->members[member].mailboxes[step % 2]) == step;
 }
 
 static inline bool hear_others(struct shm_group *group, const struct aggregate *call)
 {
     uint32_t step = step_of(group);
     for (; group->others[group->heard]; group->heard++) {
-        const struct notice *notice = &group->others[group->heard][step % 2];
-        if ((uint32_t)heading_of(notice) != step)
+        const struct mailbox *mailbox = &group->others[group->heard][step % 2];
+        if ((uint32_t)header_of(mailbox) != step)
             return false;
-        group->alike &= is_same_call(notice, step, call);
+        group->alike &= is_same_call(mailbox, step, call);
     }
     return true;
 }
@@ -33,17 +33,17 @@ void exchange_wake_if_last(struct shm_group *group)
     for (int i = 0; i < group->base.size; i++)
         if (!exchange_has_heard(group, i))
             return;
-    bell_ring(group->segment, group->channel);
+    futex_wake(group->segment, group->channel);
 }
 
 static void take_step(struct shm_group *group, const struct aggregate *call)
 {
     uint32_t step = step_of(group) + 1;
-    struct notice *mine = &group->own[step % 2];
+    struct mailbox *mine = &group->own[step % 2];
     if (!aggregate_is_scalar(call))
         mine->count = call->count;
-    publish(group, mine, heading_for(step, call));
-    if (bell_is_awaited(group->segment, group->channel))
+    publish(group, mine, header_for(step, call));
+    if (has_sleepers(group->segment, group->channel))
         exchange_wake_if_last(group);
 }
 
@@ -94,11 +94,11 @@ OUT_OF_LINE int check_departures(struct shm_group *group, uint32_t departures)
     return absentees_verdict(&absentees);
 }
 
-static int await_step(struct shm_group *group, const struct aggregate *call, bool linger)
+static int await_step(struct shm_group *group, const struct aggregate *call, bool may_spin)
 {
     struct pace *pace = &group->box->pace;
-    int spins = linger ? LINGER_SPINS : 0;
-    int yields = linger && !pace_has_own_core(pace) ? LINGER_YIELDS : 0;
+    int spins = may_spin ? POLL_SPINS : 0;
+    int yields = may_spin && !pace_has_own_core(pace) ? POLL_YIELDS : 0;
     while (!hear_others(group, call)) {
         /* Once all who share this core have arrived, yielding would only pass it among waiters. */
         if (spins > 0 && (pace_has_own_core(pace) || group->heard >= group->neighbours)) {
@@ -118,13 +118,13 @@ static __attribute__((cold)) int fail_mismatch(const struct shm_group *group,
 {
     int status = 0;
     for (int i = 0; i < group->base.size; i++) {
-        const struct notice *notice = &group->members[i].notices[step_of(group) % 2];
-        if (is_same_call(notice, step_of(group), call))
+        const struct mailbox *mailbox = &group->members[i].mailboxes[step_of(group) % 2];
+        if (is_same_call(mailbox, step_of(group), call))
             continue;
-        uint64_t heading = heading_of(notice);
+        uint64_t header = header_of(mailbox);
         struct aggregate theirs =
-            aggregate_from_signature((uint32_t)((heading & ~HEADING_HAS_COUNT) >> 32),
-                                     heading & HEADING_HAS_COUNT ? notice->count : 1);
+            aggregate_from_signature((uint32_t)((header & ~HEADER_HAS_COUNT) >> 32),
+                                     header & HEADER_HAS_COUNT ? mailbox->count : 1);
         if (status == 0)
             status = fault_mismatch(call, &theirs, group->members[i].rank);
         fault_blame(group->members[i].rank);
@@ -153,10 +153,10 @@ static void use_parts(struct shm_group *group, const struct aggregate *call)
     step_use_parts(base, call, parts, step_span(base, call, base->rank).first, next_bulk(group));
 }
 
-int exchange_test(struct shm_group *group, const struct aggregate *call, bool linger)
+int exchange_test(struct shm_group *group, const struct aggregate *call, bool may_spin)
 {
     for (;;) {
-        int status = await_step(group, call, linger);
+        int status = await_step(group, call, may_spin);
         if (status)
             return status;
         if (!group->alike)
@@ -176,10 +176,10 @@ int exchange_test(struct shm_group *group, const struct aggregate *call, bool li
     }
 }
 
-int exchange_start(struct shm_group *group, const struct aggregate *call, bool linger)
+int exchange_start(struct shm_group *group, const struct aggregate *call, bool may_spin)
 {
     publish_piece(group, call, 0);
-    return exchange_test(group, call, linger);
+    return exchange_test(group, call, may_spin);
 }
 
 /* Carries on with a step that scalar.c has published. */

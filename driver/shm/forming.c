@@ -23,7 +23,7 @@ static bool lock_forming(struct shm_box *box, int64_t patience)
         if (try_lock(box))
             return true;
     for (int64_t began = clock_now(); clock_now() - began < patience; sched_yield()) {
-        presence_patrol(box);
+        presence_check_liveness(box);
         if (try_lock(box))
             return true;
     }
@@ -163,7 +163,7 @@ void forming_publish(struct shm_box *box, int64_t patience)
     }
     atomic_store(&box->segment->forming_lock, 0);
     if (atomic_load(&box->segment->sleepers) & channels)
-        bell_ring(box->segment, channels);
+        futex_wake(box->segment, channels);
 }
 
 static int fault_no_slot(int rank)

@@ -37,12 +37,12 @@ static bool is_ahead(uint32_t step, uint32_t other)
     return (int32_t)(step - other) > 0;
 }
 
-/* A heading is 0 until it is first used, and the even one is used first. */
-static uint32_t latest_step(struct notice *notices)
+/* A header is 0 until it is first used, and the even one is used first. */
+static uint32_t latest_step(struct mailbox *mailboxes)
 {
     _Static_assert(FIRST_STEP % 2 == 1, "the first step taken must be even");
-    uint32_t odd = (uint32_t)atomic_load(&notices[1].heading);
-    uint32_t even = (uint32_t)atomic_load(&notices[0].heading);
+    uint32_t odd = (uint32_t)atomic_load(&mailboxes[1].header);
+    uint32_t even = (uint32_t)atomic_load(&mailboxes[0].header);
     if (odd == 0)
         return even ? even : FIRST_STEP;
     return is_ahead(odd, even) ? odd : even;
@@ -56,7 +56,7 @@ static void read_places(struct segment *segment, int rank, struct places *places
         uint64_t group = slot == 0 ? JOB_GROUP : atomic_load(&node->slots[slot].group);
         if (group > atomic_load(&node->slots[slot].left))
             places->place[places->count++] =
-                (struct place){group, latest_step(slot_notices(segment, rank, slot))};
+                (struct place){group, latest_step(slot_mailboxes(segment, rank, slot))};
     }
 }
 
@@ -96,7 +96,7 @@ static void read_node(const struct segment_file *file, struct segment *segment, 
     if (was_present && !held && node->state == NODE_PRESENT)
         node->state = NODE_DEAD;
     node->process = record->process;
-    node->steps = latest_step(slot_notices(segment, rank, 0)) - FIRST_STEP;
+    node->steps = latest_step(slot_mailboxes(segment, rank, 0)) - FIRST_STEP;
     node->signals_taken = atomic_load(&record->acknowledged);
     read_places(segment, rank, places);
     for (int i = 0; i < places->count; i++)

@@ -28,9 +28,9 @@ enum {
 #define FIRST_STEP (UINT32_MAX - 40)
 
 /* What a member says at one step. A step cannot be two ahead of another member's, so two do. */
-struct notice {
-    alignas(APART) _Atomic uint64_t heading; /* the step and the call: see notice.h */
-    uint64_t count;                          /* only if the heading says so */
+struct mailbox {
+    alignas(APART) _Atomic uint64_t header; /* the step and the call: see shm_mailbox.h */
+    uint64_t count;                         /* only if the header says so */
     unsigned char data[INLINE_BYTES];
 };
 
@@ -52,7 +52,7 @@ struct node_record {
     cpu_set_t cores;
     _Atomic uint64_t forming; /* the slots that wait for their groups, as bits */
     struct slot slots[SHM_SLOTS];
-    struct notice notices[SHM_SLOTS - 1][2]; /* from slot 1: see slot_notices() */
+    struct mailbox mailboxes[SHM_SLOTS - 1][2]; /* from slot 1: see slot_mailboxes() */
     alignas(APART) _Atomic uint64_t acknowledged;
     alignas(APART) struct {
         _Atomic uint64_t value;
@@ -62,7 +62,7 @@ struct node_record {
 
 enum job_phase { JOB_FORMING, JOB_RUNNING, JOB_FAILED };
 
-/* The plain fields belong to whoever holds the gate (see segment.h). */
+/* The plain fields belong to whoever holds the segment lock (see segment.h). */
 struct segment {
     uint64_t magic;
     int32_t size, joined;
@@ -72,10 +72,10 @@ struct segment {
 
     /* Read at every step, and written only around sleeps and departures. */
     alignas(APART) _Atomic uint32_t sleepers;
-    _Atomic uint32_t bell;
+    _Atomic uint32_t futex;
     _Atomic uint32_t departures;
 
-    alignas(APART) _Atomic int64_t last_patrol;
+    alignas(APART) _Atomic int64_t last_liveness_check;
     alignas(APART) _Atomic uint64_t signal_ring[SHM_SIGNALS];
     alignas(APART) _Atomic uint64_t cells[SHM_CELLS];
 
@@ -85,7 +85,7 @@ struct segment {
     struct tombstones tombstones;
 
     /* Side by side, since a page for each would cost a crowded job a TLB miss for each. */
-    struct notice job_notices[SHM_MAX_NODES][2];
+    struct mailbox job_mailboxes[SHM_MAX_NODES][2];
     struct node_record nodes[];
 };
 
@@ -97,9 +97,9 @@ static inline enum node_state node_state(struct segment *segment, int rank)
     return (enum node_state)(atomic_load(&segment->nodes[rank].presence) % NODE_STATES);
 }
 
-static inline struct notice *slot_notices(struct segment *segment, int rank, int slot)
+static inline struct mailbox *slot_mailboxes(struct segment *segment, int rank, int slot)
 {
-    return slot == 0 ? segment->job_notices[rank] : segment->nodes[rank].notices[slot - 1];
+    return slot == 0 ? segment->job_mailboxes[rank] : segment->nodes[rank].mailboxes[slot - 1];
 }
 
 static inline size_t bulk_bytes(int slot)

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define PATROL_INTERVAL (100 * MILLISECOND)
+#define LIVENESS_INTERVAL (100 * MILLISECOND)
 
 /* The nodes of a job that was just killed take a moment to let go of their ranks. */
 #define DYING_TIME (300 * MILLISECOND)
@@ -17,7 +17,7 @@ void presence_announce_departure(struct segment *segment)
 {
     atomic_fetch_add(&segment->departures, 1);
     if (atomic_load(&segment->sleepers))
-        bell_ring(segment, CHANNEL_ALL);
+        futex_wake(segment, CHANNEL_ALL);
 }
 
 static void set_state(struct shm_box *box, enum node_state state)
@@ -42,12 +42,12 @@ static void mark_the_dead(struct shm_box *box, int own_rank)
 }
 
 /* One node at a time does the rounds for all, so the cost does not grow with the waiters. */
-void presence_patrol(struct shm_box *box)
+void presence_check_liveness(struct shm_box *box)
 {
     int64_t now = clock_now();
-    int64_t last = atomic_load_explicit(&box->segment->last_patrol, memory_order_relaxed);
-    if ((now - last >= PATROL_INTERVAL || last - now >= PATROL_INTERVAL) &&
-        atomic_compare_exchange_strong(&box->segment->last_patrol, &last, now))
+    int64_t last = atomic_load_explicit(&box->segment->last_liveness_check, memory_order_relaxed);
+    if ((now - last >= LIVENESS_INTERVAL || last - now >= LIVENESS_INTERVAL) &&
+        atomic_compare_exchange_strong(&box->segment->last_liveness_check, &last, now))
         mark_the_dead(box, box->rank);
 }
 
@@ -58,7 +58,7 @@ static int fail_job(struct shm_box *box)
     if (atomic_load(&segment->phase) == JOB_FORMING) {
         snprintf(segment->failure, sizeof segment->failure, "%.255s", fault_latest()->message);
         atomic_store(&segment->phase, JOB_FAILED);
-        bell_ring(segment, CHANNEL_ALL);
+        futex_wake(segment, CHANNEL_ALL);
     }
     return fault_latest()->code;
 }
@@ -128,7 +128,7 @@ static int sign_in(struct shm_box *box)
     set_state(box, NODE_PRESENT);
     if (++segment->joined == box->size) {
         atomic_store(&segment->phase, JOB_RUNNING);
-        bell_ring(segment, CHANNEL_ALL);
+        futex_wake(segment, CHANNEL_ALL);
     }
     return 0;
 }
@@ -150,7 +150,7 @@ static int try_to_join(struct shm_box *box, const char *job, bool patient)
     if (status == 0)
         status = sign_in(box);
     if (status == 0)
-        segment_drop_gate(&box->file);
+        segment_unlock(&box->file);
     else
         segment_close(&box->file, box->segment);
     return status;
@@ -205,8 +205,8 @@ int presence_test_start(struct shm_box *box)
 void presence_leave(struct shm_box *box)
 {
     struct segment *segment = box->segment;
-    bool gated = segment_take_gate(&box->file) == 0;
-    if (gated && atomic_load(&segment->phase) == JOB_FORMING) {
+    bool locked = segment_lock(&box->file) == 0;
+    if (locked && atomic_load(&segment->phase) == JOB_FORMING) {
         /* It gave up waiting. The rest may wait on, and it may come back. */
         set_state(box, NODE_ABSENT);
         segment->joined--;
@@ -214,7 +214,7 @@ void presence_leave(struct shm_box *box)
         set_state(box, NODE_LEFT);
         presence_announce_departure(segment);
     }
-    if (gated && !segment_is_occupied(&box->file))
+    if (locked && !segment_is_occupied(&box->file))
         segment_unlink(&box->file);
     segment_close(&box->file, segment);
 }

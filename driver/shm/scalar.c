@@ -7,10 +7,10 @@
  * row of the table of functions, and looks at nothing else until it has published.
  */
 #include "driver/os/float_mode.h"
-#include "notice.h"
+#include "shm_mailbox.h"
 
-/* Soon over, since exchange.c lingers too. */
-enum { SCALAR_SPINS = LINGER_SPINS / 4 };
+/* Soon over, since exchange.c spins too. */
+enum { SCALAR_SPINS = POLL_SPINS / 4 };
 
 /* The call again, with all that the table says of it as constants. */
 INLINE struct aggregate known_as(const struct aggregate *call, aggregate_kind kind)
@@ -28,14 +28,14 @@ INLINE struct aggregate known_as(const struct aggregate *call, aggregate_kind ki
 
 OUT_OF_LINE int hand_over(struct shm_group *group, const struct aggregate *call)
 {
-    if (bell_is_awaited(group->segment, group->channel))
+    if (has_sleepers(group->segment, group->channel))
         exchange_wake_if_last(group);
     return exchange_take_over(group, call);
 }
 
-INLINE bool hear_all(struct shm_group *group, uint64_t heading)
+INLINE bool hear_all(struct shm_group *group, uint64_t header)
 {
-    if (UNLIKELY(bell_is_awaited(group->segment, group->channel)) ||
+    if (UNLIKELY(has_sleepers(group->segment, group->channel)) ||
         UNLIKELY(!pace_has_own_core(&group->box->pace)))
         return false;
 #ifdef __x86_64__
@@ -43,8 +43,8 @@ INLINE bool hear_all(struct shm_group *group, uint64_t heading)
     __builtin_ia32_lfence();
 #endif
     int turns = SCALAR_SPINS;
-    for (struct notice *const *other = group->others; *other; other++) {
-        while (heading_of(&(*other)[heading % 2]) != heading) {
+    for (struct mailbox *const *other = group->others; *other; other++) {
+        while (header_of(&(*other)[header % 2]) != header) {
             if (UNLIKELY(--turns == 0))
                 return false;
             cpu_relax();
@@ -63,14 +63,14 @@ INLINE int exchange_scalar(struct shm_group *group, const struct aggregate *give
         return exchange_start(group, given, true);
 
     uint32_t step = step_of(group) + 1;
-    struct notice *mine = &group->own[step % 2];
-    uint64_t heading = heading_for(step, &call);
+    struct mailbox *mine = &group->own[step % 2];
+    uint64_t header = header_for(step, &call);
     aggregate_put(&call, &piece, mine->data);
-    publish(group, mine, heading);
+    publish(group, mine, header);
 
     aggregate_put(&call, &piece, group->own_part);
     if ((type_is_float(call.type) && UNLIKELY(!float_mode_is_standard())) ||
-        !hear_all(group, heading))
+        !hear_all(group, header))
         return hand_over(group, given);
     aggregate_get(&call, &piece, group->inline_parts[step % 2]);
     return 0;
@@ -84,4 +84,4 @@ INLINE int exchange_scalar(struct shm_group *group, const struct aggregate *give
 #define ENTRY(KIND, ...) [AGGREGATE_##KIND] = scalar_##KIND,
 
 EACH_FUNCTION(DEFINE)
-const struct short_cuts shm_short_cuts = {{EACH_FUNCTION(ENTRY)}};
+const struct fast_paths shm_fast_paths = {{EACH_FUNCTION(ENTRY)}};

@@ -13,9 +13,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define GATE_PATIENCE (30 * SECOND)
+#define SEGMENT_LOCK_TIMEOUT (30 * SECOND)
 
-enum { GATE_BYTE = 0, FIRST_RANK_BYTE = 1, OPEN_FLAGS = O_RDWR | O_CLOEXEC | O_NOFOLLOW };
+enum { SEGMENT_LOCK_BYTE = 0, FIRST_RANK_BYTE = 1, OPEN_FLAGS = O_RDWR | O_CLOEXEC | O_NOFOLLOW };
 
 static bool open_file(struct segment_file *file, int flags)
 {
@@ -49,31 +49,31 @@ static bool is_locked(const struct segment_file *file, int byte, int bytes)
     return fcntl(file->descriptor, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
 }
 
-bool segment_try_gate(const struct segment_file *file)
+bool segment_try_lock(const struct segment_file *file)
 {
-    return set_lock(file, F_WRLCK, GATE_BYTE);
+    return set_lock(file, F_WRLCK, SEGMENT_LOCK_BYTE);
 }
 
 /* It polls, because a holder that is stopped in a debugger must not block us for ever. */
-int segment_take_gate(const struct segment_file *file)
+int segment_lock(const struct segment_file *file)
 {
     int64_t began = clock_now();
-    while (!segment_try_gate(file)) {
+    while (!segment_try_lock(file)) {
         if (errno != EAGAIN && errno != EACCES)
             return fault_errno("cannot lock %s", file->path);
         if (interrupt_check_open() < 0)
             return fault_latest()->code;
         int64_t waited = clock_now() - began;
-        if (waited > GATE_PATIENCE)
+        if (waited > SEGMENT_LOCK_TIMEOUT)
             return fault_set(PAPERS_EBUSY, "a stopped process keeps %s locked", file->path);
         clock_sleep(clock_min(20 * MICROSECOND + waited / 4, 10 * MILLISECOND));
     }
     return 0;
 }
 
-void segment_drop_gate(const struct segment_file *file)
+void segment_unlock(const struct segment_file *file)
 {
-    set_lock(file, F_UNLCK, GATE_BYTE);
+    set_lock(file, F_UNLCK, SEGMENT_LOCK_BYTE);
 }
 
 bool segment_claim_rank(const struct segment_file *file, int rank)
@@ -136,7 +136,7 @@ int segment_open(struct segment_file *file, const char *job, bool anonymous)
     for (;;) {
         if (!open_file(file, OPEN_FLAGS | O_CREAT))
             return fault_errno("cannot open %s", file->path);
-        int status = is_private(file) ? segment_take_gate(file)
+        int status = is_private(file) ? segment_lock(file)
                                       : fault_set(PAPERS_ESYS,
                                                   "%s is not private to this user: remove it, or "
                                                   "choose another PAPERS_JOB",
@@ -199,7 +199,7 @@ void segment_sweep(void)
                 (int)sizeof file.path ||
             !open_file(&file, OPEN_FLAGS | O_NONBLOCK))
             continue;
-        if (is_private(&file) && segment_try_gate(&file) && !segment_is_occupied(&file))
+        if (is_private(&file) && segment_try_lock(&file) && !segment_is_occupied(&file))
             segment_unlink(&file);
         segment_close(&file, NULL);
     }

@@ -1,7 +1,7 @@
 /*
  * The file in /dev/shm behind a job. The kernel drops its locks when a process ends, however that
- * happens, so they tell who is alive: each node holds one for its rank. One more, the gate, orders
- * joining, leaving and the allocation of cells. None is on the hot path.
+ * happens, so they tell who is alive: each node holds one for its rank. One more, segment_lock(),
+ * orders joining, leaving and the allocation of cells. None is on the hot path.
  */
 #ifndef DRIVER_SHM_SEGMENT_H
 #define DRIVER_SHM_SEGMENT_H
@@ -16,7 +16,7 @@ struct segment_file {
     size_t mapped_bytes;
 };
 
-/* Opens the job's file, making an empty one if need be, and takes the gate. */
+/* Opens the job's file, making an empty one if need be, and takes the segment lock. */
 int segment_open(struct segment_file *file, const char *job, bool anonymous);
 
 /* Unmaps and closes it, which drops its locks. */
@@ -31,12 +31,12 @@ int segment_map(struct segment_file *file, struct segment **segment);
 /* Backs a range with memory now, so that a full /dev/shm is an error and not a SIGBUS. */
 bool segment_reserve(const struct segment_file *file, size_t offset, size_t bytes);
 
-/* Frees the job's name for its next run. The caller holds the gate. */
+/* Frees the job's name for its next run. The caller holds the segment lock. */
 void segment_unlink(const struct segment_file *file);
 
-bool segment_try_gate(const struct segment_file *file);
-int segment_take_gate(const struct segment_file *file);
-void segment_drop_gate(const struct segment_file *file);
+bool segment_try_lock(const struct segment_file *file);
+int segment_lock(const struct segment_file *file);
+void segment_unlock(const struct segment_file *file);
 
 bool segment_claim_rank(const struct segment_file *file, int rank);
 

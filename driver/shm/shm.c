@@ -79,13 +79,13 @@ static int test_start(struct shm_group *job)
     return status;
 }
 
-static int shm_test(struct box_group *base, struct operation *operation, bool linger)
+static int shm_test(struct box_group *base, struct operation *operation, bool may_spin)
 {
     struct shm_group *group = (struct shm_group *)base;
     struct shm_box *box = group->box;
     switch (operation->kind) {
     case OPERATION_AGGREGATE:
-        return exchange_test(group, &operation->aggregate, linger);
+        return exchange_test(group, &operation->aggregate, may_spin);
     case OPERATION_JOIN:
         return is_whole_job(group) ? test_start(group) : forming_test(group);
     case OPERATION_SIGNAL:
@@ -97,12 +97,12 @@ static int shm_test(struct box_group *base, struct operation *operation, bool li
     }
 }
 
-static int shm_start(struct box_group *group, struct operation *operation, bool linger)
+static int shm_start(struct box_group *group, struct operation *operation, bool may_spin)
 {
     if (operation->kind == OPERATION_AGGREGATE)
-        return exchange_start((struct shm_group *)group, &operation->aggregate, linger);
+        return exchange_start((struct shm_group *)group, &operation->aggregate, may_spin);
     if (operation->kind != OPERATION_CELL)
-        return shm_test(group, operation, linger);
+        return shm_test(group, operation, may_spin);
     operation->result = shm_cell(((struct shm_group *)group)->segment, operation);
     return 0;
 }
@@ -129,7 +129,7 @@ static void shm_blame_missing(struct box_group *base, const struct operation *op
 static int shm_node_status(struct box *base, int job_rank)
 {
     struct shm_box *box = (struct shm_box *)base;
-    presence_patrol(box);
+    presence_check_liveness(box);
     enum node_state state = node_state(box->segment, job_rank);
     return state == NODE_DEAD ? PAPERS_EDEAD : state == NODE_LEFT ? PAPERS_ELEFT : 0;
 }
@@ -142,7 +142,7 @@ const struct driver shm_driver = {.name = "shm",
                                   .group_free = slots_free,
                                   .start = shm_start,
                                   .test = shm_test,
-                                  .short_cuts = &shm_short_cuts,
+                                  .fast_paths = &shm_fast_paths,
                                   .blame_missing = shm_blame_missing,
                                   .idle = shm_idle,
                                   .signal_peek = shm_signal_peek,

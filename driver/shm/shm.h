@@ -25,16 +25,16 @@ struct shm_box {
 };
 
 struct member {
-    int rank;               /* in the job */
-    int slot;               /* -1 until it is found */
-    struct notice *notices; /* its two, by the step's parity */
+    int rank;                  /* in the job */
+    int slot;                  /* -1 until it is found */
+    struct mailbox *mailboxes; /* its two, by the step's parity */
 };
 
 struct shm_group {
     struct box_group base;
-    struct notice *own;
-    struct notice **others; /* ends with NULL */
-    int neighbours;         /* the others after this many never run on this node's cores */
+    struct mailbox *own;
+    struct mailbox **others; /* ends with NULL */
+    int neighbours;          /* the others after this many never run on this node's cores */
     struct shm_box *box;
     struct segment *segment;
     uint32_t channel;
@@ -51,7 +51,7 @@ struct shm_group {
     char *own_bulk;
     size_t bulk_bytes;
 
-    /* A reader takes a notice's cache line away from its writer, who therefore keeps a copy. */
+    /* A reader takes a mailbox's cache line away from its writer, who therefore keeps a copy. */
     alignas(8) unsigned char own_part[INLINE_BYTES];
 
     struct member *members;
@@ -69,10 +69,10 @@ enum { CHANNEL_SIGNALS = 1, CHANNEL_ACKNOWLEDGEMENTS = 2, CHANNEL_JOB = 4, CHANN
 
 /* sleep.c */
 void shm_idle(struct box_group *group, struct idle *idle);
-void bell_ring(struct segment *segment, uint32_t channels);
+void futex_wake(struct segment *segment, uint32_t channels);
 
 /* Call after the store that a sleeper waits for. sleep.c says why no fence is needed. */
-static inline bool bell_is_awaited(struct segment *segment, uint32_t channels)
+static inline bool has_sleepers(struct segment *segment, uint32_t channels)
 {
     atomic_signal_fence(memory_order_seq_cst);
     return atomic_load_explicit(&segment->sleepers, memory_order_relaxed) & channels;
@@ -82,7 +82,7 @@ static inline bool bell_is_awaited(struct segment *segment, uint32_t channels)
 int presence_join(struct shm_box *box, const struct job_spec *spec);
 int presence_test_start(struct shm_box *box);
 void presence_leave(struct shm_box *box);
-void presence_patrol(struct shm_box *box);
+void presence_check_liveness(struct shm_box *box);
 void presence_announce_departure(struct segment *segment);
 
 /* Collects the nodes that a wait is stuck on for good. The dead are named before those that left.
@@ -122,14 +122,14 @@ bool forming_has_entered(const struct shm_group *group, int member);
 void forming_publish(struct shm_box *box, int64_t patience);
 
 /* exchange.c */
-int exchange_start(struct shm_group *group, const struct aggregate *call, bool linger);
-int exchange_test(struct shm_group *group, const struct aggregate *call, bool linger);
+int exchange_start(struct shm_group *group, const struct aggregate *call, bool may_spin);
+int exchange_test(struct shm_group *group, const struct aggregate *call, bool may_spin);
 int exchange_take_over(struct shm_group *group, const struct aggregate *call);
 bool exchange_has_heard(const struct shm_group *group, int member);
 void exchange_wake_if_last(struct shm_group *group);
 
 /* scalar.c */
-extern const struct short_cuts shm_short_cuts;
+extern const struct fast_paths shm_fast_paths;
 
 /* cells.c */
 uint64_t shm_cell(struct segment *segment, const struct operation *operation);

@@ -39,14 +39,14 @@ int shm_allocate_cells(struct shm_box *box, struct operation *operation)
 {
     int status = PAPERS_PENDING;
     pthread_mutex_lock(&box->lock);
-    if (segment_try_gate(&box->file)) {
+    if (segment_try_lock(&box->file)) {
         status = 0;
         if (operation->kind == OPERATION_CELLS_ALLOC)
             status = claim(box->segment, operation);
         else
             cells_release(box->segment->cells_taken, operation->cells.first,
                           operation->cells.count);
-        segment_drop_gate(&box->file);
+        segment_unlock(&box->file);
     }
     pthread_mutex_unlock(&box->lock);
     return status;

@@ -64,9 +64,9 @@ int shm_signal_send(struct shm_box *box, struct operation *operation)
     pthread_mutex_unlock(&box->lock);
     /* A sender that only tries never idles, and the window may be full because of a dead node. */
     if (status == PAPERS_EBUSY)
-        presence_patrol(box);
-    if (status == 0 && bell_is_awaited(box->segment, CHANNEL_SIGNALS))
-        bell_ring(box->segment, CHANNEL_SIGNALS);
+        presence_check_liveness(box);
+    if (status == 0 && has_sleepers(box->segment, CHANNEL_SIGNALS))
+        futex_wake(box->segment, CHANNEL_SIGNALS);
     return status;
 }
 
@@ -90,8 +90,8 @@ void shm_signal_acknowledge(struct box *base, uint64_t count)
     struct shm_box *box = (struct shm_box *)base;
     atomic_store_explicit(&box->segment->nodes[box->rank].acknowledged, count,
                           memory_order_release);
-    if (bell_is_awaited(box->segment, CHANNEL_ACKNOWLEDGEMENTS))
-        bell_ring(box->segment, CHANNEL_ACKNOWLEDGEMENTS);
+    if (has_sleepers(box->segment, CHANNEL_ACKNOWLEDGEMENTS))
+        futex_wake(box->segment, CHANNEL_ACKNOWLEDGEMENTS);
 }
 
 int shm_signal_flush(struct shm_box *box, uint64_t count)

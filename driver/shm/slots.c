@@ -48,13 +48,13 @@ void slots_place_member(struct shm_group *group, int index, int slot)
     member->slot = slot;
     char *bulk = (char *)box->segment + bulk_offset(box->size, member->rank, slot);
     int me = group->base.rank;
-    member->notices = slot_notices(box->segment, member->rank, slot);
+    member->mailboxes = slot_mailboxes(box->segment, member->rank, slot);
     if (index == me)
         group->own_bulk = bulk;
-    *(index == me ? &group->own : &group->others[index - (index > me)]) = member->notices;
+    *(index == me ? &group->own : &group->others[index - (index > me)]) = member->mailboxes;
     for (int parity = 0; parity < 2; parity++) {
         group->inline_parts[parity][index] =
-            index == me ? group->own_part : member->notices[parity].data;
+            index == me ? group->own_part : member->mailboxes[parity].data;
         group->bulk_parts[parity][index] = bulk + (size_t)parity * bulk_bytes(slot);
     }
 }
@@ -92,14 +92,14 @@ void slots_list_neighbours_first(struct shm_group *job)
     for (int rank = 0; rank < job->base.size; rank++)
         if (nodes[rank].session != nodes[me].session)
             return;
-    int strangers_from = job->base.size - 1;
+    int remote_from = job->base.size - 1;
     job->neighbours = 0;
     for (int rank = 0; rank < job->base.size; rank++) {
         cpu_set_t shared;
         CPU_AND(&shared, &nodes[me].cores, &nodes[rank].cores);
         if (rank != me)
-            job->others[CPU_COUNT(&shared) > 0 ? job->neighbours++ : --strangers_from] =
-                job->members[rank].notices;
+            job->others[CPU_COUNT(&shared) > 0 ? job->neighbours++ : --remote_from] =
+                job->members[rank].mailboxes;
     }
 }
 
@@ -149,7 +149,7 @@ static void take_slot(struct shm_group *group, int slot)
     atomic_store(&own->refusal, 0);
     atomic_store(&own->key, group->key);
     for (int parity = 0; parity < 2; parity++)
-        atomic_store(&group->own[parity].heading, 0);
+        atomic_store(&group->own[parity].header, 0);
 }
 
 int slots_open(struct box *base, const struct group_spec *spec, struct box_group **opened)

@@ -340,7 +340,7 @@ static bool is_beat_due(const struct broker *b)
     return clock_now() - b->last_beat >= BEAT_PERIOD;
 }
 
-static void tend(struct broker *b)
+static void service(struct broker *b)
 {
     struct cable *cable = &b->cable;
     bool beat_due = is_beat_due(b);
@@ -431,7 +431,7 @@ _Noreturn void broker_serve(const struct carrier *carrier, const char *arguments
     admit(&b);
     while (b.slots) {
         await_event(&b);
-        tend(&b);
+        service(&b);
         if (b.slots && b.events[LISTENER].revents)
             admit(&b);
     }

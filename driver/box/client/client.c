@@ -10,7 +10,7 @@
 /* A transport has one caller at a time, so a wait on it is cut into slices. */
 #define SLICE (10 * MILLISECOND)
 #define SHARED_SLICE (200 * MICROSECOND)
-#define LINGER (50 * MICROSECOND)
+#define SPIN_TIME (50 * MICROSECOND)
 
 /* So that a box that never stops talking cannot keep a call from returning. */
 enum { MESSAGES_AT_ONCE = 256 };
@@ -165,14 +165,14 @@ static int outcome(struct wire_group *g, const struct operation *operation)
 }
 
 /* It stops at the operation's end, since each look at the port costs time. */
-static int drive(struct wire_group *g, const struct operation *operation, bool linger)
+static int drive(struct wire_group *g, const struct operation *operation, bool may_spin)
 {
     struct wire *w = wire_of(g);
     int status = outcome(g, operation);
 
     for (int i = 0; status == PAPERS_PENDING && i < MESSAGES_AT_ONCE; i++) {
-        if (linger)
-            wire_pause(w, LINGER);
+        if (may_spin)
+            wire_pause(w, SPIN_TIME);
         bool took = wire_take(w);
         status = outcome(g, operation);
         if (!took || atomic_load_explicit(&w->contenders, memory_order_relaxed))
@@ -183,7 +183,7 @@ static int drive(struct wire_group *g, const struct operation *operation, bool l
     return status;
 }
 
-int wire_start(struct box_group *group, struct operation *operation, bool linger)
+int wire_start(struct box_group *group, struct operation *operation, bool may_spin)
 {
     struct wire_group *g = (struct wire_group *)group;
     struct wire *w = wire_of(g);
@@ -195,7 +195,7 @@ int wire_start(struct box_group *group, struct operation *operation, bool linger
          * The caller may now compute, so its arrival must not go to a wire that was disarmed. And
          * a node that never has to wait would leave the count unread.
          */
-        if ((!linger && w->armed) || w->audit.asked)
+        if ((!may_spin && w->armed) || w->audit.asked)
             take_all(w);
         g->operation = operation;
         g->spoilage.reason = 0;
@@ -206,17 +206,17 @@ int wire_start(struct box_group *group, struct operation *operation, bool linger
     } else {
         wire_start_one_sided(w, operation);
     }
-    int status = linger ? drive(g, operation, true) : outcome(g, operation);
+    int status = may_spin ? drive(g, operation, true) : outcome(g, operation);
     wire_unlock(w);
     return status;
 }
 
-int wire_test(struct box_group *group, struct operation *operation, bool linger)
+int wire_test(struct box_group *group, struct operation *operation, bool may_spin)
 {
     struct wire_group *g = (struct wire_group *)group;
 
     wire_lock(wire_of(g));
-    int status = drive(g, operation, linger);
+    int status = drive(g, operation, may_spin);
     wire_unlock(wire_of(g));
     return status;
 }
