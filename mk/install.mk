@@ -35,7 +35,7 @@ install-host: $(ALL)
 
 install-mpi: install-host
 ifneq ($(strip $(FOUND_MPIS)),)
-	install -m 644 -t "$(DEST)/lib" $(LOADER) $(SHIMS) $(MESH_PLUGINS)
+	install -m 644 -t "$(DEST)/lib" $(LOADER) $(SHIMS) $(MPIBOX_PLUGINS)
 	install -m 644 -t "$(DEST)/lib/papers" $(BENCH_PLUGINS)
 	ln -sf libpapers-mpi.so "$(DEST)/lib/libpapers-openmpi.so"
 endif

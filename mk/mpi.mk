@@ -14,12 +14,12 @@ mpi_objects = $(patsubst %.c,$(BUILD)/obj/$(1)/%.o,$(2))
 
 LOADER := $(BUILD)/lib/libpapers-mpi.so
 SHIMS := $(FOUND_MPIS:%=$(BUILD)/lib/libpapers-shim-%.so)
-MESH_PLUGINS := $(FOUND_MPIS:%=$(BUILD)/lib/libpapers-over-%.so)
+MPIBOX_PLUGINS := $(FOUND_MPIS:%=$(BUILD)/lib/libpapers-over-%.so)
 BENCH_PLUGINS := $(FOUND_MPIS:%=$(BUILD)/lib/papers/bench-%.so)
 LOADER_OS := $(wildcard driver/os/elf_*.c) driver/os/value.c
 SHIM_OS := $(LOADER_OS) $(addprefix driver/os/,archive_folder.c installed.c unshared.c json.c utf8.c)
 
-ALL += $(MESH_PLUGINS) $(BENCH_PLUGINS) $(if $(SHIMS),$(BUILD)/lib/libpapers-openmpi.so)
+ALL += $(MPIBOX_PLUGINS) $(BENCH_PLUGINS) $(if $(SHIMS),$(BUILD)/lib/libpapers-openmpi.so)
 TIDY_FLAGS += -DSHIM_ABI=0 $(if $(FOUND_MPIS),$(call mpi_includes,$(firstword $(FOUND_MPIS))))
 
 define mpi_rules

@@ -50,7 +50,7 @@ folder_objects = $(call objects,$(wildcard tests/$(1)/*.c))
 wrap = $(1:%=-Wl,--wrap=%)
 
 # These are clients of the library, and those reach inside it.
-CLIENTS := conformance afapi_node models_node shm_node shm_costs shm_corners ordering mesh_node \
+CLIENTS := conformance afapi_node models_node shm_node shm_costs shm_corners ordering mpibox_node \
 	interrupted forking trace_node overlap stuck actor soak
 INSIDERS := scenario hosted engine_programs engine_cases engine_messages quick_add_cases engine_node \
 	rounds_node frames link_speed link_faults wire_faults emu_node emu_usb count_cores typed_values \

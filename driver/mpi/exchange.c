@@ -4,7 +4,7 @@
  * name who is missing, and a member that has entered need do nothing more for the others.
  */
 #include "driver/steps.h"
-#include "mesh.h"
+#include "mpibox.h"
 
 #include <stdlib.h>
 
@@ -24,7 +24,7 @@ static struct span span_for(const struct box_group *group, const struct aggregat
     return wanted ? step_span(group, call, member) : (struct span){0, 0};
 }
 
-static void send_parts(struct mesh_group *group, const struct aggregate *call)
+static void send_parts(struct mpibox_group *group, const struct aggregate *call)
 {
     struct message head = {
         .kind = MESSAGE_PART,
@@ -36,18 +36,18 @@ static void send_parts(struct mesh_group *group, const struct aggregate *call)
         if (i == 0)
             group->parts[member] = body;
         else
-            mesh_send(group->mesh, group->members[member].job_rank, head, body,
-                      span.count * aggregate_element(call));
+            mpibox_send(group->box, group->members[member].job_rank, head, body,
+                        span.count * aggregate_element(call));
     }
 }
 
-static bool make_room(struct mesh_group *group, size_t bytes)
+static bool make_room(struct mpibox_group *group, size_t bytes)
 {
     if (bytes < group->own_capacity)
         return true;
     char *larger = realloc(group->own_part, bytes + 1);
     if (!larger) {
-        mesh_fail(group->mesh, PAPERS_ENOMEM, "out of memory");
+        mpibox_fail(group->box, PAPERS_ENOMEM, "out of memory");
         return false;
     }
     group->own_part = larger;
@@ -55,7 +55,7 @@ static bool make_room(struct mesh_group *group, size_t bytes)
     return true;
 }
 
-static void send_piece(struct mesh_group *group, const struct aggregate *call, size_t first)
+static void send_piece(struct mpibox_group *group, const struct aggregate *call, size_t first)
 {
     size_t size = (size_t)group->base.size;
     size_t count = call->count - first;
@@ -70,22 +70,22 @@ static void send_piece(struct mesh_group *group, const struct aggregate *call, s
     send_parts(group, call);
 }
 
-/* A signal comes by way of the home, so a part that was sent after it can overtake it. */
-static bool signals_have_caught_up(const struct mesh_group *group)
+/* A signal comes by way of the server, so a part that was sent after it can overtake it. */
+static bool signals_have_caught_up(const struct mpibox_group *group)
 {
     for (int i = 0; i < group->base.size; i++) {
-        const struct parcel *part = group->members[i].parts;
-        if (part && part->head.signals > group->mesh->signal_count)
+        const struct queued_message *part = group->members[i].parts;
+        if (part && part->head.signals > group->box->signal_count)
             return false;
     }
     return true;
 }
 
-static int compare_calls(const struct mesh_group *group, const struct aggregate *call)
+static int compare_calls(const struct mpibox_group *group, const struct aggregate *call)
 {
     int status = 0;
     for (int i = 0; i < group->base.size; i++) {
-        const struct parcel *part = group->members[i].parts;
+        const struct queued_message *part = group->members[i].parts;
         if (!part || (part->head.group.signature == aggregate_signature(call) &&
                       part->head.group.value == call->count))
             continue;
@@ -98,7 +98,7 @@ static int compare_calls(const struct mesh_group *group, const struct aggregate 
     return status;
 }
 
-static void use_parts(struct mesh_group *group, const struct aggregate *call)
+static void use_parts(struct mpibox_group *group, const struct aggregate *call)
 {
     for (int i = 0; i < group->base.size; i++)
         if (group->members[i].parts)
@@ -116,9 +116,9 @@ static void use_parts(struct mesh_group *group, const struct aggregate *call)
         aggregate_copy(group->own_part + own.first * element, share, own.count * element);
 }
 
-static int finish_step(struct mesh_group *group, const struct aggregate *call)
+static int finish_step(struct mpibox_group *group, const struct aggregate *call)
 {
-    int status = mesh_group_await(group, OPERATION_AGGREGATE);
+    int status = mpibox_group_await(group, OPERATION_AGGREGATE);
     if (status)
         return status;
     if (!signals_have_caught_up(group))
@@ -128,13 +128,13 @@ static int finish_step(struct mesh_group *group, const struct aggregate *call)
         use_parts(group, call);
     for (int i = 0; i < group->base.size; i++)
         if (group->members[i].parts)
-            parcel_remove(&group->members[i].parts);
+            message_dequeue(&group->members[i].parts);
     return status;
 }
 
-int mesh_exchange_test(struct mesh_group *group, const struct aggregate *call)
+int mpibox_exchange_test(struct mpibox_group *group, const struct aggregate *call)
 {
-    while (!group->mesh->failure.code) {
+    while (!group->box->failure.code) {
         int status = finish_step(group, call);
         if (status)
             return status;
@@ -148,10 +148,10 @@ int mesh_exchange_test(struct mesh_group *group, const struct aggregate *call)
             return 0;
         }
     }
-    return fault_restore(&group->mesh->failure);
+    return fault_restore(&group->box->failure);
 }
 
-void mesh_exchange_start(struct mesh_group *group, const struct aggregate *call)
+void mpibox_exchange_start(struct mpibox_group *group, const struct aggregate *call)
 {
     send_piece(group, call, 0);
 }

@@ -1,9 +1,10 @@
 /*
- * MPICH stops locking before it runs a finalizing callback, and aborts if that catches the courier
- * inside it. So the courier is stopped on the way into MPI_Finalize, beneath any profiler.
+ * MPICH stops locking before it runs a finalizing callback, and aborts if that catches the progress
+ * thread inside it. So the progress thread is stopped on the way into MPI_Finalize, beneath any
+ * profiler.
  */
 #include "driver/os/elf_redirect.h"
-#include "mesh.h"
+#include "mpibox.h"
 
 #include <dlfcn.h>
 
@@ -11,11 +12,11 @@ static int (*real_finalize)(void);
 
 static int finalize(void)
 {
-    mesh_dismiss_courier();
+    mpibox_stop_progress_thread();
     return real_finalize();
 }
 
-bool mesh_intercept_finalize(void *library)
+bool mpibox_intercept_finalize(void *library)
 {
     void *profiled = dlsym(library, "MPI_Finalize"), *real = dlsym(library, "PMPI_Finalize");
     real_finalize = (int (*)(void))real;

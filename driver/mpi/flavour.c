@@ -97,7 +97,7 @@ static int choose(const char *arguments, const struct mpi_flavour **flavour)
 }
 
 /* The file that holds this code: libpapers.so, or a program that was linked statically. */
-/* The courier thread and the exit handler outlive a dlclose(). */
+/* The progress thread and the exit handler outlive a dlclose(). */
 static void stay_loaded(void)
 {
     Dl_info info;

@@ -1,10 +1,10 @@
 /*
- * What belongs to the process: MPI's start and end, and the courier, a thread that moves messages
+ * What belongs to the process: MPI's start and end, and the progress thread, which moves messages
  * while the program computes or has closed the job. MPI starts only once, so it ends at exit.
  */
 #include "driver/os/interrupt.h"
 #include "flavour.h"
-#include "mesh.h"
+#include "mpibox.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -14,21 +14,21 @@
 
 #define FAILURE_GRACE (1 * SECOND)       /* for the others to report a failure in their own words */
 #define ATTENDED_NAP (1 * MILLISECOND)   /* while the program's own calls move the messages */
-#define SERVING_SPIN (100 * MICROSECOND) /* questions come in runs */
+#define SERVING_SPIN (100 * MICROSECOND) /* requests come in runs */
 
-pthread_mutex_t mesh_lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t mpibox_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
     const struct mpi_flavour *flavour;
     const struct mpi_plugin *plugin; /* NULL until MPI has started */
     struct mpi_world world;
     _Atomic pid_t owner; /* 0 until MPI has started */
-    struct mesh *meshes;
-    int64_t courier_deadline;
-    bool has_courier, finalized;
+    struct mpibox *boxes;
+    int64_t progress_deadline;
+    bool has_progress_thread, finalized;
 } process;
 
-/* The courier needs MPI_THREAD_MULTIPLE. These ask it of a program's own plain MPI_Init. */
+/* The progress thread needs MPI_THREAD_MULTIPLE. These ask it of a program's own plain MPI_Init. */
 __attribute__((constructor)) static void ask_for_threads(void)
 {
     if (!flavour_arguments(getenv("PAPERS_BOX")))
@@ -37,18 +37,17 @@ __attribute__((constructor)) static void ask_for_threads(void)
     setenv("OMPI_MPI_THREAD_LEVEL", "3", 0);
 }
 
-static void mesh_free(struct mesh *mesh)
+static void mpibox_free(struct mpibox *box)
 {
-    mesh_groups_free(mesh);
-    free(mesh->home);
-    free(mesh);
+    mpibox_groups_free(box);
+    free(box->server);
+    free(box);
 }
 
 /* Nothing more will be sent or received. */
-static bool is_over(const struct mesh *mesh)
+static bool is_over(const struct mpibox *box)
 {
-    return !mesh->failure.code && mesh->ended == mesh->size &&
-           !mesh->plugin->is_sending(mesh->channel);
+    return !box->failure.code && box->ended == box->size && !box->plugin->is_sending(box->channel);
 }
 
 struct counts {
@@ -58,10 +57,10 @@ struct counts {
 static struct counts count_all(void)
 {
     struct counts counts = {0};
-    for (const struct mesh *mesh = process.meshes; mesh; mesh = mesh->next) {
-        counts.activity += mesh->activity;
-        counts.polls += mesh->polls;
-        counts.served += mesh->served;
+    for (const struct mpibox *box = process.boxes; box; box = box->next) {
+        counts.activity += box->activity;
+        counts.polls += box->polls;
+        counts.served += box->served;
     }
     return counts;
 }
@@ -72,37 +71,37 @@ static void abort_job(int status)
     process.plugin->abort(status);
 }
 
-static void tend_all(void)
+static void progress_all(void)
 {
-    for (struct mesh **place = &process.meshes; *place;) {
-        struct mesh *mesh = *place;
-        mesh_drain(mesh);
-        mesh_probe(mesh);
+    for (struct mpibox **place = &process.boxes; *place;) {
+        struct mpibox *box = *place;
+        mpibox_drain(box);
+        mpibox_probe(box);
         /* The others cannot be told, and would wait for this node for ever. */
-        if (mesh->failure.code && clock_now() - mesh->failed_at > FAILURE_GRACE)
+        if (box->failure.code && clock_now() - box->failed_at > FAILURE_GRACE)
             abort_job(EXIT_FAILURE);
-        if (!is_over(mesh)) {
-            place = &mesh->next;
+        if (!is_over(box)) {
+            place = &box->next;
             continue;
         }
-        *place = mesh->next;
-        mesh->plugin->close(mesh->channel);
-        mesh->channel = NULL;
-        mesh_fail(mesh, PAPERS_EBOX, "MPI has been finalized");
-        if (mesh->closed)
-            mesh_free(mesh);
+        *place = box->next;
+        box->plugin->close(box->channel);
+        box->channel = NULL;
+        mpibox_fail(box, PAPERS_EBOX, "MPI has been finalized");
+        if (box->closed)
+            mpibox_free(box);
     }
 }
 
-/* Tends the meshes until all are over, or the deadline, which may move during a nap. */
-static void tend_until(const int64_t *deadline)
+/* Makes progress on the boxes until all are over, or the deadline, which may move during a nap. */
+static void progress_until(const int64_t *deadline)
 {
     struct counts before = count_all();
     int64_t active_at = clock_now();
     int64_t served_at = 0;
-    while (process.meshes && clock_now() < *deadline) {
+    while (process.boxes && clock_now() < *deadline) {
         bool attended = count_all().polls != before.polls;
-        tend_all();
+        progress_all();
         struct counts after = count_all();
         int64_t now = clock_now();
         if (after.activity != before.activity)
@@ -111,54 +110,54 @@ static void tend_until(const int64_t *deadline)
             served_at = now;
         before = after;
 
-        int64_t nap = mesh_nap(now - active_at);
-        pthread_mutex_unlock(&mesh_lock);
+        int64_t nap = mpibox_nap(now - active_at);
+        pthread_mutex_unlock(&mpibox_lock);
         if (attended || now - served_at > SERVING_SPIN)
             clock_sleep(attended && nap < ATTENDED_NAP ? ATTENDED_NAP : nap);
-        pthread_mutex_lock(&mesh_lock);
+        pthread_mutex_lock(&mpibox_lock);
     }
 }
 
-static void *run_courier(void *unused)
+static void *run_progress_thread(void *unused)
 {
-    pthread_mutex_lock(&mesh_lock);
-    tend_until(&process.courier_deadline);
-    process.has_courier = false;
-    pthread_mutex_unlock(&mesh_lock);
+    pthread_mutex_lock(&mpibox_lock);
+    progress_until(&process.progress_deadline);
+    process.has_progress_thread = false;
+    pthread_mutex_unlock(&mpibox_lock);
     return unused;
 }
 
-static int start_courier(void)
+static int start_progress_thread(void)
 {
-    if (process.has_courier || !process.world.threaded)
+    if (process.has_progress_thread || !process.world.threaded)
         return 0;
     /* The program's signals are not for this thread. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t courier;
-    process.courier_deadline = INT64_MAX;
-    int error = pthread_create(&courier, NULL, run_courier, NULL);
+    pthread_t thread;
+    process.progress_deadline = INT64_MAX;
+    int error = pthread_create(&thread, NULL, run_progress_thread, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error)
         return fault_set(PAPERS_ESYS, "cannot start the mpi driver's thread: %s", strerror(error));
-    pthread_setname_np(courier, "papers-mpi");
-    pthread_detach(courier);
-    process.has_courier = true;
+    pthread_setname_np(thread, "papers-mpi");
+    pthread_detach(thread);
+    process.has_progress_thread = true;
     return 0;
 }
 
-void mesh_dismiss_courier(void)
+void mpibox_stop_progress_thread(void)
 {
-    pthread_mutex_lock(&mesh_lock);
+    pthread_mutex_lock(&mpibox_lock);
     process.world.threaded = false;
-    process.courier_deadline = 0;
-    pthread_mutex_unlock(&mesh_lock);
+    process.progress_deadline = 0;
+    pthread_mutex_unlock(&mpibox_lock);
 }
 
-static bool has_begun(const struct mesh *mesh)
+static bool has_begun(const struct mpibox *box)
 {
-    return mesh->groups && mesh->groups->joined == mesh->size;
+    return box->groups && box->groups->joined == box->size;
 }
 
 /*
@@ -168,23 +167,23 @@ static bool has_begun(const struct mesh *mesh)
 static void leave_all(int code, int exit_status)
 {
     bool failed = exit_status != 0;
-    for (struct mesh *mesh = process.meshes; mesh; mesh = mesh->next) {
-        mesh_depart(mesh, code);
-        failed |= !has_begun(mesh);
+    for (struct mpibox *box = process.boxes; box; box = box->next) {
+        mpibox_depart(box, code);
+        failed |= !has_begun(box);
     }
     int64_t deadline = failed ? clock_now() + FAILURE_GRACE : INT64_MAX;
-    tend_until(&deadline);
-    if (process.meshes)
+    progress_until(&deadline);
+    if (process.boxes)
         abort_job(exit_status ? exit_status : EXIT_FAILURE);
 }
 
 static void on_finalize(void)
 {
-    pthread_mutex_lock(&mesh_lock);
+    pthread_mutex_lock(&mpibox_lock);
     process.finalized = true;
-    process.courier_deadline = 0;
+    process.progress_deadline = 0;
     leave_all(PAPERS_ELEFT, 0);
-    pthread_mutex_unlock(&mesh_lock);
+    pthread_mutex_unlock(&mpibox_lock);
 }
 
 static void on_process_exit(int status, void *unused)
@@ -194,10 +193,10 @@ static void on_process_exit(int status, void *unused)
     struct timespec limit;
     clock_gettime(CLOCK_REALTIME, &limit);
     limit.tv_sec += 5;
-    if (mesh_is_inherited() || pthread_mutex_timedlock(&mesh_lock, &limit) != 0)
+    if (mpibox_is_inherited() || pthread_mutex_timedlock(&mpibox_lock, &limit) != 0)
         return;
     leave_all(PAPERS_EDEAD, status);
-    pthread_mutex_unlock(&mesh_lock);
+    pthread_mutex_unlock(&mpibox_lock);
     if (!process.finalized)
         process.plugin->finalize();
 }
@@ -220,7 +219,7 @@ static int start_mpi(const char *arguments)
     if (cause)
         return fault_set(PAPERS_EBOX, "cannot start %s: %s", flavour->title, cause);
     if (process.world.threaded)
-        process.world.threaded = mesh_intercept_finalize(flavour_library());
+        process.world.threaded = mpibox_intercept_finalize(flavour_library());
     process.flavour = flavour;
     process.plugin = plugin;
     process.owner = getpid();
@@ -229,7 +228,7 @@ static int start_mpi(const char *arguments)
     return 0;
 }
 
-bool mesh_is_inherited(void)
+bool mpibox_is_inherited(void)
 {
     return process.owner && process.owner != getpid();
 }
@@ -250,68 +249,67 @@ static int check_place(const struct job_spec *spec)
     return 0;
 }
 
-int mesh_open(const char *arguments, const struct job_spec *spec, struct mesh **opened)
+int mpibox_open(const char *arguments, const struct job_spec *spec, struct mpibox **opened)
 {
     int status = start_mpi(arguments);
     if (status == 0)
         status = check_place(spec);
     if (status == 0)
-        status = start_courier();
+        status = start_progress_thread();
     if (status)
         return status;
 
-    struct mesh *mesh =
-        calloc(1, sizeof *mesh + (size_t)process.world.size * sizeof mesh->peers[0]);
-    if (!mesh)
+    struct mpibox *box = calloc(1, sizeof *box + (size_t)process.world.size * sizeof box->peers[0]);
+    if (!box)
         return fault_no_memory();
-    mesh->base.signal_window = MESH_WINDOW;
-    mesh->rank = process.world.rank;
-    mesh->size = process.world.size;
-    mesh->plugin = process.plugin;
-    mesh->pace.never_sleep = spec->spin;
+    box->base.signal_window = MPIBOX_WINDOW;
+    box->rank = process.world.rank;
+    box->size = process.world.size;
+    box->plugin = process.plugin;
+    box->pace.never_sleep = spec->spin;
     /* Until all have said which cores they have, assume that they share them. */
-    atomic_init(&mesh->pace.nodes_per_core, 2);
-    mesh->home = mesh->rank == MESH_HOME ? calloc(1, sizeof *mesh->home) : NULL;
-    if (mesh->home || mesh->rank != MESH_HOME)
-        mesh->channel = process.plugin->open();
-    if (!mesh->channel) {
-        mesh_free(mesh);
+    atomic_init(&box->pace.nodes_per_core, 2);
+    box->server = box->rank == MPIBOX_SERVER ? calloc(1, sizeof *box->server) : NULL;
+    if (box->server || box->rank != MPIBOX_SERVER)
+        box->channel = process.plugin->open();
+    if (!box->channel) {
+        mpibox_free(box);
         return fault_no_memory();
     }
-    mesh->next = process.meshes;
-    *opened = process.meshes = mesh;
+    box->next = process.boxes;
+    *opened = process.boxes = box;
     return 0;
 }
 
-/* With no courier, nobody would answer for a home that had closed. */
-static void serve_to_the_end(struct mesh *mesh)
+/* With no progress thread, nobody would answer for a server that had closed. */
+static void serve_to_the_end(struct mpibox *box)
 {
-    uint64_t activity = mesh->activity;
+    uint64_t activity = box->activity;
     struct interrupt_watch watch = {0};
     int64_t began = clock_now(), active_at = began;
-    while (has_begun(mesh) && mesh->gone < mesh->size && !mesh->failure.code &&
+    while (has_begun(box) && box->gone < box->size && !box->failure.code &&
            interrupt_check(&watch, clock_now() - began) == 0) {
-        pthread_mutex_unlock(&mesh_lock);
+        pthread_mutex_unlock(&mpibox_lock);
         int64_t age = clock_now() - active_at;
-        if (!pace_pause(&mesh->pace, age))
-            clock_sleep(mesh_nap(age));
-        pthread_mutex_lock(&mesh_lock);
-        mesh_drain(mesh);
-        mesh_probe(mesh);
-        if (activity != mesh->activity)
+        if (!pace_pause(&box->pace, age))
+            clock_sleep(mpibox_nap(age));
+        pthread_mutex_lock(&mpibox_lock);
+        mpibox_drain(box);
+        mpibox_probe(box);
+        if (activity != box->activity)
             active_at = clock_now();
-        activity = mesh->activity;
+        activity = box->activity;
     }
     interrupt_end(&watch);
 }
 
-void mesh_close(struct mesh *mesh)
+void mpibox_close(struct mpibox *box)
 {
-    mesh_depart(mesh, PAPERS_ELEFT);
-    if (mesh->home && !process.world.threaded)
-        serve_to_the_end(mesh);
-    mesh->closed = true;
-    if (!mesh->channel)
-        mesh_free(mesh);
-    tend_all();
+    mpibox_depart(box, PAPERS_ELEFT);
+    if (box->server && !process.world.threaded)
+        serve_to_the_end(box);
+    box->closed = true;
+    if (!box->channel)
+        mpibox_free(box);
+    progress_all();
 }

@@ -1,6 +1,6 @@
 /* Which nodes share this machine's cores. That decides whether a wait may spin. */
 #include "driver/os/cores.h"
-#include "mesh.h"
+#include "mpibox.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -14,7 +14,7 @@ struct host {
 
 static struct host here;
 
-const void *mesh_describe_host(size_t *bytes)
+const void *mpibox_describe_host(size_t *bytes)
 {
     /* Containers have host names of their own, but share the kernel and its cores. */
     int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
@@ -27,29 +27,29 @@ const void *mesh_describe_host(size_t *bytes)
     return &here;
 }
 
-void mesh_meet(struct mesh *mesh, int source, const struct message *head, const void *body,
-               size_t bytes)
+void mpibox_meet(struct mpibox *box, int source, const struct message *head, const void *body,
+                 size_t bytes)
 {
     if (bytes == sizeof here && memcmp(body, here.kernel, sizeof here.kernel) == 0)
-        parcel_append(mesh, &mesh->neighbours, source, head, body, bytes);
+        message_enqueue(box, &box->neighbours, source, head, body, bytes);
 }
 
-void mesh_set_pace(struct mesh *mesh)
+void mpibox_set_pace(struct mpibox *box)
 {
-    const cpu_set_t **allowed = malloc((size_t)mesh->size * sizeof *allowed);
+    const cpu_set_t **allowed = malloc((size_t)box->size * sizeof *allowed);
     int nodes = 0;
     int me = 0;
-    for (struct parcel *each = mesh->neighbours; each && allowed; each = each->next) {
-        if (each->source == mesh->rank)
+    for (struct queued_message *each = box->neighbours; each && allowed; each = each->next) {
+        if (each->source == box->rank)
             me = nodes;
         allowed[nodes++] = &((const struct host *)each->body)->cores;
     }
     if (nodes > 0) {
         int sharing = cores_sharing(allowed, nodes, me);
         int cores_wanted = (nodes + sharing - 1) / sharing;
-        atomic_store(&mesh->pace.nodes_per_core, sharing);
-        atomic_store(&mesh->pace.rationed, cores_quota("") < cores_wanted);
+        atomic_store(&box->pace.nodes_per_core, sharing);
+        atomic_store(&box->pace.rationed, cores_quota("") < cores_wanted);
     }
     free(allowed);
-    parcels_free(&mesh->neighbours);
+    message_queue_free(&box->neighbours);
 }

@@ -40,7 +40,7 @@ cp "$BUILD/bin/papers" "$node" "$scratch/bin"
 install -D -t "$scratch/lib" "$BUILD"/lib/libpapers-over-*.so
 rm "$scratch/lib/libpapers-over-openmpi.so"
 expect "an installed tree finds its plug-in" 0 '^2 nodes$' \
-    "$scratch/bin/papers" run --box mpi -n 2 "$scratch/bin/mesh_node"
+    "$scratch/bin/papers" run --box mpi -n 2 "$scratch/bin/mpibox_node"
 if ! matches "$(/sbin/ldconfig -p)" libpapers-over-openmpi; then
     expect "a missing plug-in names its package" 1 'install libopenmpi-dev' \
         env -u LD_LIBRARY_PATH "$scratch/bin/papers" run --box mpi:openmpi -n 2 true

@@ -21,7 +21,7 @@ static void use_both(papers_t *job)
     REQUIRE(from == (rank + size - 1) % size);
 }
 
-static int has_courier(void)
+static int has_progress_thread(void)
 {
     glob_t threads;
     int found = 0;
@@ -42,7 +42,8 @@ static int has_courier(void)
 static int on_finalize(MPI_Comm self, int key, void *job, void *context)
 {
     (void)self, (void)key, (void)context;
-    for (int64_t deadline = clock_now() + 10 * SECOND; has_courier(); clock_sleep(MILLISECOND))
+    for (int64_t deadline = clock_now() + 10 * SECOND; has_progress_thread();
+         clock_sleep(MILLISECOND))
         REQUIRE(clock_now() < deadline);
     check_sum(job);
     return MPI_SUCCESS;
@@ -51,7 +52,7 @@ static int on_finalize(MPI_Comm self, int key, void *job, void *context)
 static void finalize_with_job_open(papers_t *job, int threaded)
 {
     int key;
-    REQUIRE(has_courier() == threaded);
+    REQUIRE(has_progress_thread() == threaded);
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, job);
     REQUIRE(MPI_Finalize() == MPI_SUCCESS);
@@ -85,7 +86,7 @@ int main(int argc, char **argv)
     OK(papers_open(&job, NULL));
     int rank = papers_rank(job);
     use_both(job);
-    do_without_home(job, 1, single ? NULL : argv[1]);
+    do_without_server(job, 1, single ? NULL : argv[1]);
 
     OK(papers_open(&job, NULL));
     use_both(job);

@@ -28,6 +28,6 @@ for mpi in "${mpis[@]}"; do
     [[ $mpi == conda-* ]] || continue
     expect "$mpi: loaded by Python, after mpi4py" 0 '^finished' \
         job "$BUILD/$mpi/bin/python" "$PWD/tests/driver/mpi/with_mpi4py.py" "$BUILD/lib/libpapers.so"
-    expect "$mpi: a program with no MPI of its own" 0 '^2 nodes$' job "$BUILD/tests/mesh_node"
+    expect "$mpi: a program with no MPI of its own" 0 '^2 nodes$' job "$BUILD/tests/mpibox_node"
 done
 done_testing

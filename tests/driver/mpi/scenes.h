@@ -46,7 +46,7 @@ static inline void check_sum(papers_t *group)
 }
 
 /* All but rank 0 use the cells and the signals, and need nothing else of it. */
-static inline void use_home(papers_t *others, papers_cells_t *cells)
+static inline void use_server(papers_t *others, papers_cells_t *cells)
 {
     enum { ADDITIONS = 20 };
     int64_t total;
@@ -64,7 +64,7 @@ static inline void use_home(papers_t *others, papers_cells_t *cells)
 }
 
 /* Rank 0 closes first, or not. With a `done` file, it stays away until the others have finished. */
-static inline void do_without_home(papers_t *job, int closes, const char *done)
+static inline void do_without_server(papers_t *job, int closes, const char *done)
 {
     papers_t *others;
     papers_cells_t *cells;
@@ -73,7 +73,7 @@ static inline void do_without_home(papers_t *job, int closes, const char *done)
     if (others) {
         while (closes && papers_node_status(job, 0) != PAPERS_ELEFT)
             clock_sleep(MILLISECOND);
-        use_home(others, cells);
+        use_server(others, cells);
         if (done)
             create_file(done);
     } else if (closes) {

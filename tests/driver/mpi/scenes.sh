@@ -4,7 +4,7 @@
 # shellcheck source=tests/driver/mpi/launchers.sh
 . tests/driver/mpi/launchers.sh
 
-node=$BUILD/tests/mesh_node
+node=$BUILD/tests/mpibox_node
 
 # job LAUNCHER SIZE PROGRAM...: runs in an empty folder.
 job() {
@@ -21,9 +21,9 @@ failed_by_itself() { ((status != 0 && status != 124 && status != 137)) && ! matc
 # check_scenes FLAVOUR LAUNCHER
 check_scenes() {
     local flavour=$1 launcher=$2 hybrid=$BUILD/tests/hybrid-$1
-    run job "$launcher" 3 "$node" home-computes home-closes post reopen give-up fork sleep unclosed
-    check "$flavour: cells and signals work while rank 0 computes" played home-computes
-    check "$flavour: and after it has closed" played home-closes
+    run job "$launcher" 3 "$node" server-computes server-closes post reopen give-up fork sleep unclosed
+    check "$flavour: cells and signals work while rank 0 computes" played server-computes
+    check "$flavour: and after it has closed" played server-closes
     check "$flavour: a posted call needs nothing more of its node" played post
     check "$flavour: two jobs at once, and one after them" played reopen
     check "$flavour: a group that was given up is not taken for the next" played give-up

@@ -120,9 +120,9 @@ static void vanish_leaving_a_child(void)
     vanish_while_others_compute();
 }
 
-static void leave_home(int closes, const char *done)
+static void leave_server(int closes, const char *done)
 {
-    do_without_home(job, closes, done);
+    do_without_server(job, closes, done);
     job = NULL;
 }
 
@@ -146,8 +146,8 @@ static void play(const char *scene)
             return;
         }
     }
-    REQUIRE(strcmp(scene, "home-computes") == 0 || strcmp(scene, "home-closes") == 0);
-    leave_home(strcmp(scene, "home-closes") == 0, scene);
+    REQUIRE(strcmp(scene, "server-computes") == 0 || strcmp(scene, "server-closes") == 0);
+    leave_server(strcmp(scene, "server-closes") == 0, scene);
 }
 
 int main(int argc, char **argv)
