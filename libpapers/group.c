@@ -101,18 +101,18 @@ static int ratify(papers_t *group)
     if (status || !(say & refused))
         return status;
 
-    int culprit = (int)((say & ~refused) >> 32);
+    int failed_rank = (int)((say & ~refused) >> 32);
     if (-(int)(uint32_t)say == PAPERS_ENOMEM)
         status = fault_set(PAPERS_ENOMEM,
                            "rank %d has no shared memory for another group: "
                            "/dev/shm is full",
-                           culprit);
+                           failed_rank);
     else
         status = fault_set(PAPERS_ELIMIT,
                            "too many groups: rank %d has no room past the limit of "
                            "%d; close one on all of its members",
-                           culprit, PAPERS_MAX_GROUPS);
-    fault_blame(culprit);
+                           failed_rank, PAPERS_MAX_GROUPS);
+    fault_blame(failed_rank);
     return status;
 }
 

@@ -239,10 +239,10 @@ static void finish_in_finalize(void)
     PMPI_Comm_free_keyval(&key);
 }
 
-static int do_without_box(const struct attempt *attempt, int culprit, bool speaks, bool strict)
+static int do_without_box(const struct attempt *attempt, int failed_rank, bool speaks, bool strict)
 {
     if (speaks)
-        say("%s: rank %d cannot use the box: %s", strict ? "error" : "using plain MPI", culprit,
+        say("%s: rank %d cannot use the box: %s", strict ? "error" : "using plain MPI", failed_rank,
             attempt->problem);
     if (!strict)
         return MPI_SUCCESS;
@@ -293,8 +293,8 @@ static int start(void)
     if (facts[COMPLAINT]) {
         papers_close(job);
         tracing_identify(attempt.rank);
-        int culprit = attempt.size - facts[COMPLAINT];
-        return do_without_box(&attempt, culprit, culprit == attempt.rank, facts[STRICT]);
+        int failed_rank = attempt.size - facts[COMPLAINT];
+        return do_without_box(&attempt, failed_rank, failed_rank == attempt.rank, facts[STRICT]);
     }
     shim.threads = facts[THREADS];
     shim.world = MPI_COMM_WORLD;

@@ -298,14 +298,14 @@ static void begin_round(struct station *node)
                                                            .count = 1,
                                                            .in = &node->part,
                                                            .out = &node->sum}};
-    EQUAL(wire_start(sim.job->job->links[rank], &node->operation, false), PAPERS_PENDING);
+    EQUAL(client_start(sim.job->job->links[rank], &node->operation, false), PAPERS_PENDING);
 }
 
 static void end_round(struct station *node)
 {
     int size = sim.job->size;
 
-    EQUAL(wire_test(sim.job->job->links[node - sim.stations], &node->operation, false), 0);
+    EQUAL(client_test(sim.job->job->links[node - sim.stations], &node->operation, false), 0);
     if (sim.workload == LOOP_SUM)
         EQUAL(node->sum, size * (size - 1) / 2 + size * node->round);
     sim.tickets += node->operation.result;

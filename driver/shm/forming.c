@@ -57,17 +57,18 @@ static struct slot *take_forming(const struct shm_group *group, int member)
     return &node->slots[slot];
 }
 
-static uint32_t refusal_of(unsigned fate, int culprit)
+static uint32_t refusal_of(unsigned status, int failed_member)
 {
-    return fate << 16 | (uint32_t)culprit;
+    return status << 16 | (uint32_t)failed_member;
 }
 
-static void refuse(struct shm_group *group, uint8_t fate)
+static void refuse(struct shm_group *group, uint8_t status)
 {
     int me = group->base.rank;
-    struct tombstone tombstone = {.key = group->key, .culprit = (uint16_t)me, .fate = fate};
+    struct tombstone tombstone = {
+        .key = group->key, .failed_member = (uint16_t)me, .status = status};
     bool hopeless = false;
-    group->refusal = refusal_of(fate, me);
+    group->refusal = refusal_of(status, me);
     for (int i = 0; i < group->base.size; i++) {
         struct slot *slot = take_forming(group, i);
         if (slot)
@@ -87,17 +88,17 @@ static void enter(struct shm_group *group)
 {
     struct segment *segment = group->segment;
     const struct member *me = &group->members[group->base.rank];
-    uint16_t culprit;
-    unsigned fate =
-        tombstones_take(&segment->tombstones, group->key, (unsigned)group->base.rank, &culprit);
+    uint16_t failed_member;
+    unsigned status = tombstones_take(&segment->tombstones, group->key, (unsigned)group->base.rank,
+                                      &failed_member);
 
     group->entered = true;
-    if (fate != FATE_ALIVE) {
-        group->refusal = refusal_of(fate, culprit % group->base.size);
+    if (status != MEMBER_ALIVE) {
+        group->refusal = refusal_of(status, failed_member % group->base.size);
         return;
     }
     if (me->slot < 0) {
-        refuse(group, FATE_NO_ROOM);
+        refuse(group, MEMBER_NO_ROOM);
         return;
     }
     atomic_fetch_or(&segment->nodes[me->rank].forming, UINT64_C(1) << me->slot);
@@ -143,7 +144,7 @@ static void give_up(struct shm_group *group)
     if (group->number)
         atomic_store(&slot_of(group, group->base.rank)->left, group->number);
     else if (!group->refusal)
-        refuse(group, FATE_LEFT);
+        refuse(group, MEMBER_LEFT);
 }
 
 void forming_publish(struct shm_box *box, int64_t patience)
@@ -192,10 +193,10 @@ int forming_test(struct shm_group *group)
     uint32_t refusal = group->refusal;
     pthread_mutex_unlock(&group->box->lock);
 
-    int culprit = group->members[refusal & UINT16_MAX].rank;
-    if (refusal >> 16 == FATE_NO_ROOM)
-        return fault_no_slot(culprit);
+    int failed_rank = group->members[refusal & UINT16_MAX].rank;
+    if (refusal >> 16 == MEMBER_NO_ROOM)
+        return fault_no_slot(failed_rank);
     if (refusal)
-        absentees_add(&absentees, culprit, NODE_LEFT);
+        absentees_add(&absentees, failed_rank, NODE_LEFT);
     return formed ? 0 : absentees_verdict(&absentees);
 }

@@ -39,7 +39,7 @@ struct slot {
     _Atomic uint64_t key;
     _Atomic uint64_t group;   /* 0 until it has formed */
     _Atomic uint64_t left;    /* the last group here that the node left */
-    _Atomic uint32_t refusal; /* fate << 16 | culprit, if the group will never form */
+    _Atomic uint32_t refusal; /* status << 16 | failed_member, if the group will never form */
 };
 
 enum { JOB_GROUP = 1 };

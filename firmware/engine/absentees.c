@@ -36,7 +36,7 @@ static void answer_for_branches(struct engine *e, const struct engine_group *g,
 
     FOR_EACH_PORT (port, g->branches) {
         bool missing = !(entered & port_bit(port));
-        if (missing && e->boxes & e->audience & port_bit(port))
+        if (missing && e->boxes & e->in_job & port_bit(port))
             engine_send(e, port_bit(port), who, sizeof *who);
         else
             answer(e, who, missing, g->first[port], g->members[port]);
@@ -45,7 +45,7 @@ static void answer_for_branches(struct engine *e, const struct engine_group *g,
 
 static void answer_for_signals(struct engine *e, const struct msg_who *who)
 {
-    FOR_EACH_PORT (port, e->audience) {
+    FOR_EACH_PORT (port, e->in_job) {
         const struct engine_port *p = &e->port[port];
         if (is_box(e, port))
             engine_send(e, port_bit(port), who, sizeof *who);

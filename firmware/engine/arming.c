@@ -8,13 +8,13 @@ static void set_wire(struct engine *e, unsigned ports)
     e->wire_ports = (uint8_t)ports;
     e->disarm_asked = false;
     e->wire_waiting = 0;
-    engine_send(e, e->audience, &type, 1);
+    engine_send(e, e->in_job, &type, 1);
 }
 
 void engine_consider_arming(struct engine *e)
 {
     /* A job that keeps sending signals would only be disarmed again. */
-    if (e->wire_possible && !e->wire_ports && !e->signalled && !e->group[JOB_HANDLE].doomed)
+    if (e->wire_possible && !e->wire_ports && !e->signalled && !e->group[JOB_HANDLE].leaving)
         set_wire(e, e->group[JOB_HANDLE].branches);
     e->signalled = false;
 }
@@ -72,7 +72,7 @@ void engine_check_wire(struct engine *e)
     }
 
     /* A live node enters again by message. For one that has gone, its arrival has to do. */
-    unsigned gone = job->doomed & job->awaited;
+    unsigned gone = job->leaving & job->awaited;
     unsigned arrived = gone & e->wire_waiting;
     e->wire_waiting = 0;
     if (gone != arrived) {

@@ -16,7 +16,7 @@ void engine_reset_cells(struct engine *e)
 
 static void reply(struct engine *e, unsigned port, unsigned tag, uint64_t value)
 {
-    if (!(e->audience & port_bit(port)))
+    if (!(e->in_job & port_bit(port)))
         return;
 
     unsigned length = trimmed_length(value);

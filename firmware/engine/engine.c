@@ -156,7 +156,7 @@ static void evict(struct engine *e, unsigned port, unsigned reason)
             engine_restart(e, REASON_UPLINK);
     } else if (p->role >= ROLE_GREETED) {
         p->faulted = true;
-        engine_dismiss(e, port, FATE_DEAD);
+        engine_dismiss(e, port, MEMBER_DEAD);
         engine_send_byte(e, port_bit(port), MSG_RESET, reason);
     }
 }
@@ -187,7 +187,7 @@ void engine_port_down(struct engine *e, unsigned port)
         e->parent_version = 0;
         engine_restart(e, REASON_UPLINK);
     } else {
-        engine_dismiss(e, port, FATE_DEAD);
+        engine_dismiss(e, port, MEMBER_DEAD);
         p->role = ROLE_DOWN;
     }
     p->beats = false;
@@ -198,7 +198,7 @@ void engine_port_down(struct engine *e, unsigned port)
 void engine_port_up(struct engine *e, unsigned port)
 {
     engine_port_down(e, port);
-    e->port[port].role = ROLE_STRANGER;
+    e->port[port].role = ROLE_UNKNOWN;
     if (port == e->uplink)
         engine_restart(e, REASON_UPLINK);
     evict_overflowed(e);
@@ -218,7 +218,7 @@ static inline bool take_usual(struct engine *e, unsigned port, const uint8_t *me
 
     length--;
     if ((type != MSG_AGAIN && (pick >= MSG_IN_GROUP - MSG_PICK || !g->plan.lead)) ||
-        !(g->settled & g->awaited & e->audience & ~g->doomed & bit) || g->entry & ~MSG_AGAIN ||
+        !(g->settled & g->awaited & e->in_job & ~g->leaving & bit) || g->entry & ~MSG_AGAIN ||
         length + (type != MSG_AGAIN) != g->length)
         return false;
 

@@ -94,9 +94,9 @@ static inline uint32_t engine_wire_ports(const struct engine *e)
 static inline uint32_t engine_express_ports(const struct engine *e)
 {
     const struct engine_group *job = &e->group[JOB_HANDLE];
-    bool flat = e->uplink == ENGINE_NO_PORT && !(e->boxes & e->audience);
+    bool flat = e->uplink == ENGINE_NO_PORT && !(e->boxes & e->in_job);
 
-    return flat && !job->entry && !job->doomed ? job->awaited : 0;
+    return flat && !job->entry && !job->leaving ? job->awaited : 0;
 }
 
 /* Call it when the board has answered a round of an earlier call, at this place in `recent`. */

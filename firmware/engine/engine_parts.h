@@ -97,7 +97,7 @@ engine_handler engine_on_membership, engine_to_joined, engine_on_start, engine_o
 void engine_restart(struct engine *e, unsigned reason);
 
 /* Takes a port out of the job, whatever it was doing, and makes it a stranger. */
-void engine_dismiss(struct engine *e, unsigned port, unsigned fate);
+void engine_dismiss(struct engine *e, unsigned port, unsigned status);
 
 /* ---- group.c ---- */
 
@@ -119,10 +119,10 @@ static inline unsigned group_entered(const struct engine_group *g)
 
 void engine_start_job_group(struct engine *e);
 void engine_forget_groups(struct engine *e);
-void engine_leave_groups(struct engine *e, unsigned port, unsigned fate);
+void engine_leave_groups(struct engine *e, unsigned port, unsigned status);
 void engine_announce_linear(struct engine *e, struct engine_group *g);
 
-/* Those of `ports` that are doomed have no entry left to count: this breaks the group. */
+/* Those of `ports` that are leaving have no entry left to count: this breaks the group. */
 void engine_retire(struct engine *e, struct engine_group *g, unsigned ports);
 
 /* ---- round.c, result.c, table.c and presence.c ---- */
@@ -159,7 +159,7 @@ static inline void group_settle(struct engine_group *g, unsigned port, unsigned 
     g->place[port] = (uint16_t)place;
 }
 
-/* Stores a branch's parts. Gives 0, or the reason why the round is spoiled. */
+/* Stores a branch's parts. Gives 0, or the reason why the round has failed. */
 unsigned engine_table_add(struct engine *e, struct engine_group *g, unsigned port,
                           const uint8_t *data, unsigned length);
 void engine_table_deliver(struct engine *e, struct engine_group *g, const uint8_t *table);

@@ -14,7 +14,7 @@ static void reset_ports(struct engine *e, unsigned ports, unsigned reason)
 {
     engine_send_byte(e, ports, MSG_RESET, reason);
     FOR_EACH_PORT (port, ports) {
-        e->port[port].role = ROLE_STRANGER;
+        e->port[port].role = ROLE_UNKNOWN;
         e->port[port].nodes = 0;
     }
 }
@@ -25,7 +25,7 @@ void engine_restart(struct engine *e, unsigned reason)
     engine_forget_groups(e);
     __builtin_memset(e->route, ENGINE_NO_PORT, sizeof e->route);
     e->running = false;
-    e->audience = 0;
+    e->in_job = 0;
     e->size = 0;
     e->nodes = 0;
     e->wire_ports = 0;
@@ -46,7 +46,7 @@ static void report_gone(struct engine *e, unsigned port, const struct msg_gone *
     e->port[port].nodes = (uint16_t)(e->port[port].nodes - gone->count);
     e->nodes = (uint16_t)(e->nodes - gone->count);
     if (!engine_pass_up(e, gone, sizeof *gone))
-        engine_send(e, e->audience, gone, sizeof *gone);
+        engine_send(e, e->in_job, gone, sizeof *gone);
 }
 
 static void after_departure(struct engine *e)
@@ -65,29 +65,29 @@ static unsigned ranks_in_a_row(const struct engine *e, unsigned port, unsigned f
     return rank - first;
 }
 
-static void depart(struct engine *e, unsigned port, unsigned fate)
+static void depart(struct engine *e, unsigned port, unsigned status)
 {
-    e->audience &= (uint8_t)~port_bit(port);
-    if (fate == FATE_DEAD && e->port[port].nodes > 0)
+    e->in_job &= (uint8_t)~port_bit(port);
+    if (status == MEMBER_DEAD && e->port[port].nodes > 0)
         e->port[port].faulted = true;
     for (unsigned rank = 0; rank < e->size; rank++) {
-        struct msg_gone gone = {MSG_GONE, (uint8_t)fate, (uint16_t)rank,
+        struct msg_gone gone = {MSG_GONE, (uint8_t)status, (uint16_t)rank,
                                 (uint16_t)ranks_in_a_row(e, port, rank), e->port[port].acked.least};
         if (gone.count > 0)
             report_gone(e, port, &gone);
     }
-    engine_leave_groups(e, port, fate);
+    engine_leave_groups(e, port, status);
     after_departure(e);
 }
 
-void engine_dismiss(struct engine *e, unsigned port, unsigned fate)
+void engine_dismiss(struct engine *e, unsigned port, unsigned status)
 {
     struct engine_port *p = &e->port[port];
     unsigned role = p->role;
 
-    p->role = ROLE_STRANGER;
+    p->role = ROLE_UNKNOWN;
     if (role == ROLE_RUNNING)
-        depart(e, port, fate);
+        depart(e, port, status);
     else if (role == ROLE_JOINED)
         engine_restart(e, REASON_RESTART); /* the others join again, and are counted afresh */
     p->nodes = 0;
@@ -97,7 +97,7 @@ void engine_dismiss(struct engine *e, unsigned port, unsigned fate)
 bool engine_on_leave(struct engine *e, unsigned port, const void *message, unsigned length)
 {
     (void)message, (void)length;
-    engine_dismiss(e, port, FATE_LEFT);
+    engine_dismiss(e, port, MEMBER_LEFT);
     return true;
 }
 
@@ -107,7 +107,7 @@ bool engine_on_gone(struct engine *e, unsigned port, const void *message, unsign
 
     (void)length;
     if (gone->count == 0 || gone->count > ranks_in_a_row(e, port, gone->first) ||
-        (gone->fate != FATE_LEFT && gone->fate != FATE_DEAD))
+        (gone->status != MEMBER_LEFT && gone->status != MEMBER_DEAD))
         return false;
     report_gone(e, port, gone);
     after_departure(e);
@@ -122,7 +122,7 @@ bool engine_on_hello(struct engine *e, unsigned port, const void *message, unsig
     struct msg_hello welcome = {MSG_WELCOME, PROTOCOL_VERSION, hello->nonce, 0};
     struct engine_port *p = &e->port[port];
 
-    engine_dismiss(e, port, FATE_DEAD);
+    engine_dismiss(e, port, MEMBER_DEAD);
     engine_send(e, port_bit(port), &welcome, sizeof welcome);
     p->faulted = hello->version != PROTOCOL_VERSION;
     if (p->faulted)
@@ -189,8 +189,8 @@ static void start(struct engine *e, unsigned first)
     e->jobs++;
     e->wire_releases = 0;
     e->recent.count = 0;
-    e->audience = (uint8_t)ports_in_role(e, ROLE_JOINED, ROLE_JOINED);
-    FOR_EACH_PORT (port, e->audience) {
+    e->in_job = (uint8_t)ports_in_role(e, ROLE_JOINED, ROLE_JOINED);
+    FOR_EACH_PORT (port, e->in_job) {
         start_port(e, port, first);
         first += e->port[port].nodes;
     }

@@ -30,7 +30,7 @@ static void halt(struct engine *e, struct engine_group *g, unsigned state)
 static void destroy(struct engine *e, struct engine_group *g)
 {
     halt(e, g, GROUP_FREE);
-    g->doomed = 0;
+    g->leaving = 0;
     while (e->group_top > 0 && e->group[e->group_top - 1].state == GROUP_FREE)
         e->group_top--;
 }
@@ -88,14 +88,14 @@ void engine_start_job_group(struct engine *e)
 void engine_announce_linear(struct engine *e, struct engine_group *g)
 {
     g->linear = true;
-    engine_send_byte(e, g->branches & e->audience, MSG_LINEAR, g->handle);
+    engine_send_byte(e, g->branches & e->in_job, MSG_LINEAR, g->handle);
 }
 
 /* ---- Breaking and closing ---- */
 
 static void free_everywhere(struct engine *e, struct engine_group *g)
 {
-    engine_send_byte(e, g->branches & e->audience & e->boxes, MSG_FREE, g->handle);
+    engine_send_byte(e, g->branches & e->in_job & e->boxes, MSG_FREE, g->handle);
     destroy(e, g);
 }
 
@@ -104,80 +104,80 @@ static void stop_forming(struct engine *e, struct engine_group *g)
 {
     struct tombstone tombstone = {.key = g->key,
                                   .missing = (uint16_t)(g->size - g->opened),
-                                  .culprit = g->culprit,
-                                  .fate = g->fate};
+                                  .failed_member = g->failed_member,
+                                  .status = g->status};
 
     __builtin_memcpy(tombstone.openers, g->openers, sizeof g->openers);
     /* After a death every opening fails, however it is paired. */
-    if (g->fate != FATE_DEAD)
+    if (g->status != MEMBER_DEAD)
         tombstones_add(&e->tombstones, tombstone);
     g->closed = (uint16_t)(g->closed + tombstone.missing);
     g->opened = g->size;
 }
 
 /* Tells the members once. The news follows the last result down, so it fails no finished round. */
-static void announce_broken(struct engine *e, struct engine_group *g, unsigned fate,
-                            unsigned culprit)
+static void announce_broken(struct engine *e, struct engine_group *g, unsigned status,
+                            unsigned failed_member)
 {
-    struct msg_broken broken = {MSG_BROKEN, g->handle, (uint8_t)fate, (uint16_t)culprit};
+    struct msg_broken broken = {MSG_BROKEN, g->handle, (uint8_t)status, (uint16_t)failed_member};
 
-    if (g->fate != FATE_ALIVE)
+    if (g->status != MEMBER_ALIVE)
         return;
     if (g->handle == JOB_HANDLE)
         engine_disarm(e);
-    g->fate = (uint8_t)fate;
-    g->culprit = (uint16_t)culprit;
+    g->status = (uint8_t)status;
+    g->failed_member = (uint16_t)failed_member;
     if (is_root(e))
         stop_forming(e, g);
     halt(e, g, GROUP_BROKEN);
-    engine_send(e, g->branches & e->audience, &broken, sizeof broken);
+    engine_send(e, g->branches & e->in_job, &broken, sizeof broken);
 }
 
-static void count_out(struct engine *e, struct engine_group *g, unsigned fate, unsigned member,
+static void count_out(struct engine *e, struct engine_group *g, unsigned status, unsigned member,
                       unsigned count)
 {
-    struct msg_quit quit = {{MSG_QUIT, g->handle, (uint8_t)fate, (uint16_t)member},
+    struct msg_quit quit = {{MSG_QUIT, g->handle, (uint8_t)status, (uint16_t)member},
                             (uint16_t)count};
 
     halt(e, g, GROUP_BROKEN);
     if (engine_pass_up(e, &quit, sizeof quit))
         return;
-    announce_broken(e, g, fate, member);
+    announce_broken(e, g, status, member);
     g->closed = (uint16_t)(g->closed + count);
 }
 
 static void retire_each(struct engine *e, struct engine_group *g, unsigned ports)
 {
-    FOR_EACH_PORT (port, g->doomed & ports) {
-        count_out(e, g, g->died & port_bit(port) ? FATE_DEAD : FATE_LEFT, g->first[port],
+    FOR_EACH_PORT (port, g->leaving & ports) {
+        count_out(e, g, g->died & port_bit(port) ? MEMBER_DEAD : MEMBER_LEFT, g->first[port],
                   g->unclosed[port]);
         g->unclosed[port] = 0;
-        g->doomed &= (uint8_t)~port_bit(port);
+        g->leaving &= (uint8_t)~port_bit(port);
     }
 }
 
 /* In a broken group no entry counts any more. */
 static void settle(struct engine *e, struct engine_group *g)
 {
-    retire_each(e, g, g->doomed);
+    retire_each(e, g, g->leaving);
     if (is_root(e) && g->closed == g->size && g->handle != JOB_HANDLE)
         free_everywhere(e, g);
 }
 
 void engine_retire(struct engine *e, struct engine_group *g, unsigned ports)
 {
-    /* The dead go first: one of them is a better culprit than a node that left. */
+    /* The dead go first: one of them is better to blame than a node that left. */
     retire_each(e, g, ports & g->died);
     retire_each(e, g, ports);
     settle(e, g);
 }
 
-static void leave(struct engine *e, struct engine_group *g, unsigned port, unsigned fate)
+static void leave(struct engine *e, struct engine_group *g, unsigned port, unsigned status)
 {
-    if (g->unclosed[port] == 0 || g->doomed & port_bit(port))
+    if (g->unclosed[port] == 0 || g->leaving & port_bit(port))
         return;
-    g->doomed |= port_bit(port);
-    if (fate == FATE_DEAD)
+    g->leaving |= port_bit(port);
+    if (status == MEMBER_DEAD)
         g->died |= port_bit(port);
     if (group_entered(g) & port_bit(port))
         return;
@@ -187,11 +187,11 @@ static void leave(struct engine *e, struct engine_group *g, unsigned port, unsig
         engine_retire(e, g, port_bit(port));
 }
 
-void engine_leave_groups(struct engine *e, unsigned port, unsigned fate)
+void engine_leave_groups(struct engine *e, unsigned port, unsigned status)
 {
     for (unsigned handle = 0; handle < e->group_top; handle++)
         if (e->group[handle].state != GROUP_FREE)
-            leave(e, &e->group[handle], port, fate);
+            leave(e, &e->group[handle], port, status);
 }
 
 static struct engine_group *group_named(struct engine *e, const void *message)
@@ -201,7 +201,8 @@ static struct engine_group *group_named(struct engine *e, const void *message)
 
 static bool is_sound(const struct engine_group *g, const struct msg_broken *cause)
 {
-    return g && cause->member < g->size && cause->fate >= FATE_LEFT && cause->fate <= FATE_NO_ROOM;
+    return g && cause->member < g->size && cause->status >= MEMBER_LEFT &&
+           cause->status <= MEMBER_NO_ROOM;
 }
 
 bool engine_on_close(struct engine *e, unsigned port, const void *message, unsigned length)
@@ -210,7 +211,7 @@ bool engine_on_close(struct engine *e, unsigned port, const void *message, unsig
 
     (void)length;
     if (g)
-        leave(e, g, port, FATE_LEFT);
+        leave(e, g, port, MEMBER_LEFT);
     return g != NULL;
 }
 
@@ -223,7 +224,7 @@ bool engine_on_quit(struct engine *e, unsigned port, const void *message, unsign
     if (!is_sound(g, &quit->cause) || quit->count > g->unclosed[port])
         return false;
     g->unclosed[port] = (uint16_t)(g->unclosed[port] - quit->count);
-    count_out(e, g, quit->cause.fate, quit->cause.member, quit->count);
+    count_out(e, g, quit->cause.status, quit->cause.member, quit->count);
     settle(e, g);
     return true;
 }
@@ -236,7 +237,7 @@ bool engine_on_broken(struct engine *e, unsigned port, const void *message, unsi
     (void)port, (void)length;
     if (!is_sound(g, broken))
         return false;
-    announce_broken(e, g, broken->fate, broken->member);
+    announce_broken(e, g, broken->status, broken->member);
     settle(e, g);
     return true;
 }
@@ -251,7 +252,7 @@ bool engine_on_check(struct engine *e, unsigned port, const void *message, unsig
         return false;
     if (!engine_pass_up(e, check, length) && g->state == GROUP_FORMING &&
         !mask_has(g->openers, check->member))
-        announce_broken(e, g, check->fate, check->member);
+        announce_broken(e, g, check->status, check->member);
     return true;
 }
 
@@ -290,7 +291,7 @@ static struct engine_group *create_forming(struct engine *e, const struct msg_op
         handle++;
     if (handle == ENGINE_GROUPS) {
         struct tombstone refusal = {
-            .key = open->key, .missing = (uint16_t)(open->size - 1), .fate = FATE_NO_ROOM};
+            .key = open->key, .missing = (uint16_t)(open->size - 1), .status = MEMBER_NO_ROOM};
         mask_add(refusal.openers, open->member);
         tombstones_add(&e->tombstones, refusal);
         return NULL;
@@ -304,33 +305,33 @@ static struct engine_group *create_forming(struct engine *e, const struct msg_op
 
 static void announce_ready(struct engine *e, struct engine_group *g)
 {
-    engine_send_byte(e, g->branches & e->audience, MSG_READY, g->handle);
+    engine_send_byte(e, g->branches & e->in_job, MSG_READY, g->handle);
     make_ready(e, g);
 }
 
 bool engine_on_open(struct engine *e, unsigned port, const void *message, unsigned length)
 {
     const struct msg_open *open = message;
-    struct msg_opened opened = {MSG_OPENED,   open->rank, open->tag,    open->size,
-                                open->member, NO_HANDLE,  FATE_NO_ROOM, 0};
+    struct msg_opened opened = {MSG_OPENED,   open->rank, open->tag,      open->size,
+                                open->member, NO_HANDLE,  MEMBER_NO_ROOM, 0};
 
     if (engine_route(e, open->rank) != port || open->size > e->size || open->member >= open->size)
         return false;
     if (engine_pass_up(e, open, length))
         return true;
 
-    uint16_t culprit = 0;
-    unsigned fate = tombstones_take(&e->tombstones, open->key, open->member, &culprit);
+    uint16_t failed_member = 0;
+    unsigned status = tombstones_take(&e->tombstones, open->key, open->member, &failed_member);
     struct engine_group *g = NULL;
-    if (fate != FATE_ALIVE) {
-        opened.fate = (uint8_t)fate;
-        opened.culprit = culprit;
+    if (status != MEMBER_ALIVE) {
+        opened.status = (uint8_t)status;
+        opened.failed_member = failed_member;
     } else if ((g = find_forming(e, open)) || (g = create_forming(e, open))) {
         mask_add(g->openers, open->member);
         g->opened++;
         add_member(g, port, open->member);
         opened.handle = g->handle;
-        opened.fate = FATE_ALIVE;
+        opened.status = MEMBER_ALIVE;
     }
     engine_send(e, port_bit(port), &opened, sizeof opened);
     if (g && g->opened == g->size)
@@ -355,7 +356,7 @@ bool engine_on_opened(struct engine *e, unsigned port, const void *message, unsi
 
     unsigned branch = engine_route(e, opened->rank);
     if (branch == ENGINE_NO_PORT) {
-        count_out(e, g, FATE_DEAD, opened->member, 1); /* it went while it was waiting for this */
+        count_out(e, g, MEMBER_DEAD, opened->member, 1); /* it went while it was waiting for this */
         return true;
     }
     add_member(g, branch, opened->member);

@@ -112,6 +112,6 @@ bool engine_to_rank(struct engine *e, unsigned port, const void *message, unsign
 bool engine_to_all(struct engine *e, unsigned port, const void *message, unsigned length)
 {
     (void)port;
-    engine_send(e, e->audience, message, length);
+    engine_send(e, e->in_job, message, length);
     return true;
 }

@@ -41,11 +41,11 @@ enum message_type {
     MSG_BARRIER,
     MSG_FALSE, /* down; it also ends a barrier */
     MSG_TRUE,
-    MSG_AGAIN,   /* up: a part */
-    MSG_CALL,    /* up: a descriptor and a part */
-    MSG_RESULT,  /* down: a result */
-    MSG_SPOILED, /* a spoilage; from a node with no room for a table, a descriptor or nothing */
-    MSG_PICK,    /* to 0x0f: an AGAIN whose first byte, 0 to 3, is added to the type */
+    MSG_AGAIN,  /* up: a part */
+    MSG_CALL,   /* up: a descriptor and a part */
+    MSG_RESULT, /* down: a result */
+    MSG_ERROR,  /* a round_error; from a node with no room for a table, a descriptor or nothing */
+    MSG_PICK,   /* to 0x0f: an AGAIN whose first byte, 0 to 3, is added to the type */
     MSG_IN_GROUP = 0x10,
 
     MSG_HELLO = 0x20, /* up: start afresh */
@@ -97,7 +97,7 @@ enum message_type {
     MSG_TYPES = MSG_RECALL + PROTOCOL_RECALLS
 };
 
-/* The one byte of RESET and WAIT, and the first of REFUSE and SPOILED. */
+/* The one byte of RESET and WAIT, and the first of REFUSE and ERROR. */
 enum reason {
     REASON_RESTART = 1, /* the job has ended, or must form again */
     REASON_UPLINK,      /* a box has lost its parent */
@@ -115,7 +115,7 @@ enum reason {
 };
 
 /* What has become of a node, or of the member that broke a group. */
-enum fate { FATE_ALIVE, FATE_LEFT, FATE_DEAD, FATE_NO_ROOM };
+enum member_status { MEMBER_ALIVE, MEMBER_LEFT, MEMBER_DEAD, MEMBER_NO_ROOM };
 
 enum { HELLO_BOX = 1 }; /* the sender is a box */
 enum { JOIN_WIRE = 1 }; /* it can use the wire barrier */
@@ -169,7 +169,7 @@ struct PACKED msg_start {
 
 /* These ranks have gone, having taken `acknowledged` signals. */
 struct PACKED msg_gone {
-    uint8_t type, fate;
+    uint8_t type, status;
     uint16_t first, count, acknowledged;
 };
 
@@ -180,17 +180,17 @@ struct PACKED msg_open {
     uint64_t key;
 };
 
-/* With a fate it has failed: the handle is NO_HANDLE, and needs no CLOSE. */
+/* With a status it has failed: the handle is NO_HANDLE, and needs no CLOSE. */
 struct PACKED msg_opened {
     uint8_t type;
     uint16_t rank, tag, size, member;
-    uint8_t handle, fate;
-    uint16_t culprit;
+    uint8_t handle, status;
+    uint16_t failed_member;
 };
 
 /* CHECK and BROKEN; QUIT also counts the members that are done with the group. */
 struct PACKED msg_broken {
-    uint8_t type, handle, fate;
+    uint8_t type, handle, status;
     uint16_t member;
 };
 
@@ -225,8 +225,8 @@ struct PACKED descriptor {
     uint32_t signature, count;
 };
 
-/* The body of SPOILED. For a mismatch, two members whose calls differ. */
-struct PACKED spoilage {
+/* The body of ERROR. For a mismatch, two members whose calls differ. */
+struct PACKED round_error {
     uint8_t reason;
     uint16_t member[2];
     struct descriptor call[2];

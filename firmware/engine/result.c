@@ -46,7 +46,7 @@ void engine_send_round(struct engine *e, const struct engine_group *g, unsigned 
 void engine_send_result(struct engine *e, const struct engine_group *g, unsigned port,
                         const uint8_t *body, unsigned length)
 {
-    if (!(e->audience & port_bit(port)))
+    if (!(e->in_job & port_bit(port)))
         return;
     if (g->handle != JOB_HANDLE || length >= ENGINE_MESSAGE_MAX) {
         engine_send_round(e, g, port_bit(port), MSG_RESULT, body, length);
@@ -63,7 +63,7 @@ void engine_send_result(struct engine *e, const struct engine_group *g, unsigned
 static void send_to_members(struct engine *e, const struct engine_group *g, unsigned type,
                             const void *body, unsigned length)
 {
-    engine_send_round(e, g, g->branches & e->audience, type, body, length);
+    engine_send_round(e, g, g->branches & e->in_job, type, body, length);
 }
 
 static void next_round(struct engine *e, struct engine_group *g)
@@ -74,8 +74,8 @@ static void next_round(struct engine *e, struct engine_group *g)
     g->state = GROUP_READY;
     g->awaited = g->branches;
     g->entry = 0;
-    if (g->doomed)
-        engine_retire(e, g, g->doomed);
+    if (g->leaving)
+        engine_retire(e, g, g->leaving);
 }
 
 /* `prefix` is the fold of all members before this box's, or NULL if there are none. */
@@ -111,8 +111,8 @@ static void deliver_scan(struct engine *e, const struct engine_group *g, const u
 static void deliver_spread(struct engine *e, const struct engine_group *g, const uint8_t *data,
                            unsigned length)
 {
-    engine_send_round(e, g, g->branches & e->audience & ~g->flag, MSG_RESULT, data, length);
-    engine_send_round(e, g, g->flag & e->audience, MSG_RESULT, NULL, 0);
+    engine_send_round(e, g, g->branches & e->in_job & ~g->flag, MSG_RESULT, data, length);
+    engine_send_round(e, g, g->flag & e->in_job, MSG_RESULT, NULL, 0);
 }
 
 static bool deliver_result(struct engine *e, struct engine_group *g, const uint8_t *data,
@@ -138,13 +138,13 @@ static bool deliver_result(struct engine *e, struct engine_group *g, const uint8
     }
 }
 
-static void deliver_spoilage(struct engine *e, struct engine_group *g, const void *spoilage)
+static void deliver_error(struct engine *e, struct engine_group *g, const void *error)
 {
     g->planned = false;
     g->settled = 0;
     if (g->handle == JOB_HANDLE)
         e->recent.count = 0;
-    send_to_members(e, g, MSG_SPOILED, spoilage, sizeof(struct spoilage));
+    send_to_members(e, g, MSG_ERROR, error, sizeof(struct round_error));
 }
 
 bool engine_take_answer(struct engine *e, struct engine_group *g, unsigned type,
@@ -152,8 +152,8 @@ bool engine_take_answer(struct engine *e, struct engine_group *g, unsigned type,
 {
     if (g->state != GROUP_ASKED)
         return false;
-    if (type == MSG_SPOILED && length == sizeof(struct spoilage))
-        deliver_spoilage(e, g, body);
+    if (type == MSG_ERROR && length == sizeof(struct round_error))
+        deliver_error(e, g, body);
     else if ((type == MSG_FALSE || type == MSG_TRUE) && g->entry <= MSG_BARRIER)
         send_to_members(e, g, type, NULL, 0);
     else if (type != MSG_RESULT || (g->entry != MSG_AGAIN && g->entry != MSG_CALL) ||
@@ -187,7 +187,7 @@ static void ask_parent_for_result(struct engine *e, struct engine_group *g)
         length = g->filled * (length + 1);
         if (!data || (e->pending & uplink && engine_is_backlogged(e, uplink))) {
             engine_table_forgo(e, g);
-            engine_send_round(e, g, uplink, MSG_SPOILED, (const uint8_t *)&g->call,
+            engine_send_round(e, g, uplink, MSG_ERROR, (const uint8_t *)&g->call,
                               g->entry == MSG_CALL ? sizeof g->call : 0);
             return;
         }
@@ -214,9 +214,8 @@ static void ask_parent(struct engine *e, struct engine_group *g)
     g->state = GROUP_ASKED;
     if (g->entry <= MSG_BARRIER)
         engine_send_round(e, g, uplink, g->entry + g->flag, NULL, 0);
-    else if (g->entry == MSG_SPOILED)
-        engine_send_round(e, g, uplink, MSG_SPOILED, (const uint8_t *)&g->spoilage,
-                          sizeof g->spoilage);
+    else if (g->entry == MSG_ERROR)
+        engine_send_round(e, g, uplink, MSG_ERROR, (const uint8_t *)&g->error, sizeof g->error);
     else
         ask_parent_for_result(e, g);
 }
@@ -241,8 +240,8 @@ void engine_complete(struct engine *e, struct engine_group *g)
         if (g->entry == MSG_BARRIER)
             before_release(e, g);
         send_to_members(e, g, MSG_FALSE + g->flag, NULL, 0);
-    } else if (g->entry == MSG_SPOILED) {
-        deliver_spoilage(e, g, &g->spoilage);
+    } else if (g->entry == MSG_ERROR) {
+        deliver_error(e, g, &g->error);
     } else if (g->plan.method == METHOD_FOLD) {
         send_to_members(e, g, MSG_RESULT, fold(e, g), g->length);
     } else if (g->plan.method == METHOD_TABLE) {
@@ -250,7 +249,7 @@ void engine_complete(struct engine *e, struct engine_group *g)
         if (table && !(e->pending & g->branches && engine_is_backlogged(e, g->branches)))
             engine_table_deliver(e, g, table);
         else
-            deliver_spoilage(e, g, &(struct spoilage){.reason = REASON_NO_ROOM});
+            deliver_error(e, g, &(struct round_error){.reason = REASON_NO_ROOM});
     } else if (g->plan.method == METHOD_SCAN) {
         deliver_scan(e, g, NULL);
     } else {

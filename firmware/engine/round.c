@@ -16,20 +16,21 @@ static struct engine_call describe(const struct engine_group *g, unsigned entry)
 }
 
 /* The round will fail once all have entered. It keeps the first reason. */
-static void spoil(struct engine_group *g, unsigned reason, unsigned port, struct engine_call call)
+static void fail_round(struct engine_group *g, unsigned reason, unsigned port,
+                       struct engine_call call)
 {
     unsigned earlier = port;
 
-    if (g->entry == MSG_SPOILED)
+    if (g->entry == MSG_ERROR)
         return;
     FOR_EACH_PORT (other, group_entered(g))
         earlier = other;
     struct engine_call theirs = describe(g, g->entry);
-    g->spoilage =
-        (struct spoilage){(uint8_t)reason,
-                          {g->first[earlier], g->first[port]},
-                          {{theirs.signature, theirs.count}, {call.signature, call.count}}};
-    g->entry = MSG_SPOILED;
+    g->error =
+        (struct round_error){(uint8_t)reason,
+                             {g->first[earlier], g->first[port]},
+                             {{theirs.signature, theirs.count}, {call.signature, call.count}}};
+    g->entry = MSG_ERROR;
 }
 
 /* True if this entry is of the same kind as the round's others. */
@@ -49,7 +50,7 @@ static void add_flag(struct engine_group *g, unsigned port, unsigned type)
         g->entry = (uint8_t)entry;
         g->flag = (uint8_t)flag;
     } else if (g->entry != entry) {
-        spoil(g, REASON_MISMATCH, port, describe(g, entry));
+        fail_round(g, REASON_MISMATCH, port, describe(g, entry));
     } else if (entry != MSG_BARRIER) {
         aggregate_kind kind = (aggregate_kind)describe(g, entry).signature;
         combine_fn *combine = combine_function(PAPERS_U8, (papers_op_t)function_of(kind)->op);
@@ -57,7 +58,7 @@ static void add_flag(struct engine_group *g, unsigned port, unsigned type)
     }
 }
 
-/* Gives 0, or the reason why the round is spoiled. */
+/* Gives 0, or the reason why the round has failed. */
 static inline unsigned store_part(struct engine *e, struct engine_group *g, unsigned port,
                                   const uint8_t *data, unsigned length)
 {
@@ -88,7 +89,7 @@ static void add_part(struct engine *e, struct engine_group *g, unsigned port, co
 {
     unsigned reason = store_part(e, g, port, data, length);
     if (reason)
-        spoil(g, reason, port, g->call);
+        fail_round(g, reason, port, g->call);
 }
 
 static bool add_call(struct engine *e, struct engine_group *g, unsigned port,
@@ -105,7 +106,7 @@ static bool add_call(struct engine *e, struct engine_group *g, unsigned port,
     if (agrees(g, MSG_CALL) && call.signature == g->call.signature && call.count == g->call.count)
         add_part(e, g, port, part, length);
     else
-        spoil(g, REASON_MISMATCH, port, call);
+        fail_round(g, REASON_MISMATCH, port, call);
     return true;
 }
 
@@ -128,7 +129,7 @@ static bool add_entry(struct engine *e, struct engine_group *g, unsigned port, u
         if (g->handle == JOB_HANDLE && !e->recent.at[0].plan.lead)
             return add_recalled(e, g, port, recent_picker(&e->recent), body, length);
     }
-    if (type == MSG_SPOILED && length <= sizeof(struct descriptor)) {
+    if (type == MSG_ERROR && length <= sizeof(struct descriptor)) {
         engine_table_forgo(e, g);
         type = length ? MSG_CALL : MSG_AGAIN;
     }
@@ -136,12 +137,12 @@ static bool add_entry(struct engine *e, struct engine_group *g, unsigned port, u
         if (agrees(g, MSG_AGAIN))
             add_part(e, g, port, body, length);
         else
-            spoil(g, REASON_MISMATCH, port, describe(g, MSG_AGAIN));
+            fail_round(g, REASON_MISMATCH, port, describe(g, MSG_AGAIN));
     } else if (type - MSG_ANY_FALSE <= MSG_BARRIER - MSG_ANY_FALSE && length == 0) {
         add_flag(g, port, type);
-    } else if (type == MSG_SPOILED && length == sizeof g->spoilage && is_box(e, port)) {
-        g->spoilage = *(const struct spoilage *)body;
-        g->entry = MSG_SPOILED;
+    } else if (type == MSG_ERROR && length == sizeof g->error && is_box(e, port)) {
+        g->error = *(const struct round_error *)body;
+        g->entry = MSG_ERROR;
     } else if (type == MSG_CALL && length >= sizeof(struct descriptor)) {
         const struct descriptor *given = (const struct descriptor *)body;
         return add_call(e, g, port, (struct engine_call){given->signature, given->count},
@@ -167,7 +168,7 @@ void engine_enter_barrier(struct engine *e, struct engine_group *g, unsigned por
 
 static inline bool awaits(const struct engine *e, const struct engine_group *g, unsigned port)
 {
-    return g->awaited & e->audience & ~g->doomed & port_bit(port);
+    return g->awaited & e->in_job & ~g->leaving & port_bit(port);
 }
 
 bool engine_on_recall(struct engine *e, unsigned port, const void *message, unsigned length)

@@ -26,7 +26,7 @@ static struct msg_acked slowest(const struct engine *e)
     unsigned second = 0;
     unsigned holder = NO_RANK;
 
-    FOR_EACH_PORT (port, e->audience) {
+    FOR_EACH_PORT (port, e->in_job) {
         const struct engine_port *p = &e->port[port];
         unsigned behind = p->nodes > 0 ? lag(e, p->acked.least) : 0;
         unsigned next = p->nodes > 1 ? lag(e, p->acked.second) : 0;
@@ -61,7 +61,7 @@ void engine_report_acknowledged(struct engine *e)
     e->acked = now;
     if (engine_pass_up(e, &now, sizeof now))
         return;
-    engine_send(e, e->audience, &now, sizeof now);
+    engine_send(e, e->in_job, &now, sizeof now);
     e->watched = lag(e, now.least) > lag(e, e->watched_until);
 }
 
@@ -77,7 +77,7 @@ static bool is_window_full(struct engine *e)
 static inline void spread(struct engine *e, unsigned sender, const void *signal, unsigned length)
 {
     e->signals++;
-    FOR_EACH_PORT (port, e->audience) {
+    FOR_EACH_PORT (port, e->in_job) {
         if (port == sender)
             *engine_reserve(e, port, 1) = MSG_SENT;
         else

@@ -30,7 +30,7 @@ struct engine_counters {
 
 enum port_role {
     ROLE_DOWN,
-    ROLE_STRANGER, /* only HELLO counts */
+    ROLE_UNKNOWN, /* only HELLO counts */
     ROLE_GREETED,
     ROLE_WAITING, /* it asked to join, and is reset when it may */
     ROLE_JOINED,
@@ -61,10 +61,10 @@ enum group_state {
 struct engine_group {
     uint8_t awaited; /* the branches yet to enter this round */
     uint8_t branches;
-    uint8_t entry;  /* the message type that began this round; 0 before the first */
-    uint8_t flag;   /* of any and all, so far; in a broadcast, the port of its node */
-    uint8_t doomed; /* branches that have gone, but whose last entry still counts */
-    uint8_t died;   /* those of them that did not go by choice */
+    uint8_t entry;   /* the message type that began this round; 0 before the first */
+    uint8_t flag;    /* of any and all, so far; in a broadcast, the port of its node */
+    uint8_t leaving; /* branches that have gone, but whose last entry still counts */
+    uint8_t died;    /* those of them that did not go by choice */
     uint8_t state, handle;
     uint8_t settled; /* branches whose next part, if it is like their last, goes to `place` */
     struct plan plan;
@@ -73,11 +73,11 @@ struct engine_group {
     uint8_t order[ENGINE_PORTS]; /* the branches, by their lowest member */
     uint8_t large_table;         /* 1 + the index of the one in use, NO_TABLE or 0 */
     bool fresh, scattered, linear;
-    uint8_t fate;
+    uint8_t status;
     uint16_t length; /* of each part in this round */
     uint16_t place[ENGINE_PORTS];
     uint16_t filled; /* parts in the table */
-    uint16_t size, culprit;
+    uint16_t size, failed_member;
     uint16_t opened, closed; /* counted on the root */
     uint16_t first[ENGINE_PORTS], last[ENGINE_PORTS];
     uint16_t members[ENGINE_PORTS], unclosed[ENGINE_PORTS];
@@ -87,7 +87,7 @@ struct engine_group {
         uint64_t openers[PAPERS_MASK_WORDS(ENGINE_RANKS)];
         uint8_t part[ENGINE_PORTS][PROTOCOL_PIECE_MAX];
         uint8_t table[PROTOCOL_TABLE_BYTES];
-        struct spoilage spoilage;
+        struct round_error error;
     };
 };
 
@@ -109,7 +109,7 @@ struct cell_request {
 struct engine {
     uint8_t pending;    /* masks of ports, as are the next five */
     uint8_t overflowed; /* to be evicted before the engine returns */
-    uint8_t audience;   /* in the running job */
+    uint8_t in_job;     /* in the running job */
     uint8_t boxes;
     uint8_t wire_ports, wire_waiting;
     uint8_t uplink;

@@ -126,7 +126,7 @@ static void send_picks(struct engine *e, const struct engine_group *g, unsigned 
 
 void engine_table_deliver(struct engine *e, struct engine_group *g, const uint8_t *table)
 {
-    unsigned listeners = g->branches & e->audience;
+    unsigned listeners = g->branches & e->in_job;
     unsigned nodes = listeners & ~e->boxes;
 
     if (listeners != nodes)

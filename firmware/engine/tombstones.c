@@ -10,7 +10,7 @@ static void drop(struct tombstones *list, struct tombstone *dropped)
 
 static bool are_alike(const struct tombstone *a, const struct tombstone *b)
 {
-    return a->key == b->key && a->fate == b->fate && a->culprit == b->culprit &&
+    return a->key == b->key && a->status == b->status && a->failed_member == b->failed_member &&
            __builtin_memcmp(a->openers, b->openers, sizeof a->openers) == 0;
 }
 
@@ -30,7 +30,8 @@ void tombstones_add(struct tombstones *list, struct tombstone added)
     list->at[list->count++] = added;
 }
 
-unsigned tombstones_take(struct tombstones *list, uint64_t key, unsigned member, uint16_t *culprit)
+unsigned tombstones_take(struct tombstones *list, uint64_t key, unsigned member,
+                         uint16_t *failed_member)
 {
     struct tombstone *found = NULL;
 
@@ -40,7 +41,7 @@ unsigned tombstones_take(struct tombstones *list, uint64_t key, unsigned member,
             (!found || each->missing < found->missing))
             found = each;
     if (!found)
-        return FATE_ALIVE;
+        return MEMBER_ALIVE;
 
     struct tombstone taken = *found;
     if (found->copies-- == 0)
@@ -49,6 +50,6 @@ unsigned tombstones_take(struct tombstones *list, uint64_t key, unsigned member,
     taken.missing--;
     mask_add(taken.openers, (int)member);
     tombstones_add(list, taken);
-    *culprit = taken.culprit;
-    return taken.fate;
+    *failed_member = taken.failed_member;
+    return taken.status;
 }

@@ -16,8 +16,8 @@ struct tombstone {
     uint64_t openers[PAPERS_MASK_WORDS(ENGINE_RANKS)]; /* the members that know */
     uint32_t copies;                                   /* of this very failure, less one */
     uint16_t missing;                                  /* members yet to come */
-    uint16_t culprit;
-    uint8_t fate;
+    uint16_t failed_member;
+    uint8_t status;
 };
 
 struct tombstones {
@@ -29,6 +29,7 @@ struct tombstones {
 void tombstones_add(struct tombstones *list, struct tombstone added);
 
 /* If this opening belongs to a group that has failed, counts it and gives the cause; else 0. */
-unsigned tombstones_take(struct tombstones *list, uint64_t key, unsigned member, uint16_t *culprit);
+unsigned tombstones_take(struct tombstones *list, uint64_t key, unsigned member,
+                         uint16_t *failed_member);
 
 #endif

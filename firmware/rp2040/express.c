@@ -263,7 +263,7 @@ static __attribute__((noinline)) bool answer_cell(struct downlink *d, uint32_t h
 
 static inline bool has_cells_for(uint32_t set)
 {
-    return box.uplink == ENGINE_NO_PORT && !(set & ~box.audience);
+    return box.uplink == ENGINE_NO_PORT && !(set & ~box.in_job);
 }
 
 bool express_long_cell(struct downlink *d)

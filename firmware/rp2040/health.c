@@ -33,7 +33,7 @@ static bool is_split(struct downlink *d, unsigned inputs)
 /* A node may say nothing for hours, but a box polls; and neither may say only nonsense. */
 static bool is_mute(struct downlink *d, bool heard)
 {
-    bool owes_a_frame = d->health.babbled || box.boxes & box.audience & d->port.bit;
+    bool owes_a_frame = d->health.babbled || box.boxes & box.in_job & d->port.bit;
 
     d->health.mute_ticks = heard ? 0 : d->health.mute_ticks + owes_a_frame;
     return d->health.mute_ticks >= STALLED_TICKS;

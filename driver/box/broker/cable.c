@@ -351,7 +351,7 @@ int cable_open(const struct carrier *carrier, const char *arguments, const struc
                                      .segment_bytes = sizeof(struct cable_segment)};
     struct broker_reply reply;
     int segment_fd = -1;
-    int status = wire_check_spec(spec);
+    int status = client_check_spec(spec);
 
     if (status)
         return status;
@@ -369,7 +369,7 @@ int cable_open(const struct carrier *carrier, const char *arguments, const struc
     }
     status = attach_slot(slot, carrier, arguments, &reply, segment_fd);
     if (status == 0)
-        return wire_open(&slot->transport, spec, job);
+        return client_open(&slot->transport, spec, job);
     slot_close(&slot->transport);
     return status;
 }

@@ -7,7 +7,7 @@
 #ifndef DRIVER_BOX_BROKER_CABLE_H
 #define DRIVER_BOX_BROKER_CABLE_H
 
-#include "driver/box/client/wire.h"
+#include "driver/box/client/client_api.h"
 #include "driver/box/ports/pins.h"
 #include "engine/protocol.h"
 
@@ -44,7 +44,7 @@ struct carrier {
                        struct papers_pins **pins);
 };
 
-/* A driver's open(). The rest of the driver is WIRE_DRIVER_CALLS. */
+/* A driver's open(). The rest of the driver is CLIENT_DRIVER_CALLS. */
 int cable_open(const struct carrier *carrier, const char *arguments, const struct job_spec *spec,
                struct box_group **job);
 

@@ -15,277 +15,278 @@
 /* So that a box that never stops talking cannot keep a call from returning. */
 enum { MESSAGES_AT_ONCE = 256 };
 
-void wire_lock(struct wire *w)
+void client_lock(struct client *c)
 {
-    if (pthread_mutex_trylock(&w->lock) == 0)
+    if (pthread_mutex_trylock(&c->lock) == 0)
         return;
-    atomic_fetch_add(&w->contenders, 1);
-    pthread_mutex_lock(&w->lock);
-    atomic_fetch_sub(&w->contenders, 1);
-    w->shared = true;
+    atomic_fetch_add(&c->contenders, 1);
+    pthread_mutex_lock(&c->lock);
+    atomic_fetch_sub(&c->contenders, 1);
+    c->shared = true;
 }
 
-void wire_unlock(struct wire *w)
+void client_unlock(struct client *c)
 {
-    pthread_mutex_unlock(&w->lock);
+    pthread_mutex_unlock(&c->lock);
 }
 
-void wire_fail(struct wire *w, int code, const char *format, ...)
+void client_fail(struct client *c, int code, const char *format, ...)
 {
-    if (w->phase == PHASE_FAILED)
+    if (c->phase == PHASE_FAILED)
         return;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(w->failure.message, sizeof w->failure.message, format, arguments);
+    vsnprintf(c->failure.message, sizeof c->failure.message, format, arguments);
     va_end(arguments);
-    w->failure.code = code;
-    w->phase = PHASE_FAILED;
-    w->events++;
+    c->failure.code = code;
+    c->phase = PHASE_FAILED;
+    c->events++;
 }
 
-int wire_checked(struct wire *w, int result)
+int client_checked(struct client *c, int result)
 {
     if (result < 0)
-        wire_fail(w, result, "%s", w->transport->error);
+        client_fail(c, result, "%s", c->transport->error);
     return result;
 }
 
-void wire_send(struct wire *w, const void *message, size_t length)
+void client_send(struct client *c, const void *message, size_t length)
 {
-    if (w->phase != PHASE_FAILED)
-        wire_checked(w, w->transport->ops->send(w->transport, message, length));
+    if (c->phase != PHASE_FAILED)
+        client_checked(c, c->transport->ops->send(c->transport, message, length));
 }
 
-void wire_send_parts(struct wire *w, struct outgoing message)
+void client_send_parts(struct client *c, struct outgoing message)
 {
     uint8_t fragment[ENGINE_MESSAGE_MAX];
 
     for (unsigned length; (length = fragment_length(&message)) != 0;) {
         fragment_write(&message, fragment);
-        wire_send(w, fragment, length);
+        client_send(c, fragment, length);
     }
 }
 
-static wire_handler on_fragment;
+static client_handler on_fragment;
 
 #define EXACTLY(name) sizeof(struct msg_##name), sizeof(struct msg_##name)
 
 /* A message that comes in another phase is left over from before, and is dropped. */
 static const struct rule {
-    wire_handler *handler;
+    client_handler *handler;
     uint16_t shortest, longest;
     uint8_t from_phase, to_phase;
 } rules[MSG_TYPES] = {
-    [MSG_WELCOME] = {wire_on_welcome, 6, ENGINE_MESSAGE_MAX, PHASE_GREETING, PHASE_GREETING},
+    [MSG_WELCOME] = {client_on_welcome, 6, ENGINE_MESSAGE_MAX, PHASE_GREETING, PHASE_GREETING},
     [MSG_PART] = {on_fragment, 2, ENGINE_MESSAGE_MAX, PHASE_JOINING, PHASE_RUNNING},
     [MSG_LAST] = {on_fragment, 2, ENGINE_MESSAGE_MAX, PHASE_JOINING, PHASE_RUNNING},
-    [MSG_RESET] = {wire_on_reset, EXACTLY(byte), PHASE_GREETING, PHASE_RUNNING},
-    [MSG_WAIT] = {wire_on_wait, EXACTLY(byte), PHASE_JOINING, PHASE_JOINING},
-    [MSG_REFUSE] = {wire_on_refuse, EXACTLY(refuse), PHASE_JOINING, PHASE_JOINING},
-    [MSG_MEMBERSHIP] = {wire_on_membership, 3, PROTOCOL_LONG_MAX, PHASE_JOINING, PHASE_JOINING},
-    [MSG_START] = {wire_on_start, EXACTLY(start), PHASE_JOINING, PHASE_JOINING},
-    [MSG_GONE] = {wire_on_gone, EXACTLY(gone), PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_ARM] = {wire_on_arming, 1, 1, PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_DISARM] = {wire_on_arming, 1, 1, PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_OPENED] = {wire_on_opened, EXACTLY(opened), PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_READY] = {wire_on_ready, EXACTLY(byte), PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_LINEAR] = {wire_on_linear, EXACTLY(byte), PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_BROKEN] = {wire_on_broken, EXACTLY(broken), PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_PRESENCE] = {wire_on_presence, EXACTLY(presence), PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_VALUE] = {wire_on_value, VALUE_HEAD, VALUE_HEAD + 8, PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_SIGNAL] = {wire_on_signal, SIGNAL_HEAD, SIGNAL_HEAD + 8, PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_SENT] = {wire_on_sent, 1, 1, PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_BUSY] = {wire_on_busy, EXACTLY(number), PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_ACKED] = {wire_on_acked, EXACTLY(acked), PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_RELEASES] = {wire_on_releases, EXACTLY(releases), PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_RESET] = {client_on_reset, EXACTLY(byte), PHASE_GREETING, PHASE_RUNNING},
+    [MSG_WAIT] = {client_on_wait, EXACTLY(byte), PHASE_JOINING, PHASE_JOINING},
+    [MSG_REFUSE] = {client_on_refuse, EXACTLY(refuse), PHASE_JOINING, PHASE_JOINING},
+    [MSG_MEMBERSHIP] = {client_on_membership, 3, PROTOCOL_LONG_MAX, PHASE_JOINING, PHASE_JOINING},
+    [MSG_START] = {client_on_start, EXACTLY(start), PHASE_JOINING, PHASE_JOINING},
+    [MSG_GONE] = {client_on_gone, EXACTLY(gone), PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_ARM] = {client_on_arming, 1, 1, PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_DISARM] = {client_on_arming, 1, 1, PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_OPENED] = {client_on_opened, EXACTLY(opened), PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_READY] = {client_on_ready, EXACTLY(byte), PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_LINEAR] = {client_on_linear, EXACTLY(byte), PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_BROKEN] = {client_on_broken, EXACTLY(broken), PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_PRESENCE] = {client_on_presence, EXACTLY(presence), PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_VALUE] = {client_on_value, VALUE_HEAD, VALUE_HEAD + 8, PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_SIGNAL] = {client_on_signal, SIGNAL_HEAD, SIGNAL_HEAD + 8, PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_SENT] = {client_on_sent, 1, 1, PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_BUSY] = {client_on_busy, EXACTLY(number), PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_ACKED] = {client_on_acked, EXACTLY(acked), PHASE_RUNNING, PHASE_RUNNING},
+    [MSG_RELEASES] = {client_on_releases, EXACTLY(releases), PHASE_RUNNING, PHASE_RUNNING},
 };
 
-static bool dispatch(struct wire *w, const uint8_t *message, size_t length)
+static bool dispatch(struct client *c, const uint8_t *message, size_t length)
 {
     if (message[0] < MSG_HELLO)
-        return w->phase != PHASE_RUNNING || wire_on_round(w, message, length);
+        return c->phase != PHASE_RUNNING || client_on_round(c, message, length);
     if (message[0] >= MSG_TYPES || !rules[message[0]].handler)
-        return w->phase == PHASE_GREETING;
+        return c->phase == PHASE_GREETING;
 
     const struct rule *rule = &rules[message[0]];
-    if (w->phase < rule->from_phase || w->phase > rule->to_phase)
+    if (c->phase < rule->from_phase || c->phase > rule->to_phase)
         return true;
-    return length >= rule->shortest && length <= rule->longest && rule->handler(w, message, length);
+    return length >= rule->shortest && length <= rule->longest && rule->handler(c, message, length);
 }
 
-static bool on_fragment(struct wire *w, const void *message, size_t length)
+static bool on_fragment(struct client *c, const void *message, size_t length)
 {
-    int whole = fragment_collect(&w->assembly, message, (unsigned)length);
-    return whole > 0 ? dispatch(w, w->assembly.bytes, (size_t)whole) : whole == 0;
+    int whole = fragment_collect(&c->assembly, message, (unsigned)length);
+    return whole > 0 ? dispatch(c, c->assembly.bytes, (size_t)whole) : whole == 0;
 }
 
-bool wire_take(struct wire *w)
+bool client_take(struct client *c)
 {
     uint8_t message[ENGINE_MESSAGE_MAX];
 
-    if (w->phase == PHASE_FAILED)
+    if (c->phase == PHASE_FAILED)
         return false;
-    if (w->audit.recoveries != w->transport->recoveries)
-        wire_ask_releases(w);
-    if (wire_take_release(w))
+    if (c->audit.recoveries != c->transport->recoveries)
+        client_ask_releases(c);
+    if (client_take_release(c))
         return true;
 
-    int length = wire_checked(w, w->transport->ops->receive(w->transport, message));
+    int length = client_checked(c, c->transport->ops->receive(c->transport, message));
     if (length <= 0)
         return false;
-    w->events++;
-    if (!dispatch(w, message, (size_t)length))
-        wire_fail(w, PAPERS_EBOX, "the box sent a message that makes no sense (type %#x, %d bytes)",
-                  message[0], length);
+    c->events++;
+    if (!dispatch(c, message, (size_t)length))
+        client_fail(c, PAPERS_EBOX,
+                    "the box sent a message that makes no sense (type %#x, %d bytes)", message[0],
+                    length);
     return true;
 }
 
-static void take_all(struct wire *w)
+static void take_all(struct client *c)
 {
-    for (int i = 0; i < MESSAGES_AT_ONCE && wire_take(w); i++)
+    for (int i = 0; i < MESSAGES_AT_ONCE && client_take(c); i++)
         continue;
 }
 
-void wire_pause(struct wire *w, int64_t limit)
+void client_pause(struct client *c, int64_t limit)
 {
-    limit = clock_min(limit, w->shared ? SHARED_SLICE : SLICE);
-    if (w->phase != PHASE_FAILED)
-        wire_checked(w, w->transport->ops->wait(w->transport, (uint64_t)limit));
+    limit = clock_min(limit, c->shared ? SHARED_SLICE : SLICE);
+    if (c->phase != PHASE_FAILED)
+        client_checked(c, c->transport->ops->wait(c->transport, (uint64_t)limit));
 }
 
-static int outcome(struct wire_group *g, const struct operation *operation)
+static int outcome(struct client_group *g, const struct operation *operation)
 {
-    struct wire *w = wire_of(g);
-    int status =
-        operation_is_collective(operation) ? wire_outcome(g) : wire_one_sided_outcome(w, operation);
+    struct client *c = client_of(g);
+    int status = operation_is_collective(operation) ? client_outcome(g)
+                                                    : client_one_sided_outcome(c, operation);
 
-    if (status != PAPERS_PENDING || w->phase != PHASE_FAILED)
+    if (status != PAPERS_PENDING || c->phase != PHASE_FAILED)
         return status;
-    return fault_restore(&w->failure);
+    return fault_restore(&c->failure);
 }
 
 /* It stops at the operation's end, since each look at the port costs time. */
-static int drive(struct wire_group *g, const struct operation *operation, bool may_spin)
+static int drive(struct client_group *g, const struct operation *operation, bool may_spin)
 {
-    struct wire *w = wire_of(g);
+    struct client *c = client_of(g);
     int status = outcome(g, operation);
 
     for (int i = 0; status == PAPERS_PENDING && i < MESSAGES_AT_ONCE; i++) {
         if (may_spin)
-            wire_pause(w, SPIN_TIME);
-        bool took = wire_take(w);
+            client_pause(c, SPIN_TIME);
+        bool took = client_take(c);
         status = outcome(g, operation);
-        if (!took || atomic_load_explicit(&w->contenders, memory_order_relaxed))
+        if (!took || atomic_load_explicit(&c->contenders, memory_order_relaxed))
             break;
     }
     if (status == PAPERS_PENDING)
-        wire_watch_for_stall(w);
+        client_watch_for_stall(c);
     return status;
 }
 
-int wire_start(struct box_group *group, struct operation *operation, bool may_spin)
+int client_start(struct box_group *group, struct operation *operation, bool may_spin)
 {
-    struct wire_group *g = (struct wire_group *)group;
-    struct wire *w = wire_of(g);
+    struct client_group *g = (struct client_group *)group;
+    struct client *c = client_of(g);
 
-    wire_lock(w);
+    client_lock(c);
     if (operation_is_collective(operation)) {
-        wire_audit_releases(w);
+        client_audit_releases(c);
         /*
          * The caller may now compute, so its arrival must not go to a wire that was disarmed. And
          * a node that never has to wait would leave the count unread.
          */
-        if ((!may_spin && w->armed) || w->audit.asked)
-            take_all(w);
+        if ((!may_spin && c->armed) || c->audit.asked)
+            take_all(c);
         g->operation = operation;
-        g->spoilage.reason = 0;
+        g->error.reason = 0;
         if (operation->kind == OPERATION_JOIN)
-            wire_start_join(g);
-        else if (g->fate == FATE_ALIVE && w->phase == PHASE_RUNNING)
-            wire_start_aggregate(g);
+            client_start_join(g);
+        else if (g->status == MEMBER_ALIVE && c->phase == PHASE_RUNNING)
+            client_start_aggregate(g);
     } else {
-        wire_start_one_sided(w, operation);
+        client_start_one_sided(c, operation);
     }
     int status = may_spin ? drive(g, operation, true) : outcome(g, operation);
-    wire_unlock(w);
+    client_unlock(c);
     return status;
 }
 
-int wire_test(struct box_group *group, struct operation *operation, bool may_spin)
+int client_test(struct box_group *group, struct operation *operation, bool may_spin)
 {
-    struct wire_group *g = (struct wire_group *)group;
+    struct client_group *g = (struct client_group *)group;
 
-    wire_lock(wire_of(g));
+    client_lock(client_of(g));
     int status = drive(g, operation, may_spin);
-    wire_unlock(wire_of(g));
+    client_unlock(client_of(g));
     return status;
 }
 
-void wire_idle(struct box_group *group, struct idle *idle)
+void client_idle(struct box_group *group, struct idle *idle)
 {
-    struct wire *w = (struct wire *)group->box;
+    struct client *c = (struct client *)group->box;
 
-    wire_lock(w);
+    client_lock(c);
     /* Another thread may have taken the very message that this one is waiting for. */
-    bool quiet = idle->scratch[0] == w->events && idle->limit > 0;
-    bool failed = w->phase == PHASE_FAILED;
+    bool quiet = idle->scratch[0] == c->events && idle->limit > 0;
+    bool failed = c->phase == PHASE_FAILED;
     if (quiet)
-        wire_pause(w, idle->limit);
+        client_pause(c, idle->limit);
     if (!idle->operation) {
-        take_all(w);
-        wire_watch_for_stall(w);
+        take_all(c);
+        client_watch_for_stall(c);
     }
-    idle->scratch[0] = w->events;
-    wire_unlock(w);
+    idle->scratch[0] = c->events;
+    client_unlock(c);
 
     if (quiet && failed)
         clock_sleep(clock_min(idle->limit, SLICE));
     /* A mutex is not fair: without this, the waiter would take it straight back. */
-    for (int i = 0; i < 100 && atomic_load(&w->contenders) > 0; i++)
+    for (int i = 0; i < 100 && atomic_load(&c->contenders) > 0; i++)
         sched_yield();
 }
 
-int wire_signal_peek(struct box *box, uint64_t sequence, papers_signal_t *signal)
+int client_signal_peek(struct box *box, uint64_t sequence, papers_signal_t *signal)
 {
-    struct wire *w = (struct wire *)box;
+    struct client *c = (struct client *)box;
     int status = PAPERS_PENDING;
 
-    wire_lock(w);
-    for (int i = 0; i < MESSAGES_AT_ONCE && sequence >= w->signal_count && wire_take(w); i++)
+    client_lock(c);
+    for (int i = 0; i < MESSAGES_AT_ONCE && sequence >= c->signal_count && client_take(c); i++)
         continue;
-    if (sequence < w->signal_count && w->signal_count - sequence <= PROTOCOL_SIGNAL_WINDOW) {
-        *signal = w->signal[sequence % PROTOCOL_SIGNAL_WINDOW];
+    if (sequence < c->signal_count && c->signal_count - sequence <= PROTOCOL_SIGNAL_WINDOW) {
+        *signal = c->signal[sequence % PROTOCOL_SIGNAL_WINDOW];
         status = 0;
-    } else if (w->phase == PHASE_FAILED) {
-        status = fault_restore(&w->failure);
+    } else if (c->phase == PHASE_FAILED) {
+        status = fault_restore(&c->failure);
     }
-    wire_unlock(w);
+    client_unlock(c);
     return status;
 }
 
-int wire_node_status(struct box *box, int job_rank)
+int client_node_status(struct box *box, int job_rank)
 {
-    struct wire *w = (struct wire *)box;
+    struct client *c = (struct client *)box;
 
-    wire_lock(w);
-    if (w->departure[job_rank].fate == FATE_ALIVE)
-        take_all(w);
-    int status = fate_code(w->departure[job_rank].fate);
-    wire_unlock(w);
+    client_lock(c);
+    if (c->departure[job_rank].status == MEMBER_ALIVE)
+        take_all(c);
+    int status = member_status_code(c->departure[job_rank].status);
+    client_unlock(c);
     return status;
 }
 
-int64_t wire_now(struct wire *w)
+int64_t client_now(struct client *c)
 {
-    return w->transport->ops->now ? (int64_t)w->transport->ops->now(w->transport) : clock_now();
+    return c->transport->ops->now ? (int64_t)c->transport->ops->now(c->transport) : clock_now();
 }
 
-int64_t wire_time(struct box *box)
+int64_t client_time(struct box *box)
 {
-    struct wire *w = (struct wire *)box;
+    struct client *c = (struct client *)box;
 
-    wire_lock(w);
-    int64_t now = wire_now(w);
-    wire_unlock(w);
+    client_lock(c);
+    int64_t now = client_now(c);
+    client_unlock(c);
     return now;
 }

@@ -2,15 +2,15 @@
 #ifndef DRIVER_BOX_CLIENT_CLIENT_H
 #define DRIVER_BOX_CLIENT_CLIENT_H
 
+#include "client_api.h"
 #include "engine/fragments.h"
 #include "engine/state.h"
-#include "wire.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* A fold that stands in for one round of a call: see detour.c. */
-struct detour {
+/* A fold that stands in for one round of a call: see fallback.c. */
+struct fallback {
     struct aggregate call; /* what the round was to do */
     struct aggregate_piece piece;
     int step;
@@ -18,22 +18,22 @@ struct detour {
     uint64_t table[]; /* then room for a pointer to each part */
 };
 
-struct wire_group {
+struct client_group {
     struct box_group base;
-    struct wire_group *next;
+    struct client_group *next;
     const int *members; /* NULL for the job */
     uint16_t tag;
     uint8_t handle;
     bool ready, linear;
-    uint8_t fate; /* of the member that broke it */
-    uint16_t culprit;
+    uint8_t status; /* of the member that broke it */
+    uint16_t failed_member;
 
     struct operation *operation; /* in flight */
     bool on_wire;
-    int step;                 /* of an all-to-all that goes pair by pair */
-    unsigned bytes_due;       /* what a table in flight may bring down */
-    struct detour *detour;    /* NULL unless one is under way */
-    struct spoilage spoilage; /* why the last operation failed; its reason is 0 if it did not */
+    int step;                  /* of an all-to-all that goes pair by pair */
+    unsigned bytes_due;        /* what a table in flight may bring down */
+    struct fallback *fallback; /* NULL unless one is under way */
+    struct round_error error;  /* why the last operation failed; its reason is 0 if it did not */
 
     bool planned; /* the boxes remember `call` */
     struct descriptor call;
@@ -42,7 +42,7 @@ struct wire_group {
 };
 
 /* One-sided operations of one sort, which go to the box one at a time to keep their order. */
-struct lane {
+struct request_queue {
     struct operation *first; /* the rest follow through their scratch words */
     bool asked;              /* an answer is due */
     bool abandoned;          /* and its operation was cancelled */
@@ -50,7 +50,7 @@ struct lane {
 
 /* The answers to a MEMBERSHIP or a WHO, as they come in. */
 struct inquiry {
-    const struct wire_group *group; /* NULL if the answers are job ranks */
+    const struct client_group *group; /* NULL if the answers are job ranks */
     uint8_t tag;
     int unanswered;
     int joined;
@@ -71,11 +71,11 @@ struct release_count {
 enum phase { PHASE_GREETING, PHASE_JOINING, PHASE_RUNNING, PHASE_FAILED };
 
 struct departure {
-    uint8_t fate;
+    uint8_t status;
     uint64_t acknowledged;
 };
 
-struct wire {
+struct client {
     struct box base;
     struct transport *transport;
     pthread_mutex_t lock;
@@ -92,13 +92,13 @@ struct wire {
     struct release_count audit;
     struct fault failure;
 
-    struct wire_group job; /* the head of the list of groups */
-    struct wire_group *by_handle[NO_HANDLE + 1];
+    struct client_group job; /* the head of the list of groups */
+    struct client_group *by_handle[NO_HANDLE + 1];
     uint16_t last_tag;
     struct recent_calls recent;
     unsigned bytes_due; /* in all groups */
 
-    struct lane cells, signals;
+    struct request_queue cells, signals;
     struct msg_signal own_signal; /* the one that was asked last */
     uint64_t signal_count, acknowledged;
     uint64_t others_acknowledged;
@@ -110,113 +110,114 @@ struct wire {
     struct assembly assembly;
 };
 
-static inline struct wire *wire_of(const struct wire_group *group)
+static inline struct client *client_of(const struct client_group *group)
 {
-    return (struct wire *)group->base.box;
+    return (struct client *)group->base.box;
 }
 
-static inline int wire_job_rank(const struct wire_group *group, int member)
+static inline int client_job_rank(const struct client_group *group, int member)
 {
     return group && group->members ? group->members[member] : member;
 }
 
-static inline void wire_set_due(struct wire_group *g, unsigned bytes)
+static inline void client_set_due(struct client_group *g, unsigned bytes)
 {
-    wire_of(g)->bytes_due += bytes - g->bytes_due;
+    client_of(g)->bytes_due += bytes - g->bytes_due;
     g->bytes_due = bytes;
 }
 
-static inline int fate_code(unsigned fate)
+static inline int member_status_code(unsigned status)
 {
-    return fate == FATE_ALIVE ? 0 : fate == FATE_LEFT ? PAPERS_ELEFT : PAPERS_EDEAD;
+    return status == MEMBER_ALIVE ? 0 : status == MEMBER_LEFT ? PAPERS_ELEFT : PAPERS_EDEAD;
 }
 
 /* Each of these takes a message from the box, and gives false if it makes no sense. */
-typedef bool wire_handler(struct wire *w, const void *message, size_t length);
+typedef bool client_handler(struct client *c, const void *message, size_t length);
 
 /* ---- client.c ---- */
 
-void wire_lock(struct wire *w);
-void wire_unlock(struct wire *w);
+void client_lock(struct client *c);
+void client_unlock(struct client *c);
 
 /* Ends the connection. Only the first failure is kept. */
-void wire_fail(struct wire *w, int code, const char *format, ...)
+void client_fail(struct client *c, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* Gives a transport call's result, having ended the connection if that is a failure. */
-int wire_checked(struct wire *w, int result);
+int client_checked(struct client *c, int result);
 
-void wire_send(struct wire *w, const void *message, size_t length);
-void wire_send_parts(struct wire *w, struct outgoing message);
+void client_send(struct client *c, const void *message, size_t length);
+void client_send_parts(struct client *c, struct outgoing message);
 
 /* The clock by which the transport's waits are timed. */
-int64_t wire_now(struct wire *w);
+int64_t client_now(struct client *c);
 
 /* Handles one message or release; false if there was none. */
-bool wire_take(struct wire *w);
+bool client_take(struct client *c);
 
 /* Waits for the box a little, with the lock held. */
-void wire_pause(struct wire *w, int64_t limit);
+void client_pause(struct client *c, int64_t limit);
 
 /* ---- session.c ---- */
 
-wire_handler wire_on_welcome, wire_on_reset, wire_on_wait, wire_on_refuse, wire_on_start;
-wire_handler wire_on_gone;
-void wire_say_hello(struct wire *w);
+client_handler client_on_welcome, client_on_reset, client_on_wait, client_on_refuse,
+    client_on_start;
+client_handler client_on_gone;
+void client_say_hello(struct client *c);
 
-/* ---- groups.c ---- */
+/* ---- subgroups.c ---- */
 
-wire_handler wire_on_opened, wire_on_ready, wire_on_linear, wire_on_broken;
-void wire_check_openings(struct wire *w);
-void wire_start_join(struct wire_group *g);
-void wire_make_ready(struct wire_group *g);
+client_handler client_on_opened, client_on_ready, client_on_linear, client_on_broken;
+void client_check_openings(struct client *c);
+void client_start_join(struct client_group *g);
+void client_make_ready(struct client_group *g);
 
 /* The result of the group's latest collective operation, or PAPERS_PENDING. */
-int wire_outcome(const struct wire_group *g);
+int client_outcome(const struct client_group *g);
 
 /* ---- rounds.c ---- */
 
-wire_handler wire_on_round, wire_on_arming;
-void wire_start_aggregate(struct wire_group *g);
-void wire_enter_barrier(struct wire_group *g);
-bool wire_take_release(struct wire *w);
+client_handler client_on_round, client_on_arming;
+void client_start_aggregate(struct client_group *g);
+void client_enter_barrier(struct client_group *g);
+bool client_take_release(struct client *c);
 
 /* Call it before sending a round's entry or a cell's operation. */
-void wire_note_request(struct wire *w);
+void client_note_request(struct client *c);
 
-/* ---- detour.c ---- */
+/* ---- fallback.c ---- */
 
 /* NULL if there is no memory. */
-struct detour *detour_new(const struct aggregate *call, const struct aggregate_piece *piece);
+struct fallback *fallback_new(const struct aggregate *call, const struct aggregate_piece *piece);
 
-/* After the fold: stores the round's result, and frees the detour. */
-void detour_finish(struct detour *detour);
+/* After the fold: stores the round's result, and frees the fallback. */
+void fallback_finish(struct fallback *fallback);
 
 /* ---- release_count.c ---- */
 
-wire_handler wire_on_releases;
-void wire_ask_releases(struct wire *w);
+client_handler client_on_releases;
+void client_ask_releases(struct client *c);
 
 /* Call it before entering a collective, so that no question follows the arrival. */
-void wire_audit_releases(struct wire *w);
+void client_audit_releases(struct client *c);
 
 /* Call it while something is awaited: a second with no news may be a stall. */
-void wire_watch_for_stall(struct wire *w);
+void client_watch_for_stall(struct client *c);
 
 /* ---- one_sided.c ---- */
 
-wire_handler wire_on_value, wire_on_signal, wire_on_sent, wire_on_busy, wire_on_acked;
-void wire_start_one_sided(struct wire *w, struct operation *operation);
-int wire_one_sided_outcome(struct wire *w, const struct operation *operation);
+client_handler client_on_value, client_on_signal, client_on_sent, client_on_busy, client_on_acked;
+void client_start_one_sided(struct client *c, struct operation *operation);
+int client_one_sided_outcome(struct client *c, const struct operation *operation);
 
 /* The full count that ends in these 16 bits and is no greater than the number of signals. */
-static inline uint64_t wire_widen(const struct wire *w, uint16_t count)
+static inline uint64_t client_widen(const struct client *c, uint16_t count)
 {
-    return w->signal_count - (uint16_t)(w->signal_count - count);
+    return c->signal_count - (uint16_t)(c->signal_count - count);
 }
 
 /* ---- missing.c ---- */
 
-wire_handler wire_on_membership, wire_on_presence;
+client_handler client_on_membership, client_on_presence;
 
 #endif

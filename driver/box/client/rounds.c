@@ -8,11 +8,11 @@
 enum { PART_MAX = PROTOCOL_ALLTOALL_MEMBERS * PROTOCOL_PIECE_MAX, PICKS_IN_TYPE = 4 };
 enum { REQUESTS_ON_WIRE_MAX = 8 };
 
-static const struct aggregate *call_of(const struct wire_group *g)
+static const struct aggregate *call_of(const struct client_group *g)
 {
     static const struct aggregate barrier = {.kind = AGGREGATE_BARRIER};
-    if (g->detour)
-        return &g->detour->fold;
+    if (g->fallback)
+        return &g->fallback->fold;
     return g->operation->kind == OPERATION_JOIN ? &barrier : &g->operation->aggregate;
 }
 
@@ -29,12 +29,12 @@ static struct descriptor describe(const struct aggregate *call)
                                (uint32_t)(call->count ^ (uint64_t)call->count >> 32)};
 }
 
-static void send_entry(struct wire_group *g, unsigned type, const uint8_t *part, size_t length)
+static void send_entry(struct client_group *g, unsigned type, const uint8_t *part, size_t length)
 {
     uint8_t head[2 + sizeof g->call] = {(uint8_t)type};
     unsigned used = 1;
 
-    wire_note_request(wire_of(g));
+    client_note_request(client_of(g));
     if (g->handle != JOB_HANDLE) {
         head[0] |= MSG_IN_GROUP;
         head[used++] = g->handle;
@@ -43,71 +43,71 @@ static void send_entry(struct wire_group *g, unsigned type, const uint8_t *part,
         memcpy(head + used, &g->call, sizeof g->call);
         used += sizeof g->call;
     }
-    wire_send_parts(wire_of(g), (struct outgoing){head, part, used, (unsigned)length, 0});
+    client_send_parts(client_of(g), (struct outgoing){head, part, used, (unsigned)length, 0});
 }
 
 /* ---- The wire barrier ---- */
 
-void wire_enter_barrier(struct wire_group *g)
+void client_enter_barrier(struct client_group *g)
 {
-    struct wire *w = wire_of(g);
+    struct client *c = client_of(g);
 
     /* An arrival on the wire would overtake a signal that is still on its way. */
-    g->on_wire = g == &w->job && w->armed && !w->signals.asked;
+    g->on_wire = g == &c->job && c->armed && !c->signals.asked;
     if (!g->on_wire) {
         send_entry(g, MSG_BARRIER, NULL, 0);
         return;
     }
-    w->requests_on_wire = 0;
-    wire_checked(w, w->transport->ops->barrier_arrive(w->transport));
+    c->requests_on_wire = 0;
+    client_checked(c, c->transport->ops->barrier_arrive(c->transport));
 }
 
 /* Each frame holds the release back, so nodes that work on after arriving could starve it. */
-void wire_note_request(struct wire *w)
+void client_note_request(struct client *c)
 {
-    if (w->job.on_wire && ++w->requests_on_wire == REQUESTS_ON_WIRE_MAX)
-        wire_send(w, &(uint8_t){MSG_DISARM}, 1);
+    if (c->job.on_wire && ++c->requests_on_wire == REQUESTS_ON_WIRE_MAX)
+        client_send(c, &(uint8_t){MSG_DISARM}, 1);
 }
 
-bool wire_take_release(struct wire *w)
+bool client_take_release(struct client *c)
 {
-    if (!w->job.on_wire)
+    if (!c->job.on_wire)
         return false;
 
-    int released = wire_checked(w, w->transport->ops->barrier_test(w->transport));
+    int released = client_checked(c, c->transport->ops->barrier_test(c->transport));
     if (released > 0) {
-        w->job.on_wire = false;
-        w->job.operation = NULL;
-        w->audit.releases++;
-        w->events++;
+        c->job.on_wire = false;
+        c->job.operation = NULL;
+        c->audit.releases++;
+        c->events++;
     }
     return released != 0;
 }
 
-bool wire_on_arming(struct wire *w, const void *message, size_t length)
+bool client_on_arming(struct client *c, const void *message, size_t length)
 {
     (void)length;
-    if (!w->transport->ops->barrier_reset)
+    if (!c->transport->ops->barrier_reset)
         return false;
-    wire_take_release(w);
-    w->armed = *(const uint8_t *)message == MSG_ARM;
-    w->audit.needed = true;
-    if (w->phase == PHASE_RUNNING)
-        wire_checked(w, w->transport->ops->barrier_reset(w->transport, w->armed));
-    if (w->job.on_wire && w->phase == PHASE_RUNNING)
-        wire_enter_barrier(&w->job);
+    client_take_release(c);
+    c->armed = *(const uint8_t *)message == MSG_ARM;
+    c->audit.needed = true;
+    if (c->phase == PHASE_RUNNING)
+        client_checked(c, c->transport->ops->barrier_reset(c->transport, c->armed));
+    if (c->job.on_wire && c->phase == PHASE_RUNNING)
+        client_enter_barrier(&c->job);
     return true;
 }
 
 /* ---- Entering ---- */
 
-static bool goes_by_pairs(const struct wire_group *g)
+static bool goes_by_pairs(const struct client_group *g)
 {
     return g->plan.lead && function_of(call_of(g)->kind)->part == PART_EACH;
 }
 
 /* A root spreads all of its vectors as one, so that short ones share a round. */
-static size_t positions(const struct wire_group *g)
+static size_t positions(const struct client_group *g)
 {
     const struct aggregate *call = call_of(g);
     return call->count *
@@ -115,13 +115,13 @@ static size_t positions(const struct wire_group *g)
 }
 
 /* Two members that swap in the same step can do it in place. */
-static int partner(const struct wire_group *g)
+static int partner(const struct client_group *g)
 {
     return (g->step + g->base.size - g->base.rank) % g->base.size;
 }
 
 /* What this member does in the current step, when that is less than its whole call. */
-static struct aggregate call_for_step(const struct wire_group *g)
+static struct aggregate call_for_step(const struct client_group *g)
 {
     struct aggregate call = *call_of(g);
 
@@ -137,7 +137,7 @@ static struct aggregate call_for_step(const struct wire_group *g)
     return call;
 }
 
-static size_t write_part(const struct wire_group *g, uint8_t *part)
+static size_t write_part(const struct client_group *g, uint8_t *part)
 {
     struct aggregate call = call_for_step(g);
 
@@ -149,9 +149,9 @@ static size_t write_part(const struct wire_group *g, uint8_t *part)
 }
 
 /* The shortest way to name a new call, which it also adds to the job's recent ones. */
-static unsigned introduce(struct wire_group *g, bool *may_pick)
+static unsigned introduce(struct client_group *g, bool *may_pick)
 {
-    struct recent_calls *recent = &wire_of(g)->recent;
+    struct recent_calls *recent = &client_of(g)->recent;
     struct recent_call newest = {{g->call.signature, g->call.count}, g->plan};
 
     *may_pick = false;
@@ -166,20 +166,20 @@ static unsigned introduce(struct wire_group *g, bool *may_pick)
 }
 
 /* The box keeps only so much for a node that posts many calls and then computes. */
-static bool reserve_answer(struct wire_group *g, size_t part_length)
+static bool reserve_answer(struct client_group *g, size_t part_length)
 {
     unsigned size = (unsigned)g->base.size;
     unsigned table = size * (unsigned)part_length;
     unsigned result = plan_result_bytes(&g->plan, size, (unsigned)g->base.piece.count);
     unsigned bytes = table > result ? table : result;
 
-    if (wire_of(g)->bytes_due + bytes > PROTOCOL_TABLE_MAX)
+    if (client_of(g)->bytes_due + bytes > PROTOCOL_TABLE_MAX)
         return false;
-    wire_set_due(g, bytes);
+    client_set_due(g, bytes);
     return true;
 }
 
-static void send_piece(struct wire_group *g, bool again)
+static void send_piece(struct client_group *g, bool again)
 {
     bool may_pick = g->plan.lead;
     unsigned type = again ? MSG_AGAIN : introduce(g, &may_pick);
@@ -190,7 +190,7 @@ static void send_piece(struct wire_group *g, bool again)
     g->base.piece.count = remaining < g->piece_max ? remaining : g->piece_max;
     size_t length = write_part(g, part);
     if (g->plan.method == METHOD_TABLE && !reserve_answer(g, length))
-        send_entry(g, MSG_SPOILED, (const uint8_t *)&g->call, again ? 0 : sizeof g->call);
+        send_entry(g, MSG_ERROR, (const uint8_t *)&g->call, again ? 0 : sizeof g->call);
     else if (may_pick && part[0] < PICKS_IN_TYPE)
         send_entry(g, MSG_PICK + part[0], part + 1, length - 1);
     else
@@ -198,7 +198,7 @@ static void send_piece(struct wire_group *g, bool again)
 }
 
 /* Gives true if the boxes remember the call already. */
-static bool plan_call(struct wire_group *g)
+static bool plan_call(struct client_group *g)
 {
     struct descriptor wanted = describe(call_of(g));
 
@@ -206,25 +206,25 @@ static bool plan_call(struct wire_group *g)
         return true;
     g->call = wanted;
     g->planned = plan_make(&g->plan, wanted.signature, (unsigned)g->base.size, g->linear);
-    /* If not even one element fits, the round takes a detour. */
+    /* If not even one element fits, the round falls back on a fold. */
     g->piece_max = plan_piece(&g->plan, (unsigned)g->base.size);
     g->piece_max += g->piece_max == 0;
     return false;
 }
 
-static void send_first_piece(struct wire_group *g)
+static void send_first_piece(struct client_group *g)
 {
     g->base.piece = (struct aggregate_piece){.rank = g->base.rank, .size = g->base.size};
     g->step = 0;
     send_piece(g, plan_call(g));
 }
 
-void wire_start_aggregate(struct wire_group *g)
+void client_start_aggregate(struct client_group *g)
 {
     const struct aggregate *call = call_of(g);
 
     if (call->kind == AGGREGATE_BARRIER) {
-        wire_enter_barrier(g);
+        client_enter_barrier(g);
         return;
     }
     if (has_no_parts(call)) {
@@ -238,7 +238,7 @@ void wire_start_aggregate(struct wire_group *g)
 /* ---- Results ---- */
 
 /* A match is narrowed by each piece. */
-static void read_mask(const struct wire_group *g, uint64_t *mask, const uint8_t *result)
+static void read_mask(const struct client_group *g, uint64_t *mask, const uint8_t *result)
 {
     if (g->base.piece.first == 0)
         mask_fill(mask, g->base.size);
@@ -248,7 +248,7 @@ static void read_mask(const struct wire_group *g, uint64_t *mask, const uint8_t 
 }
 
 /* Keeps as much of a spread piece as lies in this member's vector. The root has it already. */
-static void read_spread(const struct wire_group *g, const uint8_t *result)
+static void read_spread(const struct client_group *g, const uint8_t *result)
 {
     const struct aggregate *call = call_of(g);
     const struct aggregate_piece *piece = &g->base.piece;
@@ -269,7 +269,7 @@ static void read_spread(const struct wire_group *g, const uint8_t *result)
         memcpy(to, from, (end - first) * element);
 }
 
-static void read_result(const struct wire_group *g, const uint8_t *result, size_t length)
+static void read_result(const struct client_group *g, const uint8_t *result, size_t length)
 {
     struct aggregate call = call_for_step(g);
     enum result_shape shape = (enum result_shape)function_of(call.kind)->result;
@@ -294,7 +294,7 @@ static void read_result(const struct wire_group *g, const uint8_t *result, size_
 }
 
 /* Gives false if that was the call's last round. */
-static bool move_on(struct wire_group *g, bool by_pairs)
+static bool move_on(struct client_group *g, bool by_pairs)
 {
     if (!by_pairs || ++g->step == g->base.size) {
         g->step = 0;
@@ -303,34 +303,34 @@ static bool move_on(struct wire_group *g, bool by_pairs)
     return g->base.piece.first < positions(g);
 }
 
-static void begin_detour(struct wire_group *g)
+static void begin_fallback(struct client_group *g)
 {
     struct aggregate call = call_for_step(g);
 
-    g->detour = detour_new(&call, &g->base.piece);
-    if (!g->detour) {
-        wire_fail(wire_of(g), PAPERS_ENOMEM, "out of memory");
+    g->fallback = fallback_new(&call, &g->base.piece);
+    if (!g->fallback) {
+        client_fail(client_of(g), PAPERS_ENOMEM, "out of memory");
         return;
     }
-    g->detour->step = g->step;
+    g->fallback->step = g->step;
     send_first_piece(g);
 }
 
-static void end_detour(struct wire_group *g)
+static void end_fallback(struct client_group *g)
 {
-    bool by_pairs = g->detour->call.kind != g->operation->aggregate.kind;
+    bool by_pairs = g->fallback->call.kind != g->operation->aggregate.kind;
 
-    g->base.piece = g->detour->piece;
-    g->step = g->detour->step;
-    detour_finish(g->detour);
-    g->detour = NULL;
+    g->base.piece = g->fallback->piece;
+    g->step = g->fallback->step;
+    fallback_finish(g->fallback);
+    g->fallback = NULL;
     if (move_on(g, by_pairs))
         send_piece(g, plan_call(g));
     else
         g->operation = NULL;
 }
 
-static bool take_result(struct wire_group *g, const uint8_t *result, size_t length)
+static bool take_result(struct client_group *g, const uint8_t *result, size_t length)
 {
     bool spreads = g->plan.method == METHOD_SPREAD && call_of(g)->peer == g->base.rank;
     unsigned expected =
@@ -341,33 +341,33 @@ static bool take_result(struct wire_group *g, const uint8_t *result, size_t leng
     read_result(g, result, length);
     if (move_on(g, goes_by_pairs(g)))
         send_piece(g, true);
-    else if (g->detour)
-        end_detour(g);
+    else if (g->fallback)
+        end_fallback(g);
     else
         g->operation = NULL;
     return true;
 }
 
-static bool take_spoilage(struct wire_group *g, const struct spoilage *spoilage)
+static bool take_error(struct client_group *g, const struct round_error *error)
 {
     bool uses_table = !has_no_parts(call_of(g)) && g->plan.method == METHOD_TABLE;
 
     g->planned = false;
     if (g->handle == JOB_HANDLE)
-        wire_of(g)->recent.count = 0;
-    if (spoilage->reason == REASON_NO_ROOM && uses_table) {
-        begin_detour(g);
+        client_of(g)->recent.count = 0;
+    if (error->reason == REASON_NO_ROOM && uses_table) {
+        begin_fallback(g);
         return true;
     }
-    if (spoilage->reason != REASON_MISMATCH || g->detour)
+    if (error->reason != REASON_MISMATCH || g->fallback)
         return false;
-    g->spoilage = *spoilage;
+    g->error = *error;
     g->call = describe(call_of(g));
     g->operation = NULL;
     return true;
 }
 
-bool wire_on_round(struct wire *w, const void *message, size_t length)
+bool client_on_round(struct client *c, const void *message, size_t length)
 {
     const uint8_t *bytes = message;
     unsigned type = bytes[0] & ~MSG_IN_GROUP;
@@ -376,18 +376,18 @@ bool wire_on_round(struct wire *w, const void *message, size_t length)
     if (length < head)
         return false;
 
-    struct wire_group *g = w->by_handle[head == 2 ? bytes[1] : JOB_HANDLE];
+    struct client_group *g = c->by_handle[head == 2 ? bytes[1] : JOB_HANDLE];
     if (!g)
         return true; /* this node entered the round, and has closed the group since */
-    if (!g->operation || !g->ready || g->on_wire || g->fate != FATE_ALIVE)
+    if (!g->operation || !g->ready || g->on_wire || g->status != MEMBER_ALIVE)
         return false;
 
     const struct aggregate *call = call_of(g);
-    wire_set_due(g, 0);
+    client_set_due(g, 0);
     if (type == MSG_RESULT && !has_no_parts(call))
         return take_result(g, bytes + head, length - head);
-    if (type == MSG_SPOILED && length == head + sizeof g->spoilage)
-        return take_spoilage(g, (const struct spoilage *)(bytes + head));
+    if (type == MSG_ERROR && length == head + sizeof g->error)
+        return take_error(g, (const struct round_error *)(bytes + head));
     if ((type != MSG_FALSE && type != MSG_TRUE) || !has_no_parts(call))
         return false;
     if (call->kind != AGGREGATE_BARRIER)

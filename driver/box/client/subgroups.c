@@ -5,10 +5,10 @@
 
 #include <stdlib.h>
 
-int wire_group_open(struct box *box, const struct group_spec *spec, struct box_group **group)
+int client_group_open(struct box *box, const struct group_spec *spec, struct box_group **group)
 {
-    struct wire *w = (struct wire *)box;
-    struct wire_group *g = calloc(1, sizeof *g);
+    struct client *c = (struct client *)box;
+    struct client_group *g = calloc(1, sizeof *g);
 
     if (!g)
         return fault_no_memory();
@@ -16,139 +16,139 @@ int wire_group_open(struct box *box, const struct group_spec *spec, struct box_g
     g->members = spec->members;
     g->handle = NO_HANDLE;
 
-    wire_lock(w);
-    g->tag = ++w->last_tag;
-    g->next = w->job.next;
-    w->job.next = g;
+    client_lock(c);
+    g->tag = ++c->last_tag;
+    g->next = c->job.next;
+    c->job.next = g;
     struct msg_open open = {
-        MSG_OPEN, (uint16_t)w->job.base.rank, g->tag, (uint16_t)spec->size, (uint16_t)spec->rank,
+        MSG_OPEN, (uint16_t)c->job.base.rank, g->tag, (uint16_t)spec->size, (uint16_t)spec->rank,
         spec->key};
-    wire_send(w, &open, sizeof open);
-    wire_unlock(w);
+    client_send(c, &open, sizeof open);
+    client_unlock(c);
     *group = &g->base;
     return 0;
 }
 
-static void send_close(struct wire *w, uint8_t handle)
+static void send_close(struct client *c, uint8_t handle)
 {
-    if (handle != NO_HANDLE && w->phase == PHASE_RUNNING)
-        wire_send(w, &(struct msg_byte){MSG_CLOSE, handle}, sizeof(struct msg_byte));
+    if (handle != NO_HANDLE && c->phase == PHASE_RUNNING)
+        client_send(c, &(struct msg_byte){MSG_CLOSE, handle}, sizeof(struct msg_byte));
 }
 
-void wire_leave(struct box_group *group)
+void client_leave(struct box_group *group)
 {
-    struct wire_group *g = (struct wire_group *)group;
-    struct wire *w = wire_of(g);
+    struct client_group *g = (struct client_group *)group;
+    struct client *c = client_of(g);
 
-    wire_lock(w);
+    client_lock(c);
     g->operation = NULL;
     g->on_wire = false;
-    wire_set_due(g, 0);
-    free(g->detour);
-    g->detour = NULL;
-    w->by_handle[g->handle] = NULL;
-    for (struct wire_group **place = &w->job.next; *place; place = &(*place)->next) {
+    client_set_due(g, 0);
+    free(g->fallback);
+    g->fallback = NULL;
+    c->by_handle[g->handle] = NULL;
+    for (struct client_group **place = &c->job.next; *place; place = &(*place)->next) {
         if (*place == g) {
             *place = g->next;
             break;
         }
     }
-    send_close(w, g->handle);
-    wire_unlock(w);
+    send_close(c, g->handle);
+    client_unlock(c);
 }
 
-void wire_group_free(struct box_group *group)
+void client_group_free(struct box_group *group)
 {
     free(group);
 }
 
 /* A group's first round is a barrier, by the end of which the boxes know its shape. */
-void wire_start_join(struct wire_group *g)
+void client_start_join(struct client_group *g)
 {
-    if (g->ready && g->fate == FATE_ALIVE)
-        wire_enter_barrier(g);
+    if (g->ready && g->status == MEMBER_ALIVE)
+        client_enter_barrier(g);
 }
 
-void wire_make_ready(struct wire_group *g)
+void client_make_ready(struct client_group *g)
 {
     g->ready = true;
     if (g->operation)
-        wire_start_join(g);
+        client_start_join(g);
 }
 
 /* The box would wait for ever for a member that went before it opened the group. */
-static void check_opening(struct wire *w, const struct wire_group *g)
+static void check_opening(struct client *c, const struct client_group *g)
 {
-    if (w->gone == 0 || g->ready || g->handle == NO_HANDLE || g->fate != FATE_ALIVE)
+    if (c->gone == 0 || g->ready || g->handle == NO_HANDLE || g->status != MEMBER_ALIVE)
         return;
     for (int member = 0; member < g->base.size; member++) {
-        struct msg_broken check = {MSG_CHECK, g->handle, w->departure[g->members[member]].fate,
+        struct msg_broken check = {MSG_CHECK, g->handle, c->departure[g->members[member]].status,
                                    (uint16_t)member};
-        if (check.fate != FATE_ALIVE) {
-            wire_send(w, &check, sizeof check);
+        if (check.status != MEMBER_ALIVE) {
+            client_send(c, &check, sizeof check);
             return;
         }
     }
 }
 
-void wire_check_openings(struct wire *w)
+void client_check_openings(struct client *c)
 {
-    for (const struct wire_group *g = w->job.next; g; g = g->next)
-        check_opening(w, g);
+    for (const struct client_group *g = c->job.next; g; g = g->next)
+        check_opening(c, g);
 }
 
-static bool mark_broken(struct wire_group *g, uint8_t fate, uint16_t culprit)
+static bool mark_broken(struct client_group *g, uint8_t status, uint16_t failed_member)
 {
-    if (culprit >= g->base.size)
+    if (failed_member >= g->base.size)
         return false;
-    if (g->fate == FATE_ALIVE) {
-        g->fate = fate;
-        g->culprit = culprit;
+    if (g->status == MEMBER_ALIVE) {
+        g->status = status;
+        g->failed_member = failed_member;
     }
     return true;
 }
 
-bool wire_on_opened(struct wire *w, const void *message, size_t length)
+bool client_on_opened(struct client *c, const void *message, size_t length)
 {
     const struct msg_opened *opened = message;
-    struct wire_group *g = w->job.next;
+    struct client_group *g = c->job.next;
 
     (void)length;
     while (g && (g->tag != opened->tag || g->handle != NO_HANDLE))
         g = g->next;
     if (!g) {
-        send_close(w, opened->handle); /* it was given up meanwhile */
+        send_close(c, opened->handle); /* it was given up meanwhile */
         return true;
     }
-    if (opened->handle == JOB_HANDLE || w->by_handle[opened->handle] ||
-        !mark_broken(g, opened->fate, opened->culprit))
+    if (opened->handle == JOB_HANDLE || c->by_handle[opened->handle] ||
+        !mark_broken(g, opened->status, opened->failed_member))
         return false;
     g->handle = opened->handle;
     if (g->handle != NO_HANDLE)
-        w->by_handle[g->handle] = g;
-    check_opening(w, g);
+        c->by_handle[g->handle] = g;
+    check_opening(c, g);
     return true;
 }
 
 /* NULL if this node has closed it. */
-static struct wire_group *group_named(struct wire *w, const void *message)
+static struct client_group *group_named(struct client *c, const void *message)
 {
-    return w->by_handle[((const struct msg_byte *)message)->value];
+    return c->by_handle[((const struct msg_byte *)message)->value];
 }
 
-bool wire_on_ready(struct wire *w, const void *message, size_t length)
+bool client_on_ready(struct client *c, const void *message, size_t length)
 {
-    struct wire_group *g = group_named(w, message);
+    struct client_group *g = group_named(c, message);
 
     (void)length;
     if (g && !g->ready)
-        wire_make_ready(g);
+        client_make_ready(g);
     return true;
 }
 
-bool wire_on_linear(struct wire *w, const void *message, size_t length)
+bool client_on_linear(struct client *c, const void *message, size_t length)
 {
-    struct wire_group *g = group_named(w, message);
+    struct client_group *g = group_named(c, message);
 
     (void)length;
     if (g)
@@ -156,53 +156,53 @@ bool wire_on_linear(struct wire *w, const void *message, size_t length)
     return true;
 }
 
-bool wire_on_broken(struct wire *w, const void *message, size_t length)
+bool client_on_broken(struct client *c, const void *message, size_t length)
 {
     const struct msg_broken *broken = message;
-    struct wire_group *g = group_named(w, message);
+    struct client_group *g = group_named(c, message);
 
     (void)length;
-    return !g || mark_broken(g, broken->fate, broken->member);
+    return !g || mark_broken(g, broken->status, broken->member);
 }
 
 /* ---- Outcomes ---- */
 
-static int fault_broken(const struct wire_group *g)
+static int fault_broken(const struct client_group *g)
 {
-    const struct wire *w = wire_of(g);
+    const struct client *c = client_of(g);
     uint64_t gone[PAPERS_MASK_WORDS(PAPERS_MAX_NODES)] = {0};
-    int culprit = wire_job_rank(g, g->culprit);
+    int failed_rank = client_job_rank(g, g->failed_member);
 
-    if (g->fate == FATE_NO_ROOM)
+    if (g->status == MEMBER_NO_ROOM)
         return fault_set(PAPERS_ELIMIT, "too many groups: the box has no room for another; "
                                         "close one on all of its members");
     for (int member = 0; member < g->base.size; member++)
-        if (w->departure[wire_job_rank(g, member)].fate == FATE_DEAD)
-            mask_add(gone, wire_job_rank(g, member));
-    bool left = g->fate == FATE_LEFT || w->departure[culprit].fate == FATE_LEFT;
+        if (c->departure[client_job_rank(g, member)].status == MEMBER_DEAD)
+            mask_add(gone, client_job_rank(g, member));
+    bool left = g->status == MEMBER_LEFT || c->departure[failed_rank].status == MEMBER_LEFT;
     /* A group with a dead member could never have formed, whoever gave it up first. */
-    if (left && !g->ready && mask_count(gone, w->job.base.size) > 0)
-        return fault_gone(PAPERS_EDEAD, gone, w->job.base.size);
+    if (left && !g->ready && mask_count(gone, c->job.base.size) > 0)
+        return fault_gone(PAPERS_EDEAD, gone, c->job.base.size);
     if (left)
-        mask_empty(gone, w->job.base.size);
-    mask_add(gone, culprit);
-    return fault_gone(left ? PAPERS_ELEFT : PAPERS_EDEAD, gone, w->job.base.size);
+        mask_empty(gone, c->job.base.size);
+    mask_add(gone, failed_rank);
+    return fault_gone(left ? PAPERS_ELEFT : PAPERS_EDEAD, gone, c->job.base.size);
 }
 
-static int fault_spoiled(const struct wire_group *g)
+static int fault_round_error(const struct client_group *g)
 {
-    const struct spoilage *spoilage = &g->spoilage;
-    int other = spoilage->call[0].signature == g->call.signature &&
-                spoilage->call[0].count == g->call.count;
+    const struct round_error *error = &g->error;
+    int other =
+        error->call[0].signature == g->call.signature && error->call[0].count == g->call.count;
     struct aggregate mine = aggregate_from_signature(g->call.signature, g->call.count);
     struct aggregate theirs =
-        aggregate_from_signature(spoilage->call[other].signature, spoilage->call[other].count);
-    return fault_mismatch(&mine, &theirs, wire_job_rank(g, spoilage->member[other] % g->base.size));
+        aggregate_from_signature(error->call[other].signature, error->call[other].count);
+    return fault_mismatch(&mine, &theirs, client_job_rank(g, error->member[other] % g->base.size));
 }
 
-int wire_outcome(const struct wire_group *g)
+int client_outcome(const struct client_group *g)
 {
     if (!g->operation)
-        return g->spoilage.reason ? fault_spoiled(g) : 0;
-    return g->fate == FATE_ALIVE ? PAPERS_PENDING : fault_broken(g);
+        return g->error.reason ? fault_round_error(g) : 0;
+    return g->status == MEMBER_ALIVE ? PAPERS_PENDING : fault_broken(g);
 }

@@ -50,9 +50,9 @@ static const char *timeout_text(const struct task *task)
 {
     fault_record(PAPERS_ETIMEDOUT, "timed out");
     bool collective = operation_is_collective(&task->operation);
-    wire_blame_missing(collective ? task->team->links[task->member]
-                                  : script->job->links[task->team->members[task->member]],
-                       &task->operation);
+    client_blame_missing(collective ? task->team->links[task->member]
+                                    : script->job->links[task->team->members[task->member]],
+                         &task->operation);
     fault_name_ranks(" waiting for ");
     return fault_latest()->message;
 }

@@ -296,12 +296,12 @@ static void test_rounds(void)
     start_root();
     for (unsigned port = 0; port < NODES; port++)
         call(port, AGGREGATE_GATHER, 4, port == 1 ? 2 : 4);
-    check(hear(0, MSG_SPOILED), "parts of unequal length spoil a gather");
+    check(hear(0, MSG_ERROR), "parts of unequal length fail a gather");
 
     start_root();
     for (unsigned port = 0; port < NODES; port++)
         call(port, AGGREGATE_REDUCE, port == 1 ? 101 : 100, PROTOCOL_PIECE_MAX);
-    check(hear(0, MSG_SPOILED), "counts that differ spoil a round, though its pieces are alike");
+    check(hear(0, MSG_ERROR), "counts that differ fail a round, though its pieces are alike");
     SAY_BYTES(0, MSG_AGAIN, 1);
     check(was_evicted(0), "after which there is no call to repeat");
 
@@ -312,7 +312,7 @@ static void test_rounds(void)
     engine_port_down(&box, 1);
     SAY_BYTES(2, MSG_ANY_FALSE);
     const struct msg_broken *broken = hear(2, MSG_BROKEN);
-    check(broken && broken->fate == FATE_DEAD && broken->member == 1,
+    check(broken && broken->status == MEMBER_DEAD && broken->member == 1,
           "a member that died is blamed before one that left");
 
     start_root();
@@ -383,7 +383,7 @@ static void test_nonsense(void)
     check_evicts("opening a group as another rank");
     engine_receive(&box, 0, (const uint8_t[]){MSG_BEAT, 0}, 1);
     check_evicts("a message cut short");
-    SAY(0, msg_gone, MSG_GONE, FATE_DEAD, 0, 1, 0);
+    SAY(0, msg_gone, MSG_GONE, MEMBER_DEAD, 0, 1, 0);
     check_evicts("a box's message from a node");
     for (int bytes = 0; bytes <= PROTOCOL_LONG_MAX; bytes++)
         SAY_BYTES(0, MSG_PART, MSG_ECHO);

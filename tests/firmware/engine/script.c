@@ -62,8 +62,8 @@ struct script *script_new(struct cluster *c, int size, bool shuffled)
 static void close_link(struct team *team, int member)
 {
     if (team->links[member]) {
-        wire_leave(team->links[member]);
-        wire_group_free(team->links[member]);
+        client_leave(team->links[member]);
+        client_group_free(team->links[member]);
         team->links[member] = NULL;
     }
 }
@@ -75,8 +75,8 @@ static void leave_job(struct script *s, int rank)
             if (team->members[member] == rank)
                 close_link(team, member);
     if (s->job->links[rank]) {
-        wire_leave(s->job->links[rank]);
-        wire_close(s->job->links[rank]);
+        client_leave(s->job->links[rank]);
+        client_close(s->job->links[rank]);
         s->job->links[rank] = NULL;
     }
 }
@@ -204,21 +204,21 @@ static int begin(struct script *s, struct task *task, int rank)
     int status = 0;
 
     if (task->action == DO_CONNECT)
-        status = wire_open(cluster_connect(s->cluster, s->actors[rank].cable), &task->spec, link);
+        status = client_open(cluster_connect(s->cluster, s->actors[rank].cable), &task->spec, link);
     if (task->action == DO_OPEN)
-        status = wire_group_open(
+        status = client_group_open(
             s->job->links[rank]->box,
             &(struct group_spec){team->key, team->members, task->member, team->size}, link);
-    return status ? status : wire_start(*link, &task->operation, false);
+    return status ? status : client_start(*link, &task->operation, false);
 }
 
 static int take_signal(struct script *s, struct task *task, int rank)
 {
     struct box *box = s->job->links[rank]->box;
-    int status = wire_signal_peek(box, s->actors[rank].signals_taken, &task->signal);
+    int status = client_signal_peek(box, s->actors[rank].signals_taken, &task->signal);
 
     if (status == 0)
-        wire_signal_acknowledge(box, ++s->actors[rank].signals_taken);
+        client_signal_acknowledge(box, ++s->actors[rank].signals_taken);
     return status;
 }
 
@@ -233,7 +233,7 @@ static int perform(struct script *s, struct task *task, int rank)
     else if (task->action == DO_TAKE_SIGNAL)
         return take_signal(s, task, rank);
     else if (task->started)
-        return wire_test(task->team->links[task->member], &task->operation, false);
+        return client_test(task->team->links[task->member], &task->operation, false);
     else
         return begin(s, task, rank);
     return 0;

@@ -3,7 +3,7 @@
 #define TESTS_FIRMWARE_ENGINE_SCRIPT_H
 
 #include "cluster.h"
-#include "driver/box/client/wire.h"
+#include "driver/box/client/client_api.h"
 #include "tests/driver/conformance/model.h"
 
 struct team {

@@ -1,5 +1,5 @@
 /* Linked ahead of the library, it adds the box "hosted": hosted.c, through standard input. */
-#include "driver/box/client/wire.h"
+#include "driver/box/client/client_api.h"
 #include "driver/os/clock.h"
 #include "engine/protocol.h"
 
@@ -44,7 +44,7 @@ static int hosted_open(const char *arguments, const struct job_spec *spec, struc
                                              .close = close_socket};
     static struct transport transport = {.ops = &ops, .error = "the socket has closed"};
     (void)arguments;
-    return wire_open(&transport, spec, job);
+    return client_open(&transport, spec, job);
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
@@ -53,7 +53,8 @@ int __wrap_driver_find(const char *box, const struct driver **driver, const char
 
 int __wrap_driver_find(const char *box, const struct driver **driver, const char **arguments)
 {
-    static const struct driver hosted = {.name = "hosted", .open = hosted_open, WIRE_DRIVER_CALLS};
+    static const struct driver hosted = {
+        .name = "hosted", .open = hosted_open, CLIENT_DRIVER_CALLS};
     if (strcmp(box, hosted.name) != 0)
         return __real_driver_find(box, driver, arguments);
     *driver = &hosted;

@@ -148,7 +148,7 @@ static int emu_open(const char *arguments, const struct job_spec *given, struct 
     if (spec.size == 0 && spec.rank < 0)
         spec.size = 1;
 
-    int status = wire_check_spec(&spec);
+    int status = client_check_spec(&spec);
     if (status == 0)
         status = read_number("PAPERS_EMU_SHARE", 1, CABLE_RANKS_MAX, &sharing);
     if (status == 0)
@@ -158,8 +158,8 @@ static int emu_open(const char *arguments, const struct job_spec *given, struct 
     if (sharing)
         return open_shared(is_usb(arguments), arguments, &spec, job);
     status = (is_usb(arguments) ? open_usb : open_link)(arguments, &transport);
-    return status ? status : wire_open(transport, &spec, job);
+    return status ? status : client_open(transport, &spec, job);
 }
 
 const struct driver emu_driver = {
-    .name = "emu", .open = emu_open, .emulated_time = wire_time, WIRE_DRIVER_CALLS};
+    .name = "emu", .open = emu_open, .emulated_time = client_time, CLIENT_DRIVER_CALLS};

@@ -43,4 +43,4 @@ static int open_gpio(const char *arguments, const struct job_spec *spec, struct 
     return cable_open(&gpio_carrier, arguments, spec, job);
 }
 
-const struct driver gpio_driver = {.name = "gpio", .open = open_gpio, WIRE_DRIVER_CALLS};
+const struct driver gpio_driver = {.name = "gpio", .open = open_gpio, CLIENT_DRIVER_CALLS};

@@ -70,5 +70,5 @@ static int open_hid(const char *serial, const struct job_spec *spec, struct box_
     return cable_open(&hid_carrier, serial, spec, job);
 }
 
-const struct driver usb_driver = {.name = "usb", .open = open_usb, WIRE_DRIVER_CALLS};
-const struct driver hid_driver = {.name = "hid", .open = open_hid, WIRE_DRIVER_CALLS};
+const struct driver usb_driver = {.name = "usb", .open = open_usb, CLIENT_DRIVER_CALLS};
+const struct driver hid_driver = {.name = "hid", .open = open_hid, CLIENT_DRIVER_CALLS};
