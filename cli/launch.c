@@ -8,7 +8,7 @@
 #include "mpiexec.h"
 #include "placement.h"
 #include "reaper.h"
-#include "witness.h"
+#include "sentinel.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,7 +32,7 @@ struct supervisor {
     const struct launch *job;
     sigset_t watched, original_mask;
     struct placement placement;
-    struct witness witness;
+    struct sentinel sentinel;
     int exit_list;
     char name[INSPECT_NAME_MAX];
     pid_t nodes[PAPERS_MAX_NODES]; /* 0 once it has ended */
@@ -148,11 +148,11 @@ static void pass_on(struct supervisor *supervisor, const siginfo_t *signal)
     /* The launcher sends on any other that it had too, except the keyboard's. */
     if (signal->si_signo != SIGNAL_TO_PASS_ON) {
         if (is_from_keyboard(signal))
-            witness_saw(&supervisor->witness, signal->si_signo);
+            sentinel_saw(&supervisor->sentinel, signal->si_signo);
         return;
     }
     int number = signal->si_value.sival_int;
-    bool group_has_it = witness_saw(&supervisor->witness, number);
+    bool group_has_it = sentinel_saw(&supervisor->sentinel, number);
     for (int rank = 0; rank < supervisor->job->nodes; rank++) {
         pid_t node = supervisor->nodes[rank];
         if (node && !(group_has_it && getpgid(node) == getpgrp()))
@@ -194,14 +194,14 @@ static int supervise(struct supervisor *supervisor, pid_t parent)
     for (int rank = 0; rank < supervisor->job->nodes && !error; rank++)
         error = start_node(supervisor, rank);
     /* No sooner, since a node that starts after a signal has not had it. */
-    witness_start(&supervisor->witness);
+    sentinel_start(&supervisor->sentinel);
     if (error) {
         complain("cannot run %s: %s", supervisor->job->argv[0], strerror(error));
         supervisor->exit_status = error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
     } else {
         watch_nodes(supervisor);
     }
-    witness_stop(&supervisor->witness);
+    sentinel_stop(&supervisor->sentinel);
     return supervisor->exit_status;
 }
 

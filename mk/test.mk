@@ -107,7 +107,7 @@ VARIANT_SOURCES := $(COMMAND_SOURCES) $(NO_READERS)
 VARIANTS := $(addprefix $(T)/papers-,no-readers no-hardware rigged other-version music-none)
 VERSIONED := $(addprefix driver/box/,broker/cable.c broker/broker_socket.c link/link.c \
 	ports/usb/usb_transport.c client/session.c) firmware/engine/joining.c \
-	firmware/engine/link/initiator.c $(addprefix libpapers/inspect/,examine_box.c reflash.c sites.c)
+	firmware/engine/link/initiator.c $(addprefix libpapers/inspect/,examine_box.c reflash.c targets.c)
 
 $(addprefix $(T)/papers-,no-readers no-hardware rigged): $(call objects,$(VARIANT_SOURCES))
 $(T)/papers-no-hardware: $(call objects,$(filter %_none.c,$(EVERY_BACK_END)))

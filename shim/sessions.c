@@ -2,8 +2,8 @@
  * A session has a thread level and a lifetime of its own, so its communicators are left to MPI.
  * MPI does not say which those are: each gets an attribute when it is made, and hands it down.
  */
-#include "census.h"
 #include "communicator.h"
+#include "discovery.h"
 
 #include <stdatomic.h>
 
@@ -60,7 +60,7 @@ int PMPI_Intercomm_create_from_groups(MPI_Group, int, MPI_Group, int, const char
 
 int MPI_Session_init(MPI_Info info, MPI_Errhandler handler, MPI_Session *session)
 {
-    census_announce();
+    discovery_announce();
     return PMPI_Session_init(info, handler, session);
 }
 

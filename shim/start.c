@@ -1,7 +1,7 @@
 /* Start-up, where all ranks agree whether to use the box, and the end. */
-#include "census.h"
 #include "communicator.h"
 #include "datatype.h"
+#include "discovery.h"
 #include "driver/os/value.h"
 #include "shim_tracing.h"
 #include "window.h"
@@ -266,8 +266,8 @@ static int start(void)
     struct attempt attempt = {0};
     PMPI_Comm_rank(MPI_COMM_WORLD, &attempt.rank);
     PMPI_Comm_size(MPI_COMM_WORLD, &attempt.size);
-    struct census census = census_check(attempt.rank, attempt.size);
-    is_partial = census.absent >= 0;
+    struct discovery discovery = discovery_check(attempt.rank, attempt.size);
+    is_partial = discovery.absent >= 0;
     int error = PMPI_Comm_dup(is_partial ? MPI_COMM_SELF : MPI_COMM_WORLD, &shim.quiet);
     if (error)
         return error;
@@ -275,7 +275,7 @@ static int start(void)
     finish_in_finalize();
     tracing_start(attempt.rank);
     if (is_partial)
-        return do_without_rank(&attempt, census.absent, census.is_lowest);
+        return do_without_rank(&attempt, discovery.absent, discovery.is_lowest);
 
     struct plan plan;
     int level;
@@ -309,14 +309,14 @@ static int start(void)
 
 int MPI_Init(int *argc, char ***argv)
 {
-    census_announce();
+    discovery_announce();
     int error = PMPI_Init(argc, argv);
     return error ? error : start();
 }
 
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    census_announce();
+    discovery_announce();
     int error = PMPI_Init_thread(argc, argv, required, provided);
     return error ? error : start();
 }

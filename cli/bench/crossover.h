@@ -2,8 +2,8 @@
 #ifndef CLI_BENCH_CROSSOVER_H
 #define CLI_BENCH_CROSSOVER_H
 
+#include "backend.h"
 #include "libpapers/inspect/inspect.h"
-#include "medium.h"
 
 #include <stdio.h>
 

@@ -29,7 +29,7 @@ struct contender {
 
 struct trial {
     const struct method *method;
-    struct medium *medium;
+    struct backend *backend;
     struct batch batch;
     struct contender contenders[ROUTES_MAX];
     int count;
@@ -38,14 +38,14 @@ struct trial {
     double shared[3 * BATCH_MAX + 2];
 };
 
-double measure_clock_cost(const struct medium *medium)
+double measure_clock_cost(const struct backend *backend)
 {
     enum { TRIES = 16, READINGS = 64 };
-    double least = medium->emulated ? 0 : INFINITY;
+    double least = backend->emulated ? 0 : INFINITY;
     for (int try = 0; try < TRIES && least > 0; try++) {
-        double began = medium->now(), ended = began;
+        double began = backend->now(), ended = began;
         for (int i = 0; i < READINGS; i++)
-            ended = medium->now();
+            ended = backend->now();
         least = fmin(least, (ended - began) / READINGS);
     }
     return least;
@@ -76,8 +76,8 @@ static int begin_batch(struct trial *trial, struct contender *contender)
     batch_fill(&trial->batch, contender->calls, contender->round);
     contender->round += (uint64_t)contender->calls;
     if (contender->route.algorithm)
-        trial->medium->force(contender->route.algorithm);
-    int status = trial->medium->meet();
+        trial->backend->force(contender->route.algorithm);
+    int status = trial->backend->meet();
     return status || contender->calls == 1 ? status : contender->route.run(trial->batch.calls);
 }
 
@@ -85,9 +85,9 @@ static int begin_batch(struct trial *trial, struct contender *contender)
 static int end_batch(struct trial *trial, const struct contender *contender, int status)
 {
     if (contender->route.algorithm)
-        trial->medium->force(0);
+        trial->backend->force(0);
     if (status == 0)
-        status = trial->medium->meet();
+        status = trial->backend->meet();
     return status ? status : batch_check(&trial->batch, contender->calls);
 }
 
@@ -97,19 +97,19 @@ static int time_batch(struct trial *trial, struct contender *contender, double *
     const struct call *call = first_timed(trial, contender), *end = call + timed_calls(contender);
     int (*run)(const struct call *) = contender->route.run;
     int status = begin_batch(trial, contender);
-    double began = trial->medium->now();
+    double began = trial->backend->now();
     for (; call < end && status == 0; call++)
         status = run(call);
-    *seconds = between(trial, began, trial->medium->now());
+    *seconds = between(trial, began, trial->backend->now());
     status = end_batch(trial, contender, status);
-    return status ? status : trial->medium->combine(seconds, 1, false);
+    return status ? status : trial->backend->combine(seconds, 1, false);
 }
 
 static int size_batch(struct trial *trial, struct contender *contender)
 {
     int capacity = trial->batch.capacity, status = 0;
-    double seconds, enough = batch_seconds_per_node * trial->medium->size;
-    if (trial->medium->emulated) {
+    double seconds, enough = batch_seconds_per_node * trial->backend->size;
+    if (trial->backend->emulated) {
         contender->calls = capacity < EMULATED_WARM_UP ? capacity : EMULATED_WARM_UP;
         status = time_batch(trial, contender, &seconds);
         contender->calls = capacity < EMULATED_CALLS ? capacity : EMULATED_CALLS;
@@ -138,9 +138,9 @@ static int compare_stamps(struct trial *trial, struct contender *contender)
         latest[i + 1] = trial->stamps[i + 1];
         earliest[i] = -trial->stamps[i + 1];
     }
-    int status =
-        trial->medium->combine(trial->shared, (size_t)(has_release ? 3 * calls + 1 : calls), false);
-    for (int i = 0; i < calls && status == 0 && trial->medium->rank == 0; i++) {
+    int status = trial->backend->combine(trial->shared,
+                                         (size_t)(has_release ? 3 * calls + 1 : calls), false);
+    for (int i = 0; i < calls && status == 0 && trial->backend->rank == 0; i++) {
         samples_add(&contender->seconds[P99], longest[i]);
         if (has_release)
             samples_add(&contender->seconds[SKEW], latest[i + 1] + earliest[i]);
@@ -155,10 +155,10 @@ static int time_calls(struct trial *trial, struct contender *contender)
 {
     const struct call *calls = first_timed(trial, contender);
     int count = timed_calls(contender), status = begin_batch(trial, contender);
-    trial->stamps[0] = trial->medium->now();
+    trial->stamps[0] = trial->backend->now();
     for (int i = 0; i < count && status == 0; i++) {
         status = contender->route.run(&calls[i]);
-        trial->stamps[i + 1] = trial->medium->now();
+        trial->stamps[i + 1] = trial->backend->now();
     }
     status = end_batch(trial, contender, status);
     return status ? status : compare_stamps(trial, contender);
@@ -170,12 +170,12 @@ static int time_calls(struct trial *trial, struct contender *contender)
  */
 static int time_phases(struct trial *trial, struct contender *contender)
 {
-    const struct medium *medium = trial->medium;
+    const struct backend *backend = trial->backend;
     int calls = timed_calls(contender), status = begin_batch(trial, contender);
     struct parts sum = {0}, parts;
     for (int i = 0; i < calls && status == 0; i++) {
         status =
-            medium->dissect(first_timed(trial, contender) + i, trial->method->clock_cost, &parts);
+            backend->dissect(first_timed(trial, contender) + i, trial->method->clock_cost, &parts);
         sum.send += parts.send;
         sum.gap += parts.gap;
         sum.receive += parts.receive;
@@ -183,11 +183,11 @@ static int time_phases(struct trial *trial, struct contender *contender)
     }
     double sums[] = {sum.send, sum.gap, sum.receive};
     status = end_batch(trial, contender, status);
-    if (status || (status = medium->combine(sums, 3, true)) ||
-        (status = medium->combine(trial->shared, (size_t)calls, false)))
+    if (status || (status = backend->combine(sums, 3, true)) ||
+        (status = backend->combine(trial->shared, (size_t)calls, false)))
         return status;
 
-    double each = 1.0 / calls / medium->size, gap = sums[1] * each, box = 0;
+    double each = 1.0 / calls / backend->size, gap = sums[1] * each, box = 0;
     for (int i = 0; i < calls; i++)
         box -= trial->shared[i] / calls;
     if (trial->batch.calls[0].op == OP_FETCHADD) /* it needs no other node */
@@ -205,10 +205,10 @@ static int take_turn(struct trial *trial, struct contender *contender, int turn)
     int status = time_batch(trial, contender, &seconds);
     samples_add(&contender->seconds[MEDIAN], seconds / timed_calls(contender));
     /* The emulator is slow, and gives the same times again. */
-    if (status || (trial->medium->emulated && turn > 0))
+    if (status || (trial->backend->emulated && turn > 0))
         return status;
     status = time_calls(trial, contender);
-    if (status == 0 && trial->medium->dissect && turn % TURNS_PER_DISSECTION == 0 &&
+    if (status == 0 && trial->backend->dissect && turn % TURNS_PER_DISSECTION == 0 &&
         trial->batch.calls[0].op != OP_SIGNAL)
         status = time_phases(trial, contender);
     return status;
@@ -224,12 +224,12 @@ static int race(struct trial *trial, struct contender *contenders, int count)
     for (int turn = 0; status == 0 && over == 0; turn++) {
         for (int i = 0; i < count && status == 0; i++)
             status = take_turn(trial, &contenders[i], turn);
-        if (trial->medium->emulated && turn + 1 == EMULATED_TURNS)
+        if (trial->backend->emulated && turn + 1 == EMULATED_TURNS)
             break;
         if (status || turn + 1 < TURNS_MIN)
             continue;
         over = (double)clock_now() > deadline || contenders[0].round > CALLS_MAX;
-        status = trial->medium->combine(&over, 1, false);
+        status = trial->backend->combine(&over, 1, false);
     }
     return status;
 }
@@ -238,8 +238,8 @@ static int summarise(const struct trial *trial, struct contender *contender, str
 {
     struct samples *seconds = contender->seconds;
     memcpy(row->path, contender->route.name, sizeof row->path);
-    row->nodes = trial->medium->size;
-    row->emulated = trial->medium->emulated;
+    row->nodes = trial->backend->size;
+    row->emulated = trial->backend->emulated;
     row->calls = contender->round;
     for (int figure = 0; figure < FIGURES; figure++) {
         if (seconds[figure].incomplete)
@@ -256,10 +256,10 @@ static int summarise(const struct trial *trial, struct contender *contender, str
 static int run_trial(struct trial *trial, enum op op, size_t bytes, struct measurement *result)
 {
     struct route routes[ROUTES_MAX];
-    int status = batch_open(&trial->batch, trial->medium, op, bytes);
+    int status = batch_open(&trial->batch, trial->backend, op, bytes);
     if (status == 0)
-        status =
-            trial->medium->prepare(trial->batch.calls, trial->method->paths, routes, &trial->count);
+        status = trial->backend->prepare(trial->batch.calls, trial->method->paths, routes,
+                                         &trial->count);
     for (int i = 0; i < trial->count; i++)
         trial->contenders[i].route = routes[i];
     /* On a shared core, the scheduler makes the next route pay for one that spins. */
@@ -273,7 +273,7 @@ static int run_trial(struct trial *trial, enum op op, size_t bytes, struct measu
         row->bytes = bytes;
         status = summarise(trial, &trial->contenders[result->count], row);
     }
-    return status ? status : trial->medium->conclude();
+    return status ? status : trial->backend->conclude();
 }
 
 int measure(const struct method *method, enum op op, size_t bytes, struct measurement *result)
@@ -284,7 +284,7 @@ int measure(const struct method *method, enum op op, size_t bytes, struct measur
     if (!trial)
         return OUT_OF_MEMORY;
     trial->method = method;
-    trial->medium = method->medium;
+    trial->backend = method->backend;
     int status = run_trial(trial, op, bytes, result);
     if (trial->current)
         memcpy(result->last_path, trial->current->route.name, sizeof result->last_path);

@@ -2,8 +2,8 @@
 #ifndef CLI_BENCH_SCHEDULE_H
 #define CLI_BENCH_SCHEDULE_H
 
+#include "backend.h"
 #include "cli/command.h"
-#include "medium.h"
 
 enum { LIST_MAX = 32 };
 

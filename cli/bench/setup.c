@@ -96,11 +96,11 @@ void setup_note_host(struct results *set)
 }
 
 /* The boxes of a tree may differ, so each version is listed once. */
-static void note_release(const struct site *site, void *context)
+static void note_release(const struct target *target, void *context)
 {
     char *versions = context, version[64];
     struct firmware firmware;
-    if (site_read_firmware(site, &firmware) != 0)
+    if (target_read_firmware(target, &firmware) != 0)
         return;
     snprintf(version, sizeof version, "%s, protocol %d", firmware.release, firmware.protocol);
     size_t length = strlen(versions);
@@ -117,7 +117,7 @@ void setup_note_firmware(struct results *set)
         return;
     bool has_firmware = scope.kind != KIND_ANY && scope.kind != KIND_SHM;
     if (has_firmware)
-        sites_visit(&scope, note_release, versions);
+        targets_visit(&scope, note_release, versions);
     results_note(set, "setup", "firmware", "%s",
                  *versions      ? versions
                  : has_firmware ? "unknown"
@@ -182,20 +182,20 @@ static int count_processors(const double *places, int nodes)
     return CPU_COUNT(&used);
 }
 
-int setup_survey_job(const struct medium *medium, struct results *set, bool *shared_clock,
+int setup_survey_job(const struct backend *backend, struct results *set, bool *shared_clock,
                      bool *crowded)
 {
-    double *values = calloc((size_t)medium->size + 2, sizeof *values);
+    double *values = calloc((size_t)backend->size + 2, sizeof *values);
     if (!values)
         return OUT_OF_MEMORY;
     values[0] = name_clock();
     values[1] = -values[0];
-    values[2 + medium->rank] = name_place();
-    int status = medium->combine(values, (size_t)medium->size + 2, false);
+    values[2 + backend->rank] = name_place();
+    int status = backend->combine(values, (size_t)backend->size + 2, false);
     *shared_clock = values[0] == -values[1];
-    *crowded = *shared_clock && medium->size > count_processors(values + 2, medium->size);
+    *crowded = *shared_clock && backend->size > count_processors(values + 2, backend->size);
     if (status == 0) {
-        note_pinning(set, values + 2, medium->size);
+        note_pinning(set, values + 2, backend->size);
         results_note(set, "setup", "hosts", *shared_clock ? "one" : "several");
     }
     free(values);

@@ -2,7 +2,7 @@
 #ifndef CLI_BENCH_SETUP_H
 #define CLI_BENCH_SETUP_H
 
-#include "medium.h"
+#include "backend.h"
 
 /* Notes this node's processor, kernel, library and variables. */
 void setup_note_host(struct results *set);
@@ -12,7 +12,7 @@ void setup_note_firmware(struct results *set);
 
 /* Collective. Notes where each node runs, whether all read one clock, and whether they share cores.
  */
-int setup_survey_job(const struct medium *medium, struct results *set, bool *shared_clock,
+int setup_survey_job(const struct backend *backend, struct results *set, bool *shared_clock,
                      bool *crowded);
 
 #endif

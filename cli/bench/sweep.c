@@ -1,5 +1,5 @@
 /* One node's way through a plan: first on the box, and then, having left it, on MPI. */
-#include "box_medium.h"
+#include "box_backend.h"
 #include "measure.h"
 #include "papers.h"
 #include "schedule.h"
@@ -27,7 +27,7 @@ static const char *explain(const struct sweep *sweep, int error)
 {
     return error == WRONG_ANSWER    ? "wrong answer"
            : error == OUT_OF_MEMORY ? "out of memory"
-                                    : sweep->method.medium->explain(error);
+                                    : sweep->method.backend->explain(error);
 }
 
 /* A terminal gets one line, which is written over. */
@@ -37,7 +37,7 @@ static void show_progress(const struct sweep *sweep, int step)
     bool terminal = isatty(STDERR_FILENO);
     if (sweep->reports && step < ops->count)
         fprintf(stderr, "[%d/%d] %s, %d nodes, %s%s", step + 1, ops->count,
-                workloads[ops->items[step]].name, sweep->method.medium->size, sweep->title,
+                workloads[ops->items[step]].name, sweep->method.backend->size, sweep->title,
                 terminal ? "\033[K\r" : "\n");
     else if (sweep->reports && terminal)
         fputs("\033[K", stderr);
@@ -81,7 +81,7 @@ static int sweep_sizes(struct sweep *sweep, enum op op)
         if (error)
             return complain("%s of %zu bytes, %s, rank %d: %s", workload->name, bytes,
                             *found.last_path ? found.last_path : sweep->title,
-                            sweep->method.medium->rank, explain(sweep, error));
+                            sweep->method.backend->rank, explain(sweep, error));
         for (int row = 0; sweep->reports && row < found.count; row++)
             if (!file_row(sweep->set, &found.rows[row]))
                 return complain("there is no room for more than %d results", sweep->set->count);
@@ -93,17 +93,17 @@ static int sweep_sizes(struct sweep *sweep, enum op op)
 
 static int sweep_group(struct sweep *sweep, int nodes)
 {
-    const struct medium *medium = sweep->method.medium;
+    const struct backend *backend = sweep->method.backend;
     const struct list *ops = &sweep->plan->ops;
-    int error = medium->narrow(nodes);
-    for (int i = 0; !error && medium->rank >= 0 && i < ops->count; i++) {
+    int error = backend->narrow(nodes);
+    for (int i = 0; !error && backend->rank >= 0 && i < ops->count; i++) {
         show_progress(sweep, i);
         if (sweep_sizes(sweep, (enum op)ops->items[i]))
             return EXIT_FAILURE;
     }
     show_progress(sweep, ops->count);
     if (!error)
-        error = medium->widen();
+        error = backend->widen();
     return error ? complain("%s", explain(sweep, error)) : 0;
 }
 
@@ -111,30 +111,30 @@ static int sweep_group(struct sweep *sweep, int nodes)
 static void warn_if_unpinned(const struct sweep *sweep)
 {
     static bool warned;
-    const struct medium *medium = sweep->method.medium;
+    const struct backend *backend = sweep->method.backend;
     char key[RESULT_NAME_MAX];
-    snprintf(key, sizeof key, "%d nodes", medium->size);
+    snprintf(key, sizeof key, "%d nodes", backend->size);
     const char *pinning = results_fact(sweep->set, "pinning", key);
     bool alike = !strchr(pinning, ' ') && strchr(pinning, '-') && strchr(pinning, '*');
-    if (warned || !sweep->reports || !alike || !sweep->method.shared_clock || medium->emulated)
+    if (warned || !sweep->reports || !alike || !sweep->method.shared_clock || backend->emulated)
         return;
     complain("the nodes are not pinned, so their times may jump about; try mpiexec -bind-to core");
     warned = true;
 }
 
-static int sweep_job(struct sweep *sweep, struct medium *medium, const char *title)
+static int sweep_job(struct sweep *sweep, struct backend *backend, const char *title)
 {
     struct plan *plan = sweep->plan;
     sweep->title = title;
-    sweep->reports = medium->rank == 0;
-    sweep->method = (struct method){.medium = medium,
+    sweep->reports = backend->rank == 0;
+    sweep->method = (struct method){.backend = backend,
                                     .paths = plan->paths,
                                     .seconds = plan->seconds,
-                                    .clock_cost = measure_clock_cost(medium)};
-    if (!medium->emulated)
+                                    .clock_cost = measure_clock_cost(backend)};
+    if (!backend->emulated)
         results_note(sweep->set, "setup", "clock_cost_ns", "%.0f", sweep->method.clock_cost * 1e9);
     int error =
-        setup_survey_job(medium, sweep->set, &sweep->method.shared_clock, &sweep->method.crowded);
+        setup_survey_job(backend, sweep->set, &sweep->method.shared_clock, &sweep->method.crowded);
     if (error)
         return complain("%s", explain(sweep, error));
     warn_if_unpinned(sweep);
@@ -142,15 +142,15 @@ static int sweep_job(struct sweep *sweep, struct medium *medium, const char *tit
     struct list groups = plan->groups;
     if (groups.count == 0) {
         bool doubling = plan->doubling_groups && plan->nodes.count <= 1;
-        for (int nodes = 2; doubling && nodes < medium->size; nodes *= 2)
+        for (int nodes = 2; doubling && nodes < backend->size; nodes *= 2)
             groups.items[groups.count++] = nodes;
-        groups.items[groups.count++] = medium->size;
+        groups.items[groups.count++] = backend->size;
     }
     if (plan->nodes.count == 0)
-        plan->nodes = (struct list){{medium->size}, 1};
+        plan->nodes = (struct list){{backend->size}, 1};
     for (int i = 0; i < groups.count; i++)
-        if (groups.items[i] > medium->size)
-            return complain_once("a job of %d nodes has no group of %d", medium->size,
+        if (groups.items[i] > backend->size)
+            return complain_once("a job of %d nodes has no group of %d", backend->size,
                                  groups.items[i]);
     for (int i = 0; i < groups.count; i++)
         if (sweep_group(sweep, groups.items[i]))
@@ -160,11 +160,11 @@ static int sweep_job(struct sweep *sweep, struct medium *medium, const char *tit
 
 static int sweep_box(struct sweep *sweep)
 {
-    struct medium *medium;
-    int status = box_open(plan_box(sweep->plan), &medium);
+    struct backend *backend;
+    int status = box_open(plan_box(sweep->plan), &backend);
     if (status)
         return complain_once("%s", papers_strerror(status));
-    status = sweep_job(sweep, medium, "on the box");
+    status = sweep_job(sweep, backend, "on the box");
     if (status == 0 && sweep->reports)
         setup_note_firmware(sweep->set);
     box_close();
@@ -202,7 +202,7 @@ static int sweep_mpi(struct sweep *sweep, const struct mpi_bench *plugin)
     if (error)
         return complain("cannot start MPI: error %d", error);
     results_note(sweep->set, "setup", "mpi", "%s", version);
-    int status = sweep_job(sweep, plugin->medium, "on MPI");
+    int status = sweep_job(sweep, plugin->backend, "on MPI");
     if (status == 0 && sweep->reports && sweep->plan->paths & PATH_SHIM)
         setup_note_firmware(sweep->set);
     if (status == 0) /* else the others may never come, and mpiexec ends them */

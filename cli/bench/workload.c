@@ -110,13 +110,13 @@ static bool holds(const void *vector, size_t i, int width, uint64_t value)
                         : ((const uint8_t *)vector)[i] == (uint8_t)value;
 }
 
-int batch_open(struct batch *batch, struct medium *medium, enum op op, size_t bytes)
+int batch_open(struct batch *batch, struct backend *backend, enum op op, size_t bytes)
 {
     const struct workload *workload = &workloads[op];
     bytes = op == OP_ANY ? sizeof(int) : bytes;
     int width = __builtin_ctzll(bytes | 8); /* the widest type that divides the size */
-    size_t count = bytes >> width, nodes = (size_t)medium->size;
-    batch->medium = medium;
+    size_t count = bytes >> width, nodes = (size_t)backend->size;
+    batch->backend = backend;
     batch->memory = NULL;
     if (bytes > SIZE_MAX / 4 / nodes)
         return OUT_OF_MEMORY;
@@ -133,7 +133,7 @@ int batch_open(struct batch *batch, struct medium *medium, enum op op, size_t by
         return OUT_OF_MEMORY;
     for (int i = 0; i < batch->capacity; i++) {
         unsigned char *in = batch->memory + (size_t)i * 2 * room;
-        batch->calls[i] = (struct call){op, in, in + room, count, width, medium->size, 0};
+        batch->calls[i] = (struct call){op, in, in + room, count, width, backend->size, 0};
     }
     return 0;
 }
@@ -145,7 +145,7 @@ void batch_close(struct batch *batch)
 
 void batch_fill(struct batch *batch, int calls, uint64_t round)
 {
-    uint64_t rank = (uint64_t)batch->medium->rank, size = (uint64_t)batch->medium->size;
+    uint64_t rank = (uint64_t)batch->backend->rank, size = (uint64_t)batch->backend->size;
     for (struct call *call = batch->calls; call < batch->calls + calls; call++) {
         call->round = round++;
         for (size_t i = 0; i < batch->in_count; i++)
@@ -160,7 +160,7 @@ void batch_fill(struct batch *batch, int calls, uint64_t round)
  */
 static int check_tickets(const struct batch *batch, int calls)
 {
-    int64_t size = batch->medium->size, tickets = calls * size;
+    int64_t size = batch->backend->size, tickets = calls * size;
     int64_t first = (int64_t)batch->calls[0].round * size, previous = -1;
     double sum = 0;
     for (int i = 0; i < calls; i++) {
@@ -170,21 +170,21 @@ static int check_tickets(const struct batch *batch, int calls)
         previous = ticket - first;
         sum += (double)previous;
     }
-    int status = batch->medium->combine(&sum, 1, true);
+    int status = batch->backend->combine(&sum, 1, true);
     return status || 2 * (int64_t)sum == tickets * (tickets - 1) ? status : WRONG_ANSWER;
 }
 
 int batch_check(const struct batch *batch, int calls)
 {
-    const struct medium *medium = batch->medium;
+    const struct backend *backend = batch->backend;
     if (batch->calls[0].op == OP_FETCHADD)
         return check_tickets(batch, calls);
-    if (!gets_answer(batch->calls[0].op, medium->rank))
+    if (!gets_answer(batch->calls[0].op, backend->rank))
         return 0;
     for (const struct call *call = batch->calls; call < batch->calls + calls; call++)
         for (size_t i = 0; i < batch->out_count; i++)
             if (!holds(call->out, i, call->width,
-                       expected(call, (uint64_t)medium->rank, (uint64_t)medium->size, i)))
+                       expected(call, (uint64_t)backend->rank, (uint64_t)backend->size, i)))
                 return WRONG_ANSWER;
     return 0;
 }

@@ -34,28 +34,28 @@ struct flashing {
     int result;                 /* of the latest visit */
 };
 
-static void do_nothing(const struct site *site, void *context)
+static void do_nothing(const struct target *target, void *context)
 {
-    (void)site, (void)context;
+    (void)target, (void)context;
 }
 
-static int enter_bootloader(const struct site *site, bool force)
+static int enter_bootloader(const struct target *target, bool force)
 {
     struct firmware firmware;
-    if (!force && site_read_firmware(site, &firmware) == 0 && firmware.has_job)
+    if (!force && target_read_firmware(target, &firmware) == 0 && firmware.has_job)
         return fault_set(PAPERS_EBUSY, "a job is running on %s: end it, or give --force",
-                         site_name(site));
-    int status = site_enter_bootloader(site);
+                         target_name(target));
+    int status = target_enter_bootloader(target);
     if (status == 0)
-        printf("Sent %s to its bootloader\n", site_name(site));
+        printf("Sent %s to its bootloader\n", target_name(target));
     return status;
 }
 
-static void send_to_bootloader(const struct site *site, void *context)
+static void send_to_bootloader(const struct target *target, void *context)
 {
     struct flashing *flashing = context;
-    snprintf(flashing->box, sizeof flashing->box, "%s", site_name(site));
-    flashing->result = enter_bootloader(site, flashing->force);
+    snprintf(flashing->box, sizeof flashing->box, "%s", target_name(target));
+    flashing->result = enter_bootloader(target, flashing->force);
 }
 
 /* Leaves just one Pico in its bootloader, so that no other can be flashed by mistake. */
@@ -63,35 +63,35 @@ static int choose_pico(struct flashing *flashing)
 {
     const struct scope *scope = &flashing->scope;
     if (bootloader_count(flashing->drive) > 0) {
-        if (*scope->arguments && sites_visit(scope, do_nothing, NULL) > 0)
+        if (*scope->arguments && targets_visit(scope, do_nothing, NULL) > 0)
             return fault_set(PAPERS_ECONFIG, "another Pico is in its bootloader: unplug it first");
         puts("Found a Pico in its bootloader");
         return 0;
     }
-    int boxes = sites_visit(scope, do_nothing, NULL);
+    int boxes = targets_visit(scope, do_nothing, NULL);
     if (boxes > 1)
         return fault_set(PAPERS_ECONFIG,
                          "%d boxes are plugged in: choose one with --box, by the "
                          "name that `papers list` gives it",
                          boxes);
-    if (boxes == 1 && sites_visit(scope, send_to_bootloader, flashing) == 1)
+    if (boxes == 1 && targets_visit(scope, send_to_bootloader, flashing) == 1)
         return flashing->result;
     return fault_set(PAPERS_ECONFIG,
                      "no box%s%s is on USB; plug a new Pico in with its BOOTSEL button held",
                      *scope->arguments ? " with the serial number " : "", scope->arguments);
 }
 
-static void greet(const struct site *site, void *context)
+static void greet(const struct target *target, void *context)
 {
     struct flashing *flashing = context;
     struct firmware firmware;
-    if (*flashing->box && strcmp(flashing->box, site_name(site)) != 0)
+    if (*flashing->box && strcmp(flashing->box, target_name(target)) != 0)
         return;
-    flashing->result = site_read_firmware(site, &firmware);
+    flashing->result = target_read_firmware(target, &firmware);
     if (flashing->result == 0) {
-        printf("%s runs firmware %s\n", site_name(site), firmware.release);
+        printf("%s runs firmware %s\n", target_name(target), firmware.release);
     } else if (firmware.other_protocol) {
-        printf("%s runs the new image, but %s\n", site_name(site),
+        printf("%s runs the new image, but %s\n", target_name(target),
                papers_strerror(flashing->result));
         flashing->result = 0;
     }
@@ -103,8 +103,8 @@ static int await_box(struct flashing *flashing, int others)
     for (int64_t began = clock_now(); clock_now() - began < flashing->patience;) {
         clock_sleep(LOOK_INTERVAL);
         flashing->result = fault_set(PAPERS_EBOX, "it is not on the bus; replug it");
-        if (sites_visit(&flashing->scope, do_nothing, NULL) > others)
-            sites_visit(&flashing->scope, greet, flashing);
+        if (targets_visit(&flashing->scope, do_nothing, NULL) > others)
+            targets_visit(&flashing->scope, greet, flashing);
         if (flashing->result == 0)
             return 0;
     }
@@ -118,19 +118,20 @@ static int flash_hardware(struct flashing *flashing)
     if (status)
         return status;
     /* A Pico that was found in its bootloader is known only by being one more. */
-    int others = *flashing->box ? 0 : sites_visit(&flashing->scope, do_nothing, NULL);
+    int others = *flashing->box ? 0 : targets_visit(&flashing->scope, do_nothing, NULL);
     status = bootloader_write(&flashing->image, flashing->drive, flashing->patience);
     return status || !flashing->image.is_papers ? status : await_box(flashing, others);
 }
 
-static void rehearse_on(const struct site *site, void *context)
+static void rehearse_on(const struct target *target, void *context)
 {
     struct flashing *flashing = context;
     struct firmware firmware;
-    greet(site, flashing);
+    greet(target, flashing);
     if (flashing->result == 0)
-        flashing->result = enter_bootloader(site, false);
-    for (int looks = 0; flashing->result == 0 && site_read_firmware(site, &firmware) == 0; looks++)
+        flashing->result = enter_bootloader(target, false);
+    for (int looks = 0; flashing->result == 0 && target_read_firmware(target, &firmware) == 0;
+         looks++)
         if (looks == 1000)
             flashing->result = fault_set(PAPERS_EBOX, "the image ignores that request");
 }
@@ -141,7 +142,7 @@ static int rehearse(struct flashing *flashing)
     if (strcmp(flashing->scope.arguments, "hid") != 0)
         flashing->scope.arguments = "usb";
     setenv("PAPERS_EMU_FIRMWARE", flashing->image.path, 1);
-    int found = sites_visit(&flashing->scope, rehearse_on, flashing);
+    int found = targets_visit(&flashing->scope, rehearse_on, flashing);
     if (found > 0 && flashing->result == 0)
         puts("The image starts in the emulator, and can be replaced with no button");
     return found < 0 ? found : flashing->result;

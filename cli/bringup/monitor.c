@@ -21,7 +21,7 @@ static const char help[] =
     "  papers monitor\n"
     "  papers monitor --box gpio --once\n";
 
-enum { METERS = 64, LAMPS_IN_GROUP = 8 };
+enum { METERS = 64, LEDS_IN_GROUP = 8 };
 #define LONGEST_INTERVAL 3600.0
 
 /* How fast one panel's work was rising. */
@@ -42,34 +42,34 @@ struct monitor {
 static const struct {
     const char *name;
     int colour; /* of a 256-colour terminal */
-} lamps[] = {
-    [LAMP_DARK] = {"dark", 240},     [LAMP_GREEN] = {"green", 40},    [LAMP_RED] = {"red", 196},
-    [LAMP_ORANGE] = {"orange", 208}, [LAMP_PURPLE] = {"purple", 165}, [LAMP_BLUE] = {"blue", 33},
+} leds[] = {
+    [LED_DARK] = {"dark", 240},     [LED_GREEN] = {"green", 40},    [LED_RED] = {"red", 196},
+    [LED_ORANGE] = {"orange", 208}, [LED_PURPLE] = {"purple", 165}, [LED_BLUE] = {"blue", 33},
 };
 
-static void print_lamp(const struct monitor *monitor, enum lamp lamp)
+static void print_led(const struct monitor *monitor, enum led led)
 {
     const char *lit = monitor->unicode ? "\u25cf" : "@";
     const char *unlit = monitor->unicode ? "\u25cb" : ".";
     if (monitor->coloured)
-        fprintf(monitor->frame, "\033[38;5;%dm%s\033[m", lamps[lamp].colour,
-                lamp == LAMP_DARK ? unlit : lit);
+        fprintf(monitor->frame, "\033[38;5;%dm%s\033[m", leds[led].colour,
+                led == LED_DARK ? unlit : lit);
     else
-        fprintf(monitor->frame, "%-6s", lamps[lamp].name);
+        fprintf(monitor->frame, "%-6s", leds[led].name);
 }
 
 /* As on the box's face: the power LED, then one for each row. */
 static void print_strip(const struct monitor *monitor, const struct panel *panel)
 {
-    int groups = (screen_columns() - 4) / (2 * LAMPS_IN_GROUP + 1);
-    int in_line = (groups > 0 ? groups : 1) * LAMPS_IN_GROUP;
+    int groups = (screen_columns() - 4) / (2 * LEDS_IN_GROUP + 1);
+    int in_line = (groups > 0 ? groups : 1) * LEDS_IN_GROUP;
     fputs("  ", monitor->frame);
-    print_lamp(monitor, LAMP_BLUE);
+    print_led(monitor, LED_BLUE);
     for (int i = 0; i < panel->row_count; i++) {
         if (i > 0 && i % in_line == 0)
             fputs("\n   ", monitor->frame);
-        fputs(i % LAMPS_IN_GROUP ? " " : "  ", monitor->frame);
-        print_lamp(monitor, panel->rows[i].lamp);
+        fputs(i % LEDS_IN_GROUP ? " " : "  ", monitor->frame);
+        print_led(monitor, panel->rows[i].led);
     }
     fputc('\n', monitor->frame);
 }
@@ -112,7 +112,7 @@ static void print_rows(const struct monitor *monitor, const struct panel *panel)
     fputc('\n', frame);
     for (const struct row *row = panel->rows; row < panel->rows + panel->row_count; row++) {
         fputs("  ", frame);
-        print_lamp(monitor, row->lamp);
+        print_led(monitor, row->led);
         fprintf(frame, " %-8s %-*s", row->label, holds_width, row->holds);
         for (int i = 0; i < counters; i++)
             fprintf(frame, " %*" PRIu64, widths[i], row->counters[i]);

@@ -26,44 +26,45 @@ int faults_found(void)
     return faults;
 }
 
-static bool examine_cable(const struct site *site, const struct wiring *wiring, int rounds)
+static bool examine_cable(const struct target *target, const struct wiring *wiring, int rounds)
 {
     struct papers_pins *pins;
-    int status = site_open_pins(site, &pins);
+    int status = target_open_pins(target, &pins);
     if (status) {
         say(FAULT, "%s", papers_strerror(status));
         say(CURE, "end whatever else is using the lines, `papers monitor` too, and try again");
         return false;
     }
-    if (!site->emulated)
+    if (!target->emulated)
         examine_access(pins);
     bool works = examine_wires(pins, wiring) && examine_pace(pins, rounds);
     pins->ops->close(pins);
     return works;
 }
 
-static void examine_link(const struct site *site, bool named, int rounds)
+static void examine_link(const struct target *target, bool named, int rounds)
 {
     struct wiring wiring;
     struct box_status status;
     wiring_set_default(&wiring);
     enum lines_verdict lines =
-        site->emulated ? LINES_FREE : examine_lines(site->arguments, named, &wiring);
+        target->emulated ? LINES_FREE : examine_lines(target->arguments, named, &wiring);
     if (lines == LINES_FREE && !named)
         say(NOTE, "to drive the lines and test the wires, run `papers doctor --box gpio`");
-    else if (lines == LINES_IN_JOB || (lines == LINES_FREE && examine_cable(site, &wiring, rounds)))
-        examine_box(site, &status);
+    else if (lines == LINES_IN_JOB ||
+             (lines == LINES_FREE && examine_cable(target, &wiring, rounds)))
+        examine_box(target, &status);
 }
 
-static void examine_usb(const struct site *site, int rounds)
+static void examine_usb(const struct target *target, int rounds)
 {
     struct box_status status;
-    if ((site->usb && !examine_usb_access(site)) || !examine_box(site, &status))
+    if ((target->usb && !examine_usb_access(target)) || !examine_box(target, &status))
         return;
     if (port_is_busy(&status.port[ENGINE_USB_PORT]))
         say(NOTE, "a job is using its USB port, so no messages were tried");
     else
-        examine_usb_traffic(site, rounds);
+        examine_usb_traffic(target, rounds);
 }
 
 struct examination {
@@ -72,17 +73,17 @@ struct examination {
     int boxes_on_usb;
 };
 
-static void examine_site(const struct site *site, void *context)
+static void examine_target(const struct target *target, void *context)
 {
     struct examination *examination = context;
-    if (site->kind == KIND_GPIO && examination->scope->kind == KIND_ANY)
+    if (target->kind == KIND_GPIO && examination->scope->kind == KIND_ANY)
         return;
-    say(HEADING, "%s", site->name);
-    examination->boxes_on_usb += site->kind != KIND_GPIO;
-    if (site->kind == KIND_GPIO)
-        examine_link(site, true, examination->rounds);
+    say(HEADING, "%s", target->name);
+    examination->boxes_on_usb += target->kind != KIND_GPIO;
+    if (target->kind == KIND_GPIO)
+        examine_link(target, true, examination->rounds);
     else
-        examine_usb(site, examination->rounds);
+        examine_usb(target, examination->rounds);
 }
 
 static void report_empty_bus(const struct scope *scope)
@@ -107,7 +108,7 @@ static void examine(const struct scope *scope, int rounds)
     struct examination examination = {scope, rounds, 0};
     if (scope_has(scope, KIND_SHM))
         examine_virtual_box(scope);
-    int found = sites_visit(scope, examine_site, &examination);
+    int found = targets_visit(scope, examine_target, &examination);
     if (found < 0) {
         say(FAULT, "%s", papers_strerror(found));
         say(CURE, "the emulator needs Node.js, `make firmware`, and sound PAPERS_EMU_ settings");
@@ -116,7 +117,7 @@ static void examine(const struct scope *scope, int rounds)
         report_empty_bus(scope);
     if (scope->kind == KIND_ANY) {
         say(HEADING, "gpio");
-        examine_link(&(struct site){.kind = KIND_GPIO, .arguments = ""}, false, rounds);
+        examine_link(&(struct target){.kind = KIND_GPIO, .arguments = ""}, false, rounds);
     }
 }
 

@@ -2,7 +2,7 @@
 #ifndef LIBPAPERS_INSPECT_EXAMINE_H
 #define LIBPAPERS_INSPECT_EXAMINE_H
 
-#include "sites.h"
+#include "targets.h"
 
 /* ---- examine.c ---- */
 
@@ -47,10 +47,10 @@ void examine_access(const struct papers_pins *pins);
 /* ---- examine_box.c ---- */
 
 /* False if the box gives no status that makes sense. */
-bool examine_box(const struct site *site, struct box_status *status);
+bool examine_box(const struct target *target, struct box_status *status);
 
 /* False if this build, or this user, cannot open a box that is on the bus. */
-bool examine_usb_access(const struct site *site);
-void examine_usb_traffic(const struct site *site, int rounds);
+bool examine_usb_access(const struct target *target);
+void examine_usb_traffic(const struct target *target, int rounds);
 
 #endif

@@ -38,9 +38,9 @@ static const char *cure_for_silence(int result, const struct box_status *status)
     return "replug the box; if that does not help, replug it with BOOTSEL held, and `papers flash`";
 }
 
-bool examine_box(const struct site *site, struct box_status *status)
+bool examine_box(const struct target *target, struct box_status *status)
 {
-    int result = site_read_status(site, status);
+    int result = target_read_status(target, status);
     if (result) {
         say(FAULT, "%s", papers_strerror(result));
         say(CURE, "%s", cure_for_silence(result, status));
@@ -96,12 +96,12 @@ static void measure_echoes(struct transport *transport, struct papers_endpoint *
         microseconds, emulated ? "emulated " : "");
 }
 
-void examine_usb_traffic(const struct site *site, int rounds)
+void examine_usb_traffic(const struct target *target, int rounds)
 {
     struct papers_endpoint *endpoint;
     struct transport *transport;
     char why[256];
-    int status = site_open_endpoint(site, true, &endpoint);
+    int status = target_open_endpoint(target, true, &endpoint);
     if (status) {
         say(FAULT, "%s", papers_strerror(status));
         say(CURE, "end the program that holds the box, which `sudo fuser -v DEVICE` names");
@@ -109,16 +109,16 @@ void examine_usb_traffic(const struct site *site, int rounds)
         say(FAULT, "%s", why);
         say(CURE, "replug the box; if that does not help, update it with `papers flash`");
     } else {
-        measure_echoes(transport, endpoint, rounds, site->emulated != NULL);
+        measure_echoes(transport, endpoint, rounds, target->emulated != NULL);
         transport->ops->close(transport);
     }
 }
 
-bool examine_usb_access(const struct site *site)
+bool examine_usb_access(const struct target *target)
 {
-    bool hid = site->kind == KIND_HID;
+    bool hid = target->kind == KIND_HID;
     const char *version = hid ? usb_hid_library_version() : usb_bulk_library_version();
-    const char *device = hid ? site->usb->hid_path : site->usb->path;
+    const char *device = hid ? target->usb->hid_path : target->usb->path;
     if (!version) {
         say(FAULT, "%s",
             papers_strerror(usb_left_out(hid ? PAPERS_ENDPOINT_HID : PAPERS_ENDPOINT_BULK)));

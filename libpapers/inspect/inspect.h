@@ -96,7 +96,7 @@ enum kind scope_usual_usb_kind(void);
 
 /* ---- What they show: papers list and papers monitor ---- */
 
-enum lamp { LAMP_DARK, LAMP_GREEN, LAMP_RED, LAMP_ORANGE, LAMP_PURPLE, LAMP_BLUE };
+enum led { LED_DARK, LED_GREEN, LED_RED, LED_ORANGE, LED_PURPLE, LED_BLUE };
 enum { PANEL_COUNTERS = 4, PANEL_ROWS = 256 };
 
 /* A port of a box, or a node of a virtual job. */
@@ -104,7 +104,7 @@ struct row {
     char label[16];
     char holds[48];
     char state[160];
-    enum lamp lamp;
+    enum led led;
     uint64_t counters[PANEL_COUNTERS];
 };
 
@@ -147,13 +147,13 @@ int inspect_examine(const char *box, const struct scope *scope, int rounds, find
 /* ---- Their firmware: papers flash ---- */
 
 /* One way to one box. It lasts as long as the visit. */
-struct site;
-typedef void site_visitor(const struct site *site, void *context);
+struct target;
+typedef void target_visitor(const struct target *target, void *context);
 
 /* Gives how many there were. GPIO lines that were not named count only during a job. */
-int sites_visit(const struct scope *scope, site_visitor *visit, void *context);
+int targets_visit(const struct scope *scope, target_visitor *visit, void *context);
 
-const char *site_name(const struct site *site);
+const char *target_name(const struct target *target);
 
 struct firmware {
     char release[16];
@@ -162,8 +162,8 @@ struct firmware {
     bool other_protocol; /* which makes the call fail */
 };
 
-int site_read_firmware(const struct site *site, struct firmware *firmware);
-int site_enter_bootloader(const struct site *site);
+int target_read_firmware(const struct target *target, struct firmware *firmware);
+int target_enter_bootloader(const struct target *target);
 
 struct usb_address {
     int bus, device;

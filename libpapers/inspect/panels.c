@@ -2,7 +2,7 @@
 #include "driver/os/process.h"
 #include "driver/shm/job_view.h"
 #include "engine/mask.h"
-#include "sites.h"
+#include "targets.h"
 #include "wording.h"
 
 #include <string.h>
@@ -52,21 +52,21 @@ static void name_awaited_ports(struct row *row, const struct box_status *status,
 static void light_port(struct row *row, const struct box_status *status, unsigned index)
 {
     static const struct {
-        enum lamp lamp;
+        enum led led;
         const char *state;
     } lights[] = {
-        [ENGINE_LIGHT_ABSENT] = {LAMP_DARK, ""},
-        [ENGINE_LIGHT_IDLE] = {LAMP_DARK, "idle"},
-        [ENGINE_LIGHT_JOINING] = {LAMP_RED, "waits for its job to start"},
-        [ENGINE_LIGHT_RUNNING] = {LAMP_GREEN, "running"},
-        [ENGINE_LIGHT_WAITING] = {LAMP_RED, "waits"},
-        [ENGINE_LIGHT_ASLEEP] = {LAMP_ORANGE, "stopped or asleep"},
-        [ENGINE_LIGHT_FAULT] = {LAMP_PURPLE, "died, or was cut off"},
+        [ENGINE_LIGHT_ABSENT] = {LED_DARK, ""},
+        [ENGINE_LIGHT_IDLE] = {LED_DARK, "idle"},
+        [ENGINE_LIGHT_JOINING] = {LED_RED, "waits for its job to start"},
+        [ENGINE_LIGHT_RUNNING] = {LED_GREEN, "running"},
+        [ENGINE_LIGHT_WAITING] = {LED_RED, "waits"},
+        [ENGINE_LIGHT_ASLEEP] = {LED_ORANGE, "stopped or asleep"},
+        [ENGINE_LIGHT_FAULT] = {LED_PURPLE, "died, or was cut off"},
     };
     const struct status_port *port = &status->port[index];
     if (port->light >= sizeof lights / sizeof *lights)
         return;
-    row->lamp = lights[port->light].lamp;
+    row->led = lights[port->light].led;
     APPEND(row->state, "%s", lights[port->light].state);
     if (port->light == ENGINE_LIGHT_WAITING)
         name_awaited_ports(row, status, port->awaited);
@@ -86,13 +86,13 @@ static void describe_box(struct panel *panel, const struct box_status *status)
            box->signals, box->cell_requests);
 }
 
-static void panel_of_box(struct panel *panel, const struct site *site)
+static void panel_of_box(struct panel *panel, const struct target *target)
 {
     static const char *const names[] = {"in", "out", "retries", "faults", NULL};
     struct box_status status;
     *panel = (struct panel){.counter_names = names, .work_unit = "messages"};
-    APPEND(panel->name, "%s", site->name);
-    int result = site_read_status(site, &status);
+    APPEND(panel->name, "%s", target->name);
+    int result = target_read_status(target, &status);
     if (result) {
         APPEND(panel->trouble, "%s", papers_strerror(result));
         text_make_printable(panel->trouble);
@@ -124,19 +124,19 @@ static void light_node(struct row *row, const struct node_view *node)
     static const char *const absences[NODE_STATES] = {
         [NODE_ABSENT] = "has not joined", [NODE_LEFT] = "has left", [NODE_DEAD] = "died"};
     if (node->state != NODE_PRESENT) {
-        row->lamp = node->state == NODE_DEAD ? LAMP_PURPLE : LAMP_DARK;
+        row->led = node->state == NODE_DEAD ? LED_PURPLE : LED_DARK;
         APPEND(row->state, "%s", absences[node->state]);
         return;
     }
     enum process_state process = process_state(node->process);
     if (process != PROCESS_STOPPED && mask_count(node->awaited, SHM_MAX_NODES) > 0) {
-        row->lamp = LAMP_RED;
+        row->led = LED_RED;
         name_awaited_ranks(row, node);
     } else if (process == PROCESS_STOPPED || process == PROCESS_ASLEEP) {
-        row->lamp = LAMP_ORANGE;
+        row->led = LED_ORANGE;
         APPEND(row->state, process == PROCESS_STOPPED ? "stopped" : "asleep");
     } else {
-        row->lamp = LAMP_GREEN;
+        row->led = LED_GREEN;
         APPEND(row->state, "running");
     }
 }
@@ -179,10 +179,10 @@ struct survey {
     struct panel panel;
 };
 
-static void survey_site(const struct site *site, void *context)
+static void survey_target(const struct target *target, void *context)
 {
     struct survey *survey = context;
-    panel_of_box(&survey->panel, site);
+    panel_of_box(&survey->panel, target);
     survey->visit(&survey->panel, survey->context);
 }
 
@@ -199,7 +199,7 @@ static void survey_job(const struct job_view *job, void *context)
 int panels_visit(const struct scope *scope, panel_visitor *visit, void *context)
 {
     struct survey survey = {.scope = scope, .visit = visit, .context = context};
-    int boxes = sites_visit(scope, survey_site, &survey);
+    int boxes = targets_visit(scope, survey_target, &survey);
     if (boxes < 0)
         return boxes;
     int status = scope_has(scope, KIND_SHM) ? shm_inspect(survey_job, &survey) : 0;

@@ -1,15 +1,15 @@
 /* What replacing a box's firmware asks of the box and of the bus. */
 #include "driver/box/ports/usb/usb_transport.h"
 #include "engine/usb_wire.h"
-#include "sites.h"
+#include "targets.h"
 
 #include <errno.h>
 #include <string.h>
 
-int site_read_firmware(const struct site *site, struct firmware *firmware)
+int target_read_firmware(const struct target *target, struct firmware *firmware)
 {
     struct box_status status;
-    int result = site_read_status(site, &status);
+    int result = target_read_status(target, &status);
     *firmware = (struct firmware){.protocol = status.box.version,
                                   .other_protocol = box_is_other_version(&status)};
     snprintf(firmware->release, sizeof firmware->release, "%s", status.release);
@@ -18,10 +18,10 @@ int site_read_firmware(const struct site *site, struct firmware *firmware)
     return result;
 }
 
-int site_enter_bootloader(const struct site *site)
+int target_enter_bootloader(const struct target *target)
 {
     struct papers_endpoint *endpoint;
-    int status = site_open_endpoint(site, false, &endpoint);
+    int status = target_open_endpoint(target, false, &endpoint);
     if (status)
         return status;
     int error = usb_enter_bootloader(endpoint);
@@ -29,7 +29,7 @@ int site_enter_bootloader(const struct site *site)
     /* Any other error may only mean that the box was quick to leave the bus. */
     if (error == -ETIMEDOUT || error == -EACCES)
         return fault_set(PAPERS_EBOX, "%s took no request (%s): replug it with BOOTSEL held",
-                         site->name, strerror(-error));
+                         target->name, strerror(-error));
     return 0;
 }
 

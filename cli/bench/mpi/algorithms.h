@@ -2,7 +2,7 @@
 #ifndef CLI_BENCH_MPI_ALGORITHMS_H
 #define CLI_BENCH_MPI_ALGORITHMS_H
 
-#include "cli/bench/medium.h"
+#include "cli/bench/backend.h"
 
 enum { ALGORITHMS_MAX = ROUTES_MAX - 2, ALGORITHM_NAME_MAX = RESULT_NAME_MAX - 4 };
 

@@ -2,8 +2,8 @@
  * What carries the timed operations: libpapers, or MPI in a plug-in. A process has one of each at
  * most. Calls give 0, or an error that explain() describes.
  */
-#ifndef CLI_BENCH_MEDIUM_H
-#define CLI_BENCH_MEDIUM_H
+#ifndef CLI_BENCH_BACKEND_H
+#define CLI_BENCH_BACKEND_H
 
 #include "results.h"
 
@@ -29,7 +29,7 @@ enum op {
 enum { PATH_BOX = 1, PATH_MPI = 2, PATH_ALGORITHMS = 4, PATH_SHIM = 8 };
 enum { ROUTES_MAX = 24 };
 
-/* In place of a medium's own error. */
+/* In place of a backend's own error. */
 enum { WRONG_ANSWER = -100, OUT_OF_MEMORY = -101 };
 
 /* Rank 0 is every root, and reductions are sums. */
@@ -45,7 +45,7 @@ struct call {
 /* One way to make a call. */
 struct route {
     char name[RESULT_NAME_MAX];
-    int algorithm; /* the medium's own number for it, or 0 for none */
+    int algorithm; /* the backend's own number for it, or 0 for none */
     int (*run)(const struct call *call);
 };
 
@@ -54,7 +54,7 @@ struct parts {
     double send, gap, receive;
 };
 
-struct medium {
+struct backend {
     int rank, size; /* in the group being timed; a node outside it has a negative rank */
     bool emulated;
     double (*now)(void); /* seconds */
@@ -81,7 +81,7 @@ struct medium {
 
 /* What papers-bench-MPI.so exports. */
 struct mpi_bench {
-    struct medium *medium;
+    struct backend *backend;
     int (*open)(bool with_shim, char *version, size_t capacity);
     void (*close)(void);
 };

@@ -1,5 +1,5 @@
 /* The store of a PMIx launcher, through the client library that MPI itself is about to use. */
-#include "census.h"
+#include "discovery.h"
 #include "driver/os/elf_redirect.h"
 #include "shim.h"
 
@@ -44,7 +44,7 @@ static bool committed;
 /* The key goes with the rank's addresses. Open MPI 5 fails if PMIx was started before it. */
 static int commit_with_key(void)
 {
-    pmix.put(PMIX_GLOBAL, CENSUS_KEY, &(struct pmix_value){PMIX_BOOL, {.flag = true}});
+    pmix.put(PMIX_GLOBAL, DISCOVERY_KEY, &(struct pmix_value){PMIX_BOOL, {.flag = true}});
     committed = true;
     return pmix.commit();
 }
@@ -84,7 +84,7 @@ static bool fetch(int rank, const struct pmix_info *how)
     struct pmix_proc owner = {.rank = (uint32_t)rank};
     struct pmix_value *value = NULL;
     snprintf(owner.nspace, sizeof owner.nspace, "%s", getenv("PMIX_NAMESPACE"));
-    int status = pmix.get(&owner, CENSUS_KEY, how, 1, &value);
+    int status = pmix.get(&owner, DISCOVERY_KEY, how, 1, &value);
     free(value);
     return status == 0;
 }

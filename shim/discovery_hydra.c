@@ -1,5 +1,5 @@
 /* The store of MPICH's launcher. MPICH hides its PMI client, so this speaks PMI-1 on its socket. */
-#include "census.h"
+#include "discovery.h"
 
 #include "driver/os/hydra_version.h"
 
@@ -98,19 +98,21 @@ static void announce(void)
     const char *size = getenv("PMI_SIZE"), *neighbours = getenv("MPI_LOCALNRANKS");
     on_one_host = size && neighbours && strcmp(size, neighbours) == 0;
     /* The first init on a host empties its cache, so MPI's must not be the first. */
-    announced = rank && request("cmd=init pmi_version=1 pmi_subversion=1\n") &&
-                request("cmd=get_my_kvsname\n") && reply_field("kvsname=", store) &&
-                request("cmd=put kvsname=%s key=" CENSUS_KEY "-%.16s value=1\n", store, rank) &&
-                (!on_one_host ||
-                 request("cmd=publish_name service=" CENSUS_KEY "-%s-%.16s port=1\n", store, rank));
+    announced =
+        rank && request("cmd=init pmi_version=1 pmi_subversion=1\n") &&
+        request("cmd=get_my_kvsname\n") && reply_field("kvsname=", store) &&
+        request("cmd=put kvsname=%s key=" DISCOVERY_KEY "-%.16s value=1\n", store, rank) &&
+        (!on_one_host ||
+         request("cmd=publish_name service=" DISCOVERY_KEY "-%s-%.16s port=1\n", store, rank));
 }
 
 static bool has(int rank)
 {
-    if (request("cmd=get kvsname=%s key=" CENSUS_KEY "-%d\n", store, rank) &&
+    if (request("cmd=get kvsname=%s key=" DISCOVERY_KEY "-%d\n", store, rank) &&
         strstr(reply, " value=1"))
         return true;
-    return on_one_host && request("cmd=lookup_name service=" CENSUS_KEY "-%s-%d\n", store, rank) &&
+    return on_one_host &&
+           request("cmd=lookup_name service=" DISCOVERY_KEY "-%s-%d\n", store, rank) &&
            strstr(reply, " port=1");
 }
 

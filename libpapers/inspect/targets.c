@@ -1,4 +1,4 @@
-#include "sites.h"
+#include "targets.h"
 
 #include "driver/box/ports/gpio/gpio.h"
 #include "driver/box/ports/usb/usb_transport.h"
@@ -49,7 +49,7 @@ enum kind scope_usual_usb_kind(void)
     return usb_bulk_library_version() || !usb_hid_library_version() ? KIND_USB : KIND_HID;
 }
 
-static int visit_usb(enum kind kind, const char *serial, site_visitor *visit, void *context)
+static int visit_usb(enum kind kind, const char *serial, target_visitor *visit, void *context)
 {
     struct usb_box boxes[USB_BOXES_MAX];
     int count = usb_list_boxes(boxes);
@@ -57,9 +57,9 @@ static int visit_usb(enum kind kind, const char *serial, site_visitor *visit, vo
     for (const struct usb_box *box = boxes; box < boxes + count; box++) {
         if (box->in_bootloader || strncasecmp(serial, box->serial, strlen(serial)) != 0)
             continue;
-        struct site site = {.kind = kind, .usb = box};
-        APPEND(site.name, "%s:%s", kind_names[kind], box->serial);
-        visit(&site, context);
+        struct target target = {.kind = kind, .usb = box};
+        APPEND(target.name, "%s:%s", kind_names[kind], box->serial);
+        visit(&target, context);
         found++;
     }
     return found;
@@ -75,12 +75,12 @@ static bool has_job_on_default_lines(void)
            strcmp(line.user, GPIO_USER) == 0;
 }
 
-static int visit_gpio(const char *arguments, site_visitor *visit, void *context)
+static int visit_gpio(const char *arguments, target_visitor *visit, void *context)
 {
-    struct site site = {.kind = KIND_GPIO, .arguments = arguments};
-    APPEND(site.name, "gpio%s%s", *arguments ? ":" : "", arguments);
-    text_make_printable(site.name);
-    visit(&site, context);
+    struct target target = {.kind = KIND_GPIO, .arguments = arguments};
+    APPEND(target.name, "gpio%s%s", *arguments ? ":" : "", arguments);
+    text_make_printable(target.name);
+    visit(&target, context);
     return 1;
 }
 
@@ -98,7 +98,7 @@ static int emulated_box_of(struct papers_emu_console *console, int node)
 
 /* Each box is reached through the first node on it. */
 static int visit_cluster(struct papers_emu_console *console, struct papers_emu_place *place,
-                         const char *arguments, site_visitor *visit, void *context)
+                         const char *arguments, target_visitor *visit, void *context)
 {
     int first_node[EMULATED_BOXES_MAX];
     int found = 0;
@@ -111,12 +111,12 @@ static int visit_cluster(struct papers_emu_console *console, struct papers_emu_p
         if (first_node[box] < 0)
             continue;
         enum kind kind = !*arguments ? KIND_GPIO : *arguments == 'u' ? KIND_USB : KIND_HID;
-        struct site site = {.kind = kind, .emulated = place};
+        struct target target = {.kind = kind, .emulated = place};
         place->node = first_node[box];
-        APPEND(site.name, "emu%s%s, box %d", *arguments ? ":" : "", arguments, box);
+        APPEND(target.name, "emu%s%s, box %d", *arguments ? ":" : "", arguments, box);
         if (place->socket)
-            APPEND(site.name, " of job %s", place->job);
-        visit(&site, context);
+            APPEND(target.name, " of job %s", place->job);
+        visit(&target, context);
         found++;
     }
     return found;
@@ -124,7 +124,7 @@ static int visit_cluster(struct papers_emu_console *console, struct papers_emu_p
 
 struct emulator_visit {
     const char *arguments;
-    site_visitor *visit;
+    target_visitor *visit;
     void *context;
     int found;
 };
@@ -149,7 +149,7 @@ static void visit_listed(const char *name, const char *socket, void *visit)
     visit_place(visit, (struct papers_emu_place){.job = name, .socket = socket}, why);
 }
 
-static int visit_emulators(const struct scope *scope, site_visitor *visitor, void *context)
+static int visit_emulators(const struct scope *scope, target_visitor *visitor, void *context)
 {
     struct emulator_visit visit = {scope->arguments, visitor, context, 0};
     bool named = scope->job || value_variable("PAPERS_EMU_NAME");
@@ -172,7 +172,7 @@ static int visit_emulators(const struct scope *scope, site_visitor *visitor, voi
     return error ? fault_set(PAPERS_EBOX, "%s", why) : visit.found;
 }
 
-int sites_visit(const struct scope *scope, site_visitor *visit, void *context)
+int targets_visit(const struct scope *scope, target_visitor *visit, void *context)
 {
     switch (scope->kind) {
     case KIND_ANY: {
@@ -193,35 +193,36 @@ int sites_visit(const struct scope *scope, site_visitor *visit, void *context)
 
 /* ---- Reaching one ---- */
 
-const char *site_name(const struct site *site)
+const char *target_name(const struct target *target)
 {
-    return site->name;
+    return target->name;
 }
 
-int site_open_pins(const struct site *site, struct papers_pins **pins)
+int target_open_pins(const struct target *target, struct papers_pins **pins)
 {
     char why[WHY_MAX];
-    if (!site->emulated)
-        return gpio_carrier.open_pins(site->arguments, pins, NULL);
-    int error = papers_emu_open_pins(pins, site->emulated, why, sizeof why);
+    if (!target->emulated)
+        return gpio_carrier.open_pins(target->arguments, pins, NULL);
+    int error = papers_emu_open_pins(pins, target->emulated, why, sizeof why);
     return error ? fault_set(PAPERS_EBOX, "%s", why) : 0;
 }
 
-int site_open_endpoint(const struct site *site, bool claim, struct papers_endpoint **endpoint)
+int target_open_endpoint(const struct target *target, bool claim, struct papers_endpoint **endpoint)
 {
-    bool hid = site->kind == KIND_HID;
+    bool hid = target->kind == KIND_HID;
     char why[WHY_MAX];
-    if (!site->emulated)
-        return hid ? usb_open_hid(site->usb, endpoint) : usb_open_bulk(site->usb, claim, endpoint);
+    if (!target->emulated)
+        return hid ? usb_open_hid(target->usb, endpoint)
+                   : usb_open_bulk(target->usb, claim, endpoint);
     int error = papers_emu_open_endpoint(endpoint, hid ? PAPERS_ENDPOINT_HID : PAPERS_ENDPOINT_BULK,
-                                         site->emulated, why, sizeof why);
+                                         target->emulated, why, sizeof why);
     return error ? fault_set(PAPERS_EBOX, "%s", why) : 0;
 }
 
-static int read_over_usb(const struct site *site, uint8_t *record)
+static int read_over_usb(const struct target *target, uint8_t *record)
 {
     struct papers_endpoint *endpoint;
-    int status = site_open_endpoint(site, false, &endpoint);
+    int status = target_open_endpoint(target, false, &endpoint);
     if (status)
         return status;
     int length = usb_read_status(endpoint, record);
@@ -230,13 +231,13 @@ static int read_over_usb(const struct site *site, uint8_t *record)
                       : 0;
 }
 
-int site_read_status(const struct site *site, struct box_status *status)
+int target_read_status(const struct target *target, struct box_status *status)
 {
     uint8_t record[ENGINE_STATUS_MAX] = {0};
     /* An emulated node's cable is its own, so the box is asked through its USB port. */
-    int result = site->kind == KIND_GPIO && !site->emulated
-                     ? cable_read_status(&gpio_carrier, site->arguments, record)
-                     : read_over_usb(site, record);
+    int result = target->kind == KIND_GPIO && !target->emulated
+                     ? cable_read_status(&gpio_carrier, target->arguments, record)
+                     : read_over_usb(target, record);
     *status = (struct box_status){0};
     memcpy(&status->box, record, sizeof status->box);
     memcpy(status->port, record + sizeof status->box, sizeof status->port);

@@ -1,6 +1,6 @@
 /* Finds the boxes that a bring-up command is about, and reaches them without joining a job. */
-#ifndef LIBPAPERS_INSPECT_SITES_H
-#define LIBPAPERS_INSPECT_SITES_H
+#ifndef LIBPAPERS_INSPECT_TARGETS_H
+#define LIBPAPERS_INSPECT_TARGETS_H
 
 #include "driver/box/ports/emu/emu.h"
 #include "driver/box/ports/usb/boxes.h"
@@ -9,7 +9,7 @@
 #include "inspect.h"
 
 /* One way to one box. The pointers last as long as the visit. */
-struct site {
+struct target {
     char name[INSPECT_NAME_MAX];
     enum kind kind;                          /* KIND_GPIO, KIND_USB or KIND_HID */
     const char *arguments;                   /* of the gpio driver */
@@ -27,9 +27,10 @@ struct box_status {
  * Each gives 0 or a fault. Without `claim`, an endpoint serves only control requests, and leaves a
  * job alone. If a status is of another version, that is stored and the call fails.
  */
-int site_open_pins(const struct site *site, struct papers_pins **pins);
-int site_open_endpoint(const struct site *site, bool claim, struct papers_endpoint **endpoint);
-int site_read_status(const struct site *site, struct box_status *status);
+int target_open_pins(const struct target *target, struct papers_pins **pins);
+int target_open_endpoint(const struct target *target, bool claim,
+                         struct papers_endpoint **endpoint);
+int target_read_status(const struct target *target, struct box_status *status);
 
 static inline bool box_is_other_version(const struct box_status *status)
 {

@@ -1,4 +1,4 @@
-#include "box_medium.h"
+#include "box_backend.h"
 
 #include "libpapers/inspect/inspect.h"
 #include "papers.h"
@@ -10,7 +10,7 @@
 /* A poll neither yields nor times out, so one that goes on for long gets help with both. */
 enum { POLLS_BEFORE_YIELDING = 64, POLLS_BEFORE_WAITING = 1 << 20 };
 
-static struct medium medium;
+static struct backend backend;
 static papers_t *job, *group;
 static papers_cells_t *cells;
 
@@ -22,7 +22,7 @@ static papers_type_t type_of(const struct call *call)
 /* The nodes take turns, each sending when it has the last one's signal: one way, to everyone. */
 static int pass_signal(const struct call *call)
 {
-    bool my_turn = call->round % (uint64_t)medium.size == (uint64_t)medium.rank;
+    bool my_turn = call->round % (uint64_t)backend.size == (uint64_t)backend.rank;
     papers_signal_t signal = {0};
     int status = my_turn ? papers_signal(job, 1, *(uint64_t *)call->in) : 0;
     if (status == 0)
@@ -37,8 +37,8 @@ static int pass_signal(const struct call *call)
 /* Posts the call if there is a `request`. MPI's rooted calls are made as the shim makes them. */
 static inline int issue(const struct call *call, papers_request_t **request)
 {
-    void *in = call->in, *out = call->out, *either = medium.rank == 0 ? in : out;
-    size_t count = call->count, whole = count * (size_t)medium.size;
+    void *in = call->in, *out = call->out, *either = backend.rank == 0 ? in : out;
+    size_t count = call->count, whole = count * (size_t)backend.size;
     papers_type_t type = type_of(call);
     switch (call->op) {
     case OP_ANY:
@@ -49,7 +49,7 @@ static inline int issue(const struct call *call, papers_request_t **request)
         return CALL(bcast, group, either, whole, type, 0);
     case OP_PUTGET:
         return CALL(putget, group, in, out, count, type,
-                    medium.rank + 1 < medium.size ? medium.rank + 1 : 0);
+                    backend.rank + 1 < backend.size ? backend.rank + 1 : 0);
     case OP_REDUCE:
     case OP_ROOTREDUCE:
         return CALL(reduce, group, in, out, count, type, PAPERS_SUM);
@@ -77,8 +77,8 @@ static inline int keep_own_block(const struct call *call, int status)
 {
     if (call->op == OP_SCATTER || call->op == OP_REDUCESCATTER) {
         size_t bytes = call->count << call->width;
-        char *whole = call->op == OP_SCATTER && medium.rank == 0 ? call->in : call->out;
-        memmove(call->out, whole + (size_t)medium.rank * bytes, bytes);
+        char *whole = call->op == OP_SCATTER && backend.rank == 0 ? call->in : call->out;
+        memmove(call->out, whole + (size_t)backend.rank * bytes, bytes);
     }
     return status;
 }
@@ -124,8 +124,8 @@ static int dissect(const struct call *call, double clock_cost, struct parts *par
 static void use_group(papers_t *chosen)
 {
     group = chosen;
-    medium.rank = papers_rank(group);
-    medium.size = papers_size(group);
+    backend.rank = papers_rank(group);
+    backend.size = papers_size(group);
 }
 
 static int narrow(int nodes)
@@ -172,23 +172,23 @@ static int conclude(void)
     return status;
 }
 
-int box_open(const char *name, struct medium **opened)
+int box_open(const char *name, struct backend **opened)
 {
     int status = papers_open(&job, name);
     if (status)
         return status;
-    medium = (struct medium){.emulated = papers_is_emulated(job),
-                             .now = now,
-                             .explain = papers_strerror,
-                             .narrow = narrow,
-                             .widen = widen,
-                             .meet = meet,
-                             .combine = combine,
-                             .prepare = prepare,
-                             .conclude = conclude,
-                             .dissect = dissect};
+    backend = (struct backend){.emulated = papers_is_emulated(job),
+                               .now = now,
+                               .explain = papers_strerror,
+                               .narrow = narrow,
+                               .widen = widen,
+                               .meet = meet,
+                               .combine = combine,
+                               .prepare = prepare,
+                               .conclude = conclude,
+                               .dissect = dissect};
     use_group(job);
-    *opened = &medium;
+    *opened = &backend;
     return 0;
 }
 

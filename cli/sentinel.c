@@ -1,4 +1,4 @@
-#include "witness.h"
+#include "sentinel.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -8,10 +8,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-void witness_start(struct witness *witness)
+void sentinel_start(struct sentinel *sentinel)
 {
     int ends[2];
-    witness->process = 0;
+    sentinel->process = 0;
     if (pipe2(ends, O_CLOEXEC) != 0)
         return;
     pid_t child = fork();
@@ -24,19 +24,19 @@ void witness_start(struct witness *witness)
     close(ends[0]);
     if (child < 0)
         close(ends[1]);
-    witness->process = child > 0 ? child : 0;
-    witness->lifeline = ends[1];
+    sentinel->process = child > 0 ? child : 0;
+    sentinel->lifeline = ends[1];
 }
 
-void witness_stop(struct witness *witness)
+void sentinel_stop(struct sentinel *sentinel)
 {
-    if (!witness->process)
+    if (!sentinel->process)
         return;
     /* While it is an unreaped child, its id is no other process's. */
-    if (waitpid(witness->process, NULL, WNOHANG) == 0 && kill(witness->process, SIGKILL) == 0)
-        waitpid(witness->process, NULL, 0);
-    close(witness->lifeline);
-    witness->process = 0;
+    if (waitpid(sentinel->process, NULL, WNOHANG) == 0 && kill(sentinel->process, SIGKILL) == 0)
+        waitpid(sentinel->process, NULL, 0);
+    close(sentinel->lifeline);
+    sentinel->process = 0;
 }
 
 static uint64_t pending_signals(pid_t process)
@@ -55,13 +55,13 @@ static uint64_t pending_signals(pid_t process)
     return pending;
 }
 
-bool witness_saw(struct witness *witness, int signal)
+bool sentinel_saw(struct sentinel *sentinel, int signal)
 {
-    /* A pending signal cannot be taken back, so each witness is asked only once. */
-    struct witness old = *witness;
-    witness_start(witness);
+    /* A pending signal cannot be taken back, so each sentinel is asked only once. */
+    struct sentinel old = *sentinel;
+    sentinel_start(sentinel);
     uint64_t seen = old.seen | pending_signals(old.process), bit = UINT64_C(1) << (signal - 1);
-    witness_stop(&old);
-    witness->seen = seen & ~bit;
+    sentinel_stop(&old);
+    sentinel->seen = seen & ~bit;
     return seen & bit;
 }

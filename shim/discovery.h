@@ -3,22 +3,22 @@
  * question for its program's. So each rank leaves a key in the launcher's store as MPI starts, and
  * looks for the others' keys once MPI_Init has brought all ranks together.
  */
-#ifndef SHIM_CENSUS_H
-#define SHIM_CENSUS_H
+#ifndef SHIM_DISCOVERY_H
+#define SHIM_DISCOVERY_H
 
 #include <mpi.h>
 #include <stdbool.h>
 
 /* Before MPI_Init or MPI_Session_init, whichever comes first. */
-void census_announce(void);
+void discovery_announce(void);
 
-struct census {
+struct discovery {
     int absent;     /* the lowest rank without the shim, or -1 */
     bool is_lowest; /* of the ranks with it; known only if one is absent */
 };
 
 /* After MPI_Init. Under a launcher that cannot be asked, all ranks are taken to have the shim. */
-struct census census_check(int rank, int size);
+struct discovery discovery_check(int rank, int size);
 
 /*
  * The last step before MPI ends, on all ranks or none. The shim's start-up opens connections, which
@@ -26,7 +26,7 @@ struct census census_check(int rank, int size);
  */
 void hydra_meet(MPI_Comm everyone);
 
-#define CENSUS_KEY "papers-shim"
+#define DISCOVERY_KEY "papers-shim"
 
 struct launcher_store {
     void (*announce)(void);  /* does nothing under another launcher */

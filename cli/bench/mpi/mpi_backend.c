@@ -1,4 +1,4 @@
-/* MPI as a medium. This is linked with the shim, so MPI_X goes through it and PMPI_X past it. */
+/* MPI as a backend. This is linked with the shim, so MPI_X goes through it and PMPI_X past it. */
 #include "algorithms.h"
 #include "libpapers/inspect/inspect.h"
 
@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static struct medium medium;
+static struct backend backend;
 static MPI_Comm group;
 static MPI_Win plain_window, shim_window;
 static bool ours_to_finalize, has_shim;
@@ -34,10 +34,10 @@ static int fetch(bool shimmed, int64_t value, MPI_Op op, void *old)
 /* MPI has no signals. The nearest thing is a message to each node. */
 static int pass_signal(const struct call *call)
 {
-    int sender = (int)(call->round % (uint64_t)medium.size), error = 0;
-    if (sender != medium.rank)
+    int sender = (int)(call->round % (uint64_t)backend.size), error = 0;
+    if (sender != backend.rank)
         return PMPI_Recv(call->out, 1, MPI_UINT64_T, sender, 0, group, MPI_STATUS_IGNORE);
-    for (int rank = 0; rank < medium.size && !error; rank++)
+    for (int rank = 0; rank < backend.size && !error; rank++)
         if (rank != sender)
             error = PMPI_Send(call->in, 1, MPI_UINT64_T, rank, 0, group);
     memcpy(call->out, call->in, sizeof(uint64_t));
@@ -51,7 +51,7 @@ static inline int issue(const struct call *call, bool shimmed)
                         : call->width == 1 ? MPI_UINT16_T
                                            : MPI_UINT8_T;
     void *in = call->in, *out = call->out;
-    int count = (int)call->count, rank = medium.rank, size = medium.size;
+    int count = (int)call->count, rank = backend.rank, size = backend.size;
     switch (call->op) {
     case OP_ANY:
         return CALL(Allreduce, in, out, 1, MPI_INT, MPI_LOR, group);
@@ -131,12 +131,12 @@ static int open_window(bool shimmed, MPI_Win *window)
     int64_t *cell, old;
     PMPI_Info_create(&info);
     PMPI_Info_set(info, "papers_atomics", "true");
-    int error = CALL(Win_allocate, medium.rank == 0 ? sizeof *cell : 0, sizeof *cell, info, group,
+    int error = CALL(Win_allocate, backend.rank == 0 ? sizeof *cell : 0, sizeof *cell, info, group,
                      &cell, window);
     PMPI_Info_free(&info);
     if (!error)
         error = CALL(Win_lock_all, 0, *window);
-    if (!error && medium.rank == 0)
+    if (!error && backend.rank == 0)
         error = fetch(shimmed, 0, MPI_REPLACE, &old);
     return error ? error : meet();
 }
@@ -201,21 +201,21 @@ static int conclude(void)
 static void use_group(MPI_Comm chosen)
 {
     group = chosen;
-    medium.rank = -1;
+    backend.rank = -1;
     if (group == MPI_COMM_NULL)
         return;
     PMPI_Comm_set_errhandler(group, MPI_ERRORS_RETURN);
-    PMPI_Comm_rank(group, &medium.rank);
-    PMPI_Comm_size(group, &medium.size);
+    PMPI_Comm_rank(group, &backend.rank);
+    PMPI_Comm_size(group, &backend.size);
 }
 
 static int narrow(int nodes)
 {
-    if (nodes == medium.size)
+    if (nodes == backend.size)
         return 0;
     MPI_Comm part = MPI_COMM_NULL;
     bool shimmed = has_shim;
-    int error = CALL(Comm_split, group, medium.rank < nodes ? 0 : MPI_UNDEFINED, 0, &part);
+    int error = CALL(Comm_split, group, backend.rank < nodes ? 0 : MPI_UNDEFINED, 0, &part);
     use_group(part);
     return error;
 }
@@ -283,14 +283,14 @@ static void close_mpi(void)
         MPI_Finalize();
 }
 
-static struct medium medium = {.now = now,
-                               .explain = explain,
-                               .narrow = narrow,
-                               .widen = widen,
-                               .meet = meet,
-                               .combine = combine,
-                               .prepare = prepare,
-                               .conclude = conclude,
-                               .force = force};
+static struct backend backend = {.now = now,
+                                 .explain = explain,
+                                 .narrow = narrow,
+                                 .widen = widen,
+                                 .meet = meet,
+                                 .combine = combine,
+                                 .prepare = prepare,
+                                 .conclude = conclude,
+                                 .force = force};
 
-const struct mpi_bench MPI_BENCH_SYMBOL = {&medium, open_mpi, close_mpi};
+const struct mpi_bench MPI_BENCH_SYMBOL = {&backend, open_mpi, close_mpi};

@@ -3,24 +3,24 @@
  * called papers, which they have not. Nothing in the signal does, so an idle member of the group
  * with another name collects them.
  */
-#ifndef CLI_WITNESS_H
-#define CLI_WITNESS_H
+#ifndef CLI_SENTINEL_H
+#define CLI_SENTINEL_H
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-struct witness {
+struct sentinel {
     pid_t process; /* 0 if there is none, and then no signal seems to be the group's */
     int lifeline;  /* it ends when this is closed */
     uint64_t seen; /* by those before it, and not yet asked about */
 };
 
 /* It sees the signals that the caller has blocked. */
-void witness_start(struct witness *witness);
-void witness_stop(struct witness *witness);
+void sentinel_start(struct sentinel *sentinel);
+void sentinel_stop(struct sentinel *sentinel);
 
 /* Whether the group has been sent this signal since the last time of asking. */
-bool witness_saw(struct witness *witness, int signal);
+bool sentinel_saw(struct sentinel *sentinel, int signal);
 
 #endif
