@@ -30,9 +30,9 @@ def read_rules() -> dict[str, list[str]]:
 def included_by(file: str) -> Iterator[str]:
     """The project's files that it names, found as the compiler finds them."""
     for header, module in INCLUDE.findall(Path(file).read_text()):
-        for folder in (os.path.dirname(file), "include", "firmware", "."):
-            path = os.path.normpath(os.path.join(folder, header or module))
-            if os.path.isfile(path):
+        for folder in (Path(file).parent, "include", "firmware", "."):
+            path = os.path.normpath(Path(folder, header or module))
+            if Path(path).is_file():
                 yield path
                 break
 
@@ -57,7 +57,7 @@ def forbidden_includes(files: list[str]) -> Iterator[str]:
 def shared_names(files: list[str]) -> Iterator[str]:
     by_name: dict[str, set[str]] = defaultdict(set)
     for file in files:
-        by_name[os.path.basename(file)].add(file)
+        by_name[Path(file).name].add(file)
     for paths in by_name.values():
         if len(paths) > 1 and paths not in SIBLINGS:
             yield f"these share a name: {' '.join(sorted(paths))}"
