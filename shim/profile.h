@@ -1,4 +1,4 @@
-/* A profile: how long each collective may be and still go to the box. See docs/benchmarking.md. */
+/* A profile: how long each collective may be and still go to the box. See papers(1). */
 #ifndef SHIM_PROFILE_H
 #define SHIM_PROFILE_H
 

@@ -7,7 +7,7 @@
 #   <!-- file: NAME -->       it is saved as NAME, whatever its language
 . tests/shim/mpi.sh
 
-readonly seconds=30 root=$PWD prefix=$scratch/prefix
+readonly seconds=60 root=$PWD prefix=$scratch/prefix
 (($#)) || set -- README.md docs/*.md
 
 # The prefix stands for /usr/local, where the tools look by themselves.

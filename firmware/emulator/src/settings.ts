@@ -1,4 +1,4 @@
-// The PAPERS_EMU_* variables of docs/emulator.md.
+// The PAPERS_EMU_* variables of papers(1).
 
 export const CABLE_NS = 9;
 
