@@ -229,15 +229,54 @@ static inline int p_voteCount(int node)
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* p_bcastPut8 p_bcastGet8 p_putget8 p_gather8 p_rank8 p_match8 p_matchCount8 p_reduceAdd8
+ * p_reduceMul8 p_reduceMin8 p_reduceMax8 p_reduceAnd8 p_reduceOr8 p_scanAdd8 p_scanMul8
+ * p_scanMin8 p_scanMax8 p_scanAnd8 p_scanOr8 */
 P_TYPE_(8, int8_t, PAPERS_I8, PAPERS_U8)
+
+/* p_bcastPut8u p_bcastGet8u p_putget8u p_gather8u p_rank8u p_match8u p_matchCount8u
+ * p_reduceAdd8u p_reduceMul8u p_reduceMin8u p_reduceMax8u p_reduceAnd8u p_reduceOr8u p_scanAdd8u
+ * p_scanMul8u p_scanMin8u p_scanMax8u p_scanAnd8u p_scanOr8u */
 P_TYPE_(8u, uint8_t, PAPERS_U8, PAPERS_U8)
+
+/* p_bcastPut16 p_bcastGet16 p_putget16 p_gather16 p_rank16 p_match16 p_matchCount16
+ * p_reduceAdd16 p_reduceMul16 p_reduceMin16 p_reduceMax16 p_reduceAnd16 p_reduceOr16 p_scanAdd16
+ * p_scanMul16 p_scanMin16 p_scanMax16 p_scanAnd16 p_scanOr16 */
 P_TYPE_(16, int16_t, PAPERS_I16, PAPERS_U16)
+
+/* p_bcastPut16u p_bcastGet16u p_putget16u p_gather16u p_rank16u p_match16u p_matchCount16u
+ * p_reduceAdd16u p_reduceMul16u p_reduceMin16u p_reduceMax16u p_reduceAnd16u p_reduceOr16u
+ * p_scanAdd16u p_scanMul16u p_scanMin16u p_scanMax16u p_scanAnd16u p_scanOr16u */
 P_TYPE_(16u, uint16_t, PAPERS_U16, PAPERS_U16)
+
+/* p_bcastPut32 p_bcastGet32 p_putget32 p_gather32 p_rank32 p_match32 p_matchCount32
+ * p_reduceAdd32 p_reduceMul32 p_reduceMin32 p_reduceMax32 p_reduceAnd32 p_reduceOr32 p_scanAdd32
+ * p_scanMul32 p_scanMin32 p_scanMax32 p_scanAnd32 p_scanOr32 */
 P_TYPE_(32, int32_t, PAPERS_I32, PAPERS_U32)
+
+/* p_bcastPut32u p_bcastGet32u p_putget32u p_gather32u p_rank32u p_match32u p_matchCount32u
+ * p_reduceAdd32u p_reduceMul32u p_reduceMin32u p_reduceMax32u p_reduceAnd32u p_reduceOr32u
+ * p_scanAdd32u p_scanMul32u p_scanMin32u p_scanMax32u p_scanAnd32u p_scanOr32u */
 P_TYPE_(32u, uint32_t, PAPERS_U32, PAPERS_U32)
+
+/* p_bcastPut64 p_bcastGet64 p_putget64 p_gather64 p_rank64 p_match64 p_matchCount64
+ * p_reduceAdd64 p_reduceMul64 p_reduceMin64 p_reduceMax64 p_reduceAnd64 p_reduceOr64 p_scanAdd64
+ * p_scanMul64 p_scanMin64 p_scanMax64 p_scanAnd64 p_scanOr64 */
 P_TYPE_(64, int64_t, PAPERS_I64, PAPERS_U64)
+
+/* p_bcastPut64u p_bcastGet64u p_putget64u p_gather64u p_rank64u p_match64u p_matchCount64u
+ * p_reduceAdd64u p_reduceMul64u p_reduceMin64u p_reduceMax64u p_reduceAnd64u p_reduceOr64u
+ * p_scanAdd64u p_scanMul64u p_scanMin64u p_scanMax64u p_scanAnd64u p_scanOr64u */
 P_TYPE_(64u, uint64_t, PAPERS_U64, PAPERS_U64)
+
+/* p_bcastPut32f p_bcastGet32f p_putget32f p_gather32f p_rank32f p_match32f p_matchCount32f
+ * p_reduceAdd32f p_reduceMul32f p_reduceMin32f p_reduceMax32f p_reduceAnd32f p_reduceOr32f
+ * p_scanAdd32f p_scanMul32f p_scanMin32f p_scanMax32f p_scanAnd32f p_scanOr32f */
 P_TYPE_(32f, float, PAPERS_F32, PAPERS_U32)
+
+/* p_bcastPut64f p_bcastGet64f p_putget64f p_gather64f p_rank64f p_match64f p_matchCount64f
+ * p_reduceAdd64f p_reduceMul64f p_reduceMin64f p_reduceMax64f p_reduceAnd64f p_reduceOr64f
+ * p_scanAdd64f p_scanMul64f p_scanMin64f p_scanMax64f p_scanAnd64f p_scanOr64f */
 P_TYPE_(64f, double, PAPERS_F64, PAPERS_U64)
 
 #undef P_TYPE_

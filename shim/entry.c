@@ -43,15 +43,18 @@ static inline int counted(call_kind call, double began, outcome result, int erro
 #define ACCESS(origin, fetched, op, atomic)                                                        \
     (&(struct access){origin, fetched, rank, displacement, target_count, target_type, op, atomic})
 
+#define EITHER(plain, large) plain
 #define FORM(name) name
 #define COUNT int
 #define UNIT int
 #include "entry_counted.h"
 
 #if MPI_VERSION >= 4
+#undef EITHER
 #undef FORM
 #undef COUNT
 #undef UNIT
+#define EITHER(plain, large) large
 #define FORM(name) name##_c
 #define COUNT MPI_Count
 #define UNIT MPI_Aint
