@@ -81,7 +81,7 @@ static uint64_t hash_next(uint64_t hash, uint64_t value)
 
 /* The members learn whether all have room for the group, and the identity that the first gave it.
  */
-static int ratify(papers_t *group)
+static int agree_on_group(papers_t *group)
 {
     struct job *job = group->job;
     pthread_mutex_lock(&job->lock);
@@ -158,7 +158,7 @@ static int join_subgroup(papers_t *group, papers_t **part)
     request_prepare(&join, group, OPERATION_JOIN);
     int status = request_run(&join);
     if (status == 0)
-        status = ratify(group);
+        status = agree_on_group(group);
     if (status)
         papers_close(group);
     else

@@ -98,7 +98,7 @@ static inline void progress_tick(void)
         progress_probe();
 }
 
-/* ---- report.c ---- */
+/* ---- statistics.c ---- */
 
 /* Writes one line to stderr. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);

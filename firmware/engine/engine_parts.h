@@ -41,7 +41,7 @@ static inline void copy_bytes(uint8_t *to, const uint8_t *from, unsigned count)
 /* Takes a message whose length has been checked. False if it makes no sense. */
 typedef bool engine_handler(struct engine *e, unsigned port, const void *message, unsigned length);
 
-/* ---- queue.c ---- */
+/* ---- port_queue.c ---- */
 
 uint8_t *engine_reserve_behind(struct engine *e, unsigned port, unsigned length);
 
@@ -87,7 +87,7 @@ static inline unsigned engine_route(const struct engine *e, unsigned rank)
 /* These pass a message down: to the rank that follows its type, and to the whole job. */
 engine_handler engine_to_rank, engine_to_all;
 
-/* ---- job.c ---- */
+/* ---- joining.c ---- */
 
 engine_handler engine_on_hello, engine_on_welcome, engine_on_reset, engine_on_join;
 engine_handler engine_on_membership, engine_to_joined, engine_on_start, engine_on_leave,
@@ -96,10 +96,10 @@ engine_handler engine_on_membership, engine_to_joined, engine_on_start, engine_o
 /* Forgets the job. Everything beneath this box, and the box itself, says hello again. */
 void engine_restart(struct engine *e, unsigned reason);
 
-/* Takes a port out of the job, whatever it was doing, and makes it a stranger. */
+/* Takes a port out of the job, whatever it was doing, and gives it ROLE_UNKNOWN. */
 void engine_dismiss(struct engine *e, unsigned port, unsigned status);
 
-/* ---- group.c ---- */
+/* ---- membership.c ---- */
 
 engine_handler engine_on_open, engine_on_opened, engine_on_ready, engine_on_scattered;
 engine_handler engine_on_linear, engine_on_check, engine_on_close, engine_on_quit;
@@ -125,7 +125,7 @@ void engine_announce_linear(struct engine *e, struct engine_group *g);
 /* Those of `ports` that are leaving have no entry left to count: this breaks the group. */
 void engine_retire(struct engine *e, struct engine_group *g, unsigned ports);
 
-/* ---- round.c, result.c, table.c and presence.c ---- */
+/* ---- round.c, result.c, table.c and absentees.c ---- */
 
 bool engine_on_round(struct engine *e, unsigned port, const uint8_t *message, unsigned length);
 engine_handler engine_on_recall;
@@ -200,7 +200,7 @@ void engine_consider_arming(struct engine *e);
 void engine_disarm(struct engine *e);
 void engine_check_wire(struct engine *e);
 
-/* ---- atomics.c and signals.c ---- */
+/* ---- atomics.c and signal_order.c ---- */
 
 engine_handler engine_on_cell, engine_on_value;
 void engine_reset_cells(struct engine *e);

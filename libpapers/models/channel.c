@@ -22,8 +22,8 @@ struct assembly {
 };
 
 /* The posted signals of one frame. */
-struct parcel {
-    struct parcel *next;
+struct pending_frame {
+    struct pending_frame *next;
     size_t count;
     bool whole; /* all were posted, and the frame counts as sent */
     papers_request_t *requests[];
@@ -87,55 +87,55 @@ static void on_signal(const papers_signal_t *signal, void *context)
 
 /* ---- Sending ---- */
 
-static bool is_running(const struct parcel *parcel)
+static bool is_running(const struct pending_frame *pending)
 {
-    return parcel->count > 0 && parcel->requests[parcel->count - 1];
+    return pending->count > 0 && pending->requests[pending->count - 1];
 }
 
-/* Takes the results of a parcel's signals, through papers_test() or papers_wait(). */
-static int finish(struct channel *channel, struct parcel *parcel,
+/* Takes the results of a frame's signals, through papers_test() or papers_wait(). */
+static int finish(struct channel *channel, struct pending_frame *pending,
                   int (*complete)(papers_request_t **))
 {
-    int result = is_running(parcel) ? complete(&parcel->requests[parcel->count - 1]) : 0;
-    if (is_running(parcel))
+    int result = is_running(pending) ? complete(&pending->requests[pending->count - 1]) : 0;
+    if (is_running(pending))
         return result;
     /* They end in order, so none of these waits. */
-    for (size_t i = 0; i + 1 < parcel->count; i++) {
-        int earlier = papers_test(&parcel->requests[i]);
+    for (size_t i = 0; i + 1 < pending->count; i++) {
+        int earlier = papers_test(&pending->requests[i]);
         result = earlier ? earlier : result;
     }
     /* A frame that lacks a signal never comes back, so nobody may wait for it. */
-    if (result && parcel->whole)
+    if (result && pending->whole)
         channel->came_back++;
     return result;
 }
 
 /* Call with the lock held. */
-static void keep(struct channel *channel, struct parcel *parcel)
+static void keep(struct channel *channel, struct pending_frame *pending)
 {
-    parcel->next = NULL;
-    *(channel->oldest ? &channel->newest->next : &channel->oldest) = parcel;
-    channel->newest = parcel;
+    pending->next = NULL;
+    *(channel->oldest ? &channel->newest->next : &channel->oldest) = pending;
+    channel->newest = pending;
 }
 
-/* Frees the kept parcels that have gone out. Handlers run meanwhile, so the lock is let go. */
+/* Frees the kept frames that have gone out. Handlers run meanwhile, so the lock is let go. */
 static int reap(struct channel *channel, int (*complete)(papers_request_t **))
 {
     int result = 0;
     pthread_mutex_lock(&channel->lock);
     while (channel->oldest && result == 0) {
-        struct parcel *parcel = channel->oldest;
-        channel->oldest = parcel->next;
+        struct pending_frame *pending = channel->oldest;
+        channel->oldest = pending->next;
         pthread_mutex_unlock(&channel->lock);
-        result = finish(channel, parcel, complete);
+        result = finish(channel, pending, complete);
         pthread_mutex_lock(&channel->lock);
-        if (!is_running(parcel)) {
-            free(parcel);
+        if (!is_running(pending)) {
+            free(pending);
         } else if (channel->oldest) {
-            parcel->next = channel->oldest;
-            channel->oldest = parcel;
+            pending->next = channel->oldest;
+            channel->oldest = pending;
         } else {
-            keep(channel, parcel);
+            keep(channel, pending);
         }
     }
     pthread_mutex_unlock(&channel->lock);
@@ -143,7 +143,7 @@ static int reap(struct channel *channel, int (*complete)(papers_request_t **))
 }
 
 /* A frame that fails half way is never delivered: the sender's next head replaces it. */
-static int post(struct channel *channel, struct parcel *parcel, uint32_t form,
+static int post(struct channel *channel, struct pending_frame *pending, uint32_t form,
                 const struct frame *frame)
 {
     size_t offset = 0;
@@ -153,10 +153,10 @@ static int post(struct channel *channel, struct parcel *parcel, uint32_t form,
             memcpy(&word, (const char *)frame->data + offset, word_or_less(frame->size - offset));
         uint32_t tag = form == FORM_HEAD ? (uint32_t)frame->size : frame->tag;
         int error = papers_signal_post(channel->group, code_of(channel, form, tag), word,
-                                       &parcel->requests[parcel->count]);
+                                       &pending->requests[pending->count]);
         if (error)
             return error;
-        parcel->count++;
+        pending->count++;
         form = FORM_BODY;
         offset += WORD;
     } while (offset < frame->size);
@@ -179,31 +179,31 @@ static int send_frame(struct channel *channel, uint32_t form, const struct frame
     int error = reap(channel, papers_test);
     if (error)
         return error;
-    struct parcel *parcel =
-        calloc(1, sizeof *parcel + (frame->size / WORD + 1) * sizeof *parcel->requests);
-    if (!parcel)
+    struct pending_frame *pending =
+        calloc(1, sizeof *pending + (frame->size / WORD + 1) * sizeof *pending->requests);
+    if (!pending)
         return fault_no_memory();
 
     pthread_mutex_lock(&channel->lock);
-    error = post(channel, parcel, form, frame);
-    parcel->whole = !error;
-    channel->sent += parcel->whole;
+    error = post(channel, pending, form, frame);
+    pending->whole = !error;
+    channel->sent += pending->whole;
     struct echo echo = {channel, channel->sent};
     bool waits = !error && !papers_in_handler();
     if (!waits)
-        keep(channel, parcel);
+        keep(channel, pending);
     pthread_mutex_unlock(&channel->lock);
     if (!waits)
         return error;
 
-    error = finish(channel, parcel, papers_wait);
-    if (is_running(parcel)) {
+    error = finish(channel, pending, papers_wait);
+    if (is_running(pending)) {
         pthread_mutex_lock(&channel->lock);
-        keep(channel, parcel);
+        keep(channel, pending);
         pthread_mutex_unlock(&channel->lock);
         return error;
     }
-    free(parcel);
+    free(pending);
     if (!error && echoed(&echo) == PAPERS_PENDING)
         error = papers_wait_until(channel->group, echoed, &echo);
     return error ? error : channel_health(channel);
@@ -392,9 +392,9 @@ void channel_abandon(struct channel *channel)
     release_number(channel);
     /* Requests that are still running go with their group. */
     while (channel->oldest) {
-        struct parcel *parcel = channel->oldest;
-        channel->oldest = parcel->next;
-        free(parcel);
+        struct pending_frame *pending = channel->oldest;
+        channel->oldest = pending->next;
+        free(pending);
     }
     for (int rank = 0; channel->assemblies && rank < channel->rank_count; rank++)
         free(channel->assemblies[rank].data);

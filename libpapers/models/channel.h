@@ -35,8 +35,8 @@ struct channel {
     struct assembly *assemblies; /* by rank: the frame that is coming in */
     atomic_bool lost_frame;
 
-    pthread_mutex_t lock;           /* keeps a frame's signals together, and guards the next four */
-    struct parcel *oldest, *newest; /* frames whose sender did not wait for them */
+    pthread_mutex_t lock; /* keeps a frame's signals together, and guards the next four */
+    struct pending_frame *oldest, *newest; /* frames whose sender did not wait for them */
     uint64_t sent;
     uint64_t settled;           /* `sent`, when channel_close() last looked */
     _Atomic uint64_t came_back; /* how many of this node's own frames it has taken */

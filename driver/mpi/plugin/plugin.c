@@ -13,8 +13,8 @@
 
 enum { TAGS = 32768 }; /* what every MPI has */
 
-struct letter {
-    struct letter *next;
+struct pending_send {
+    struct pending_send *next;
     MPI_Request request;
     int to, bytes;
     char data[];
@@ -22,8 +22,8 @@ struct letter {
 
 struct mpi_channel {
     int tag;
-    struct letter *letters, **end; /* in the order sent */
-    struct letter *unposted;       /* the first that MPI has not been given */
+    struct pending_send *sends, **end; /* in the order sent */
+    struct pending_send *unposted;     /* the first that MPI has not been given */
     MPI_Request receiving;
     alignas(max_align_t) char inbox[PLUGIN_MESSAGE_MAX];
 };
@@ -109,8 +109,8 @@ static struct mpi_channel *channel_open(void)
     if (!channel)
         return NULL;
     channel->tag = (int)(opened++ % TAGS);
-    channel->letters = channel->unposted = NULL;
-    channel->end = &channel->letters;
+    channel->sends = channel->unposted = NULL;
+    channel->end = &channel->sends;
     channel->receiving = MPI_REQUEST_NULL;
     return channel;
 }
@@ -124,30 +124,30 @@ static void channel_close(struct mpi_channel *channel)
     free(channel);
 }
 
-static int post_letters(struct mpi_channel *channel)
+static int post_sends(struct mpi_channel *channel)
 {
     int error = finish_duplicating();
     while (!error && channel->unposted && duplicating == MPI_REQUEST_NULL) {
-        struct letter *letter = channel->unposted;
-        channel->unposted = letter->next;
-        error = PMPI_Isend(letter->data, letter->bytes, MPI_BYTE, letter->to, channel->tag,
-                           everyone, &letter->request);
+        struct pending_send *pending = channel->unposted;
+        channel->unposted = pending->next;
+        error = PMPI_Isend(pending->data, pending->bytes, MPI_BYTE, pending->to, channel->tag,
+                           everyone, &pending->request);
     }
     return error;
 }
 
-static int free_sent_letters(struct mpi_channel *channel)
+static int free_finished_sends(struct mpi_channel *channel)
 {
-    while (channel->letters != channel->unposted) {
-        struct letter *letter = channel->letters;
+    while (channel->sends != channel->unposted) {
+        struct pending_send *pending = channel->sends;
         int done = 0;
-        int error = PMPI_Test(&letter->request, &done, MPI_STATUS_IGNORE);
+        int error = PMPI_Test(&pending->request, &done, MPI_STATUS_IGNORE);
         if (error || !done)
             return error;
-        channel->letters = letter->next;
-        if (!channel->letters)
-            channel->end = &channel->letters;
-        free(letter);
+        channel->sends = pending->next;
+        if (!channel->sends)
+            channel->end = &channel->sends;
+        free(pending);
     }
     return MPI_SUCCESS;
 }
@@ -155,27 +155,27 @@ static int free_sent_letters(struct mpi_channel *channel)
 static const char *channel_send(struct mpi_channel *channel, int to, const void *head,
                                 size_t head_bytes, const void *body, size_t body_bytes)
 {
-    struct letter *letter = malloc(sizeof *letter + head_bytes + body_bytes);
-    if (!letter)
+    struct pending_send *pending = malloc(sizeof *pending + head_bytes + body_bytes);
+    if (!pending)
         return "out of memory";
-    *letter = (struct letter){.to = to, .bytes = (int)(head_bytes + body_bytes)};
-    memcpy(letter->data, head, head_bytes);
+    *pending = (struct pending_send){.to = to, .bytes = (int)(head_bytes + body_bytes)};
+    memcpy(pending->data, head, head_bytes);
     if (body_bytes > 0)
-        memcpy(letter->data + head_bytes, body, body_bytes);
-    *channel->end = letter;
-    channel->end = &letter->next;
+        memcpy(pending->data + head_bytes, body, body_bytes);
+    *channel->end = pending;
+    channel->end = &pending->next;
     if (!channel->unposted)
-        channel->unposted = letter;
-    return describe(post_letters(channel));
+        channel->unposted = pending;
+    return describe(post_sends(channel));
 }
 
 static const char *channel_receive(struct mpi_channel *channel, struct mpi_arrival *arrival)
 {
     arrival->data = NULL;
-    int error = post_letters(channel);
+    int error = post_sends(channel);
     if (error || duplicating != MPI_REQUEST_NULL)
         return describe(error);
-    error = free_sent_letters(channel);
+    error = free_finished_sends(channel);
     if (!error && channel->receiving == MPI_REQUEST_NULL)
         error = PMPI_Irecv(channel->inbox, sizeof channel->inbox, MPI_BYTE, MPI_ANY_SOURCE,
                            channel->tag, everyone, &channel->receiving);
@@ -194,7 +194,7 @@ static const char *channel_receive(struct mpi_channel *channel, struct mpi_arriv
 
 static bool channel_is_sending(const struct mpi_channel *channel)
 {
-    return channel->letters != NULL;
+    return channel->sends != NULL;
 }
 
 const struct mpi_plugin PLUGIN_SYMBOL = {.start = start,

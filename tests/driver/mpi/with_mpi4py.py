@@ -8,17 +8,17 @@ from pathlib import Path
 from mpi4py import MPI
 
 
-def has_courier():
+def has_progress_thread():
     try:
         names = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
     except OSError:  # a thread has just ended
-        return has_courier()
+        return has_progress_thread()
     return "papers-mpi\n" in names
 
 
 def on_finalize(*_):
     """Runs before the driver's own callback, when MPICH has already stopped locking."""
-    while has_courier():
+    while has_progress_thread():
         time.sleep(0.001)
     assert papers.papers_barrier(job) == 0
     print("finished")
@@ -29,6 +29,6 @@ job = ctypes.c_void_p()
 assert papers.papers_open(ctypes.byref(job), None) == 0
 assert papers.papers_size(job) == MPI.COMM_WORLD.size == 2
 assert papers.papers_barrier(job) == 0
-assert has_courier()
+assert has_progress_thread()
 MPI.COMM_SELF.Set_attr(MPI.Comm.Create_keyval(delete_fn=on_finalize), 0)
 MPI.Finalize()

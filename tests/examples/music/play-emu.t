@@ -1,4 +1,4 @@
 #!/bin/sh
 # suite: emu
-# The whole performance of play.sh, on the emulated box.
+# The whole performance of play.t, on the emulated box.
 exec tests/examples/music/play.t emu

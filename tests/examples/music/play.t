@@ -1,5 +1,5 @@
 #!/bin/bash
-# usage: play.sh [BOX]
+# usage: play.t [BOX]
 # A whole performance on one box, of a score that is small enough for an emulated one.
 # shellcheck source=tests/examples/music/common.sh
 . tests/examples/music/common.sh
