@@ -46,7 +46,7 @@ static inline int issue(const struct call *call, papers_request_t **request)
     case OP_BCAST:
         return CALL(bcast, group, either, count, type, 0);
     case OP_SCATTER:
-        return CALL(bcast, group, either, whole, type, 0);
+        return CALL(scatter, group, in, out, count, type, 0);
     case OP_PUTGET:
         return CALL(putget, group, in, out, count, type,
                     backend.rank + 1 < backend.size ? backend.rank + 1 : 0);
@@ -75,10 +75,9 @@ static inline int issue(const struct call *call, papers_request_t **request)
 
 static inline int keep_own_block(const struct call *call, int status)
 {
-    if (call->op == OP_SCATTER || call->op == OP_REDUCESCATTER) {
+    if (call->op == OP_REDUCESCATTER) {
         size_t bytes = call->count << call->width;
-        char *whole = call->op == OP_SCATTER && backend.rank == 0 ? call->in : call->out;
-        memmove(call->out, whole + (size_t)backend.rank * bytes, bytes);
+        memmove(call->out, (char *)call->out + (size_t)backend.rank * bytes, bytes);
     }
     return status;
 }

@@ -123,7 +123,7 @@ int batch_open(struct batch *batch, struct backend *backend, enum op op, size_t 
     batch->in_count = count * (workload->in_per_node ? nodes : 1);
     batch->out_count = count * (workload->out_per_node ? nodes : 1);
 
-    /* The box needs as much room for its output as for its input, even to scatter. */
+    /* The box needs as much room for its output as for its input, even to reduce and scatter. */
     size_t longest = batch->in_count > batch->out_count ? batch->in_count : batch->out_count;
     size_t room = longest ? ((longest << width) + 7) / 8 * 8 : 8;
     size_t fitting = BATCH_BYTES / (2 * room);

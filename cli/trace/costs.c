@@ -4,10 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each benchmark operation, and the calls that cost about the same on a box. */
+/* Each benchmark operation, and the calls that cost about the same on a box. The first wins. */
 static const struct {
     const char *op, *calls;
 } stand_ins[] = {
+    {"scatter", " scatter MPI_Scatter "},
+    {"exscan", " exscan MPI_Exscan "},
+    {"rootreduce", " MPI_Reduce "},
+    {"rootgather", " MPI_Gather "},
+    {"reducescatter", " MPI_Reduce_scatter_block "},
     {"barrier", " barrier MPI_Barrier "},
     {"any", " any all count first "},
     {"bcast", " bcast MPI_Bcast "},
@@ -15,19 +20,18 @@ static const struct {
     {"reduce", " reduce MPI_Reduce MPI_Allreduce "},
     {"scan", " scan exscan MPI_Scan MPI_Exscan "},
     {"gather", " gather waitvec vote order match MPI_Gather MPI_Allgather "},
-    {"alltoall", " alltoall MPI_Alltoall MPI_Scatter MPI_Reduce_scatter_block "},
+    {"alltoall", " alltoall scatter MPI_Alltoall MPI_Scatter MPI_Reduce_scatter_block "},
     {"fetchadd", " fetch_add fetch_op "},
     {"signal", " signal "},
 };
 
-static const char *op_for(const char *call)
+static bool is_listed(const char *call, const char *calls)
 {
     size_t length = strlen(call);
-    for (size_t i = 0; length > 0 && i < sizeof stand_ins / sizeof stand_ins[0]; i++)
-        for (const char *at = stand_ins[i].calls; (at = strstr(at + 1, call));)
-            if (at[-1] == ' ' && at[length] == ' ')
-                return stand_ins[i].op;
-    return "";
+    for (const char *at = calls; length > 0 && (at = strstr(at + 1, call));)
+        if (at[-1] == ' ' && at[length] == ' ')
+            return true;
+    return false;
 }
 
 static bool is_on_box(const struct result *row)
@@ -44,9 +48,8 @@ int cost_nodes(const struct results *costs, int nodes)
     return nearest;
 }
 
-double cost_of_call(const struct results *costs, const char *call, uint64_t bytes, int nodes)
+static double cost_of_op(const struct results *costs, const char *op, uint64_t bytes, int nodes)
 {
-    const char *op = op_for(call);
     int timed_nodes = cost_nodes(costs, nodes);
     const struct result *above = NULL, *below = NULL, *further_below = NULL;
     for (const struct result *row = costs->rows; row < costs->rows + costs->count; row++) {
@@ -70,4 +73,13 @@ double cost_of_call(const struct results *costs, const char *call, uint64_t byte
     double slope =
         (other->us[MEDIAN] - below->us[MEDIAN]) / ((double)other->bytes - (double)below->bytes);
     return below->us[MEDIAN] + (above || slope > 0 ? slope : 0) * (double)(bytes - below->bytes);
+}
+
+double cost_of_call(const struct results *costs, const char *call, uint64_t bytes, int nodes)
+{
+    double cost = NAN;
+    for (size_t i = 0; isnan(cost) && i < sizeof stand_ins / sizeof stand_ins[0]; i++)
+        if (is_listed(call, stand_ins[i].calls))
+            cost = cost_of_op(costs, stand_ins[i].op, bytes, nodes);
+    return cost;
 }
