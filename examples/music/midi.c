@@ -35,7 +35,7 @@ typedef struct {
     tempo_t *tempos;
     size_t tempo_count, tempo_capacity;
     keyboard_t keyboard;
-    size_t bad_keys;
+    size_t bad_keys, bad_tempos;
     double tick;
     uint8_t running_status;
     bool track_ended, ran_out;
@@ -162,8 +162,10 @@ static bool read_meta(reader_t *reader, bytes_t *track)
         return false;
     if (*type != SET_TEMPO || reader->ticks_per_beat == 0)
         return true;
-    if (size < 3 || big_endian(data, 3) == 0)
-        return damaged(reader, "is damaged: a tempo is missing or zero");
+    if (size < 3 || big_endian(data, 3) == 0) {
+        reader->bad_tempos++;
+        return true;
+    }
     return add_tempo(reader, big_endian(data, 3) / 1e6 / reader->ticks_per_beat);
 }
 
@@ -269,11 +271,16 @@ static bool read_division(reader_t *reader, unsigned division)
 
 static bool read_header(reader_t *reader, bytes_t *file)
 {
-    bytes_t header;
+    enum { FIELDS = 6, MAC_BINARY_HEADER = 128 };
+    if (!has_tag(file, 0, "MThd") && has_tag(file, MAC_BINARY_HEADER, "MThd"))
+        file->at += MAC_BINARY_HEADER;
     if (!has_tag(file, 0, "MThd"))
         return fail(reader->problem, "not a MIDI file: it does not start with \"MThd\"");
-    if (!take_chunk(file, false, &header) || left(&header) < 6)
+    if (left(file) < CHUNK_HEADER + FIELDS)
         return fail(reader->problem, "the file is truncated in its header");
+    /* Its stated length may be wrong too, and find_track() skips whatever more it holds. */
+    bytes_t header = {file->at + CHUNK_HEADER, file->at + CHUNK_HEADER + FIELDS};
+    file->at = header.end;
     reader->format = big_endian(header.at, 2);
     reader->track_count = big_endian(header.at + 2, 2);
     if (reader->format > 2)
@@ -321,6 +328,8 @@ static bool read_tracks(reader_t *reader, bytes_t *file, problem_t *warning)
                 reader->track, reader->track_count);
     else if (reader->bad_keys > 0)
         explain(warning, "notes with a key over 127 are left out: %zu", reader->bad_keys);
+    else if (reader->bad_tempos > 0)
+        explain(warning, "tempos that are missing or zero are left out: %zu", reader->bad_tempos);
     return true;
 }
 

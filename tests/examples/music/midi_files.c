@@ -9,6 +9,8 @@
 #define HEADER(fields) "'MThd'<" fields ">"
 #define TRACK(events) "'MTrk'<" events " 00ff2f00>"
 #define ONE_TRACK(events) HEADER("0000 0001 0060") TRACK(events)
+#define ZEROS_16 "00000000 00000000 00000000 00000000"
+#define ZEROS_64 ZEROS_16 ZEROS_16 ZEROS_16 ZEROS_16
 #define BEAT_OF_C "00903c40 60803c00 "
 
 typedef struct {
@@ -69,6 +71,10 @@ static const example_t good[] = {
     {"a damaged track past the count", ONE_TRACK(BEAT_OF_C) TRACK("003c40"),
      "what follows the last track is left out: track 2 is damaged: an event has no status byte; "
      "60@0+0.5"},
+    {"a tempo of 0", ONE_TRACK("00ff5103000000 " BEAT_OF_C),
+     "tempos that are missing or zero are left out: 1; 60@0+0.5"},
+    {"a header of a wrong length", "'MThd' 06000000 0000 0001 0060" TRACK(BEAT_OF_C), "60@0+0.5"},
+    {"a MacBinary header", ZEROS_64 ZEROS_64 ONE_TRACK(BEAT_OF_C), "60@0+0.5"},
     {"a second song", ONE_TRACK(BEAT_OF_C) ONE_TRACK(BEAT_OF_C), "60@0+0.5"},
     {"no notes", ONE_TRACK(""), ""},
 };
@@ -86,7 +92,6 @@ static const example_t bad[] = {
     {"a huge event", ONE_TRACK("00ff01ffffff7f"), "track 1 is truncated"},
     {"a five-byte delta", ONE_TRACK("8080808000903c40"), "longer than four bytes"},
     {"no first status", ONE_TRACK("003c40"), "no status byte"},
-    {"a tempo of 0", ONE_TRACK("00ff5103000000"), "tempo"},
 };
 
 enum { MAX_FILE = 256 };
