@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char help[] =
     "Usage: papers barrier [OPTION...]\n"
@@ -69,6 +70,15 @@ static int meet(int argc, char **argv)
         return complain("there is no job, so there is nobody to meet. Set PAPERS_SIZE and "
                         "PAPERS_RANK (or give -n and --rank) on each node, or start the script "
                         "with `papers run -n N`, mpiexec or srun. To pass alone, give -n 1.");
+
+    /* One node is a job of its own, even inside another job, or beside another such node. */
+    char name[32];
+    if (options.size == 1 && options.rank < 0) {
+        snprintf(name, sizeof name, "alone-%d", getpid());
+        options.rank = 0;
+        if (!options.job && value_box_is(options.box, "shm"))
+            options.job = name;
+    }
 
     papers_t *job;
     int status = papers_open_with(&job, &options);

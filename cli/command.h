@@ -46,6 +46,9 @@ const char *parse_box(const char *text);
 /* The boxes that --box and --job, either of which may be NULL, ask to look at. */
 struct scope parse_scope(const char *box, const char *job, enum emulator_choice emulator);
 
+/* The likely fix for a program whose exec failed with `error`, after "; ", or else "". */
+const char *program_advice(const char *program, int error);
+
 /* Passes --timeout on to the programs that this one starts. */
 void export_timeout(const char *text);
 

@@ -196,7 +196,8 @@ static int supervise(struct supervisor *supervisor, pid_t parent)
     /* No sooner, since a node that starts after a signal has not had it. */
     sentinel_start(&supervisor->sentinel);
     if (error) {
-        complain("cannot run %s: %s", supervisor->job->argv[0], strerror(error));
+        const char *program = supervisor->job->argv[0];
+        complain("cannot run %s: %s%s", program, strerror(error), program_advice(program, error));
         supervisor->exit_status = error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
     } else {
         watch_nodes(supervisor);
@@ -255,7 +256,7 @@ int launch(const struct launch *job)
     papers_sweep();
     if (child == 0)
         _exit(status);
-    const char *trace = value_variable("PAPERS_TRACE");
+    const char *trace = inspect_trace_path();
     if (trace && !inspect_recover_trace(trace))
         complain("cannot write the trace %s: %m", trace);
     sigprocmask(SIG_SETMASK, &supervisor.original_mask, NULL);

@@ -87,9 +87,10 @@ static int run(int argc, char **argv)
     if (status)
         return status;
     execvp(*program, program);
-    status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-    complain_once("cannot run %s: %m", *program);
-    return status;
+    int error = errno;
+    complain_once("cannot run %s: %s%s", *program, strerror(error),
+                  program_advice(*program, error));
+    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
 const struct command mpi_command = {

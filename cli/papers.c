@@ -4,10 +4,12 @@
 #include "cli/common/option_reader.h"
 #include "command.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* Each is a `const struct command NAME_command` in a file of its own. */
 #define EACH_COMMAND(X)                                                                            \
@@ -147,6 +149,23 @@ struct scope parse_scope(const char *box, const char *job, enum emulator_choice 
     if (status)
         usage_error("%s", papers_strerror(status));
     return scope;
+}
+
+const char *program_advice(const char *program, int error)
+{
+    struct stat file;
+    bool is_here = stat(program, &file) == 0 && S_ISREG(file.st_mode);
+    if (is_here && !strchr(program, '/'))
+        return "; to run the one in this folder, put ./ before its name";
+    if (is_here)
+        return error == ENOENT          ? "; its interpreter is missing, or it has DOS line ends"
+               : !(file.st_mode & 0111) ? "; allow that with chmod +x"
+                                        : "";
+    if (error == ENOENT && program[strcspn(program, "=/ ")] == '=')
+        return "; to set a variable, put env before it";
+    if (error == ENOENT && strchr(program, ' '))
+        return "; leave out the quotes around its arguments, or put sh -c before them";
+    return "";
 }
 
 void export_timeout(const char *text)

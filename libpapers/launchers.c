@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -113,10 +114,18 @@ static const char *variable(const char *name)
     return name ? value_variable(name) : NULL;
 }
 
+/* Slurm numbers the shell of salloc, and its other special steps, from -1 down in 32 bits. */
+static bool has_sign(const char *sign)
+{
+    const char *text = variable(sign);
+    return text &&
+           (strcmp(sign, "SLURM_STEP_ID") != 0 || (uint32_t)strtoll(text, NULL, 10) < 0xfffffff0);
+}
+
 const struct launcher *launcher_find(void)
 {
     for (size_t i = 0; i < sizeof launchers / sizeof launchers[0]; i++)
-        if (variable(launchers[i].rank) && (!launchers[i].sign || variable(launchers[i].sign)))
+        if (variable(launchers[i].rank) && (!launchers[i].sign || has_sign(launchers[i].sign)))
             return &launchers[i];
     return NULL;
 }

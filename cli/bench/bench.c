@@ -6,6 +6,7 @@
 #include "workload.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static const char help[] =
     "Usage: papers bench [--box BOX] [-n N] [--ops A,B] [--bytes X,Y] [--csv | --json | --svg]\n"
@@ -82,6 +83,9 @@ static void parse_request(struct request *request, int argc, char **argv)
             take_option(request, option);
         else if (optind < argc && request->compare && request->operand_count < 2)
             request->operands[request->operand_count++] = argv[optind++];
+        else if (optind < argc && !request->compare && access(argv[optind], F_OK) == 0)
+            usage_error("to read %s, put --from before it, or --compare before two files",
+                        VALUE_SHOW(argv[optind]));
         else
             refuse_operands(argc, argv);
     }

@@ -33,10 +33,10 @@ int saves_check(const struct saves *saves, const char *profile, const char *inpu
         outputs[count++] = profile;
     for (int i = 0; i < count; i++) {
         const char *name = outputs[i];
-        if (names_same_file(name, input) ||
+        if (names_same_file(name, input && strcmp(input, "-") == 0 ? "/dev/stdin" : input) ||
             names_same_file(name, value_variable("PAPERS_MPI_PROFILE")))
             return complain("writing %s would overwrite the input: choose another name", name);
-        if (names_same_file(name, value_variable("PAPERS_TRACE")))
+        if (names_same_file(name, inspect_trace_path()))
             return complain("%s is also the trace (PAPERS_TRACE): choose another name", name);
         for (int j = 0; j < i; j++)
             if (names_same_file(name, outputs[j]))

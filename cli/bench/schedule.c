@@ -29,9 +29,13 @@ static int parse_item(int option, const char *text)
     int op = 0;
     if (value_choice("--ops", text, op_names, &op, (char[VALUE_PROBLEM_MAX]){0}))
         return op;
-    const char *closest = value_closest(text, op_names);
-    usage_error("there is no operation called \"%s\"%s%s%s", VALUE_SHOW(text),
-                closest ? "; did you mean " : "", closest ? closest : "", closest ? "?" : "");
+    const char *closest = strcasecmp(text, "broadcast") == 0   ? "bcast"
+                          : strcasecmp(text, "allreduce") == 0 ? "reduce"
+                          : strcasecmp(text, "allgather") == 0 ? "gather"
+                                                               : value_closest(text, op_names);
+    usage_error("there is no operation called \"%s\"; %s%s%s", VALUE_SHOW(text),
+                closest ? "did you mean " : "'papers help bench' lists them",
+                closest ? closest : "", closest ? "?" : "");
 }
 
 /* An item that comes twice counts once. */
@@ -53,7 +57,7 @@ static void parse_list(struct list *list, int option, const char *text)
             usage_error("a list takes at most %d items", LIST_MAX);
         list->items[place] = value;
         list->count += place == list->count;
-        if (!text[length])
+        if (!text[length] || !value_trim(text + length + 1))
             return;
     }
 }

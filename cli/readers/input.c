@@ -37,11 +37,12 @@ static int read_all(struct input *input, FILE *file, size_t mebibytes_max)
 int input_read(struct input *input, const char *name, size_t mebibytes_max)
 {
     *input = (struct input){.name = name};
-    FILE *file = fopen(name, "re");
+    FILE *file = strcmp(name, "-") == 0 ? stdin : fopen(name, "re");
     if (!file)
         return complain("cannot read %s: %m", name);
     int status = read_all(input, file, mebibytes_max);
-    fclose(file);
+    if (file != stdin)
+        fclose(file);
     if (status || !input->text)
         return EXIT_FAILURE;
     /* Files that were joined end to end have a mark each. */

@@ -269,10 +269,10 @@ int main(int argc, char **argv)
         char text[1024];
         snprintf(text, sizeof text, "papers-music: %s\n",
                  parsed ? papers_strerror(error) : concert.problem.text);
-        if (error == PAPERS_ECONFIG)
-            mistake_print_once(text);
-        else
+        if (error == PAPERS_ETIMEDOUT || error == PAPERS_EDEAD || error == PAPERS_ELEFT)
             fputs(text, stderr);
+        else
+            mistake_print_once(text);
         return parsed ? EXIT_FAILURE : EXIT_USAGE;
     }
     concert.rank = papers_rank(concert.job);

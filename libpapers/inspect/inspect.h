@@ -65,6 +65,9 @@ int inspect_mpi_launcher(const char *box, struct mpi_launcher *launcher);
 int exit_list_create(const char *job);
 bool exit_list_add(int list, const char *job, int rank);
 
+/* The file that $PAPERS_TRACE asks for, or NULL. */
+const char *inspect_trace_path(void);
+
 /* Writes out the trace of a job that was stopped. Sets errno if it fails. */
 bool inspect_recover_trace(const char *path);
 

@@ -48,7 +48,7 @@ int inspect_check_job(const char *box, const char *name, int nodes)
 {
     papers_options_t options = PAPERS_OPTIONS_INIT;
     struct settings settings;
-    char problem[VALUE_PROBLEM_MAX];
+    char problem[PATH_MAX + VALUE_PROBLEM_MAX];
     long long limit;
     options.box = box;
     options.job = name;
@@ -59,7 +59,7 @@ int inspect_check_job(const char *box, const char *name, int nodes)
         status = settings_resolve(&options, &settings);
     if (status == 0 && (value_box_is(box, "gpio") || strcmp(settings.box, "emu") == 0))
         status = check_pace();
-    if (status == 0 && value_variable("PAPERS_TRACE") && !recorder_read_limit(&limit, problem))
+    if (status == 0 && !recorder_check(&limit, problem, sizeof problem))
         return fault_set(PAPERS_ECONFIG, "%s", problem);
     if (status == 0 && value_box_is(box, "emu"))
         status = emu_check_settings(settings.box, nodes);
@@ -124,6 +124,11 @@ int exit_list_create(const char *job)
 bool exit_list_add(int list, const char *job, int rank)
 {
     return pwrite(list, "x", 1, (off_t)strlen(job) + 1 + rank) == 1;
+}
+
+const char *inspect_trace_path(void)
+{
+    return recorder_path();
 }
 
 bool inspect_recover_trace(const char *path)

@@ -7,10 +7,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { DEFAULT_LIMIT = 200000, LIMIT_MAX = 100000000, GROWTH = 4096 };
@@ -76,26 +78,75 @@ static void close_files(struct recorder *recorder)
     journal_leave(&recorder->trace);
 }
 
-bool recorder_read_limit(long long *limit, char problem[VALUE_PROBLEM_MAX])
+const char *recorder_path(void)
 {
+    char problem[VALUE_PROBLEM_MAX];
+    bool on;
+    const char *path = value_variable("PAPERS_TRACE");
+    /* A single letter, such as t, is more likely a file than a switch. */
+    if (!path || (!path[1] && !strchr("01", *path)) || !value_flag("", path, &on, problem))
+        return path;
+    return on ? "papers-trace.json" : NULL;
+}
+
+static bool cannot_write(const char *path, const char *cause, char *problem, size_t capacity)
+{
+    snprintf(problem, capacity, "cannot write the trace %s (PAPERS_TRACE): %s", path, cause);
+    return false;
+}
+
+/* Gives the cause, or NULL. It creates nothing. */
+static const char *why_unwritable(const char *path)
+{
+    char text[PATH_MAX];
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        snprintf(text, sizeof text, "%s", path);
+        return errno == ENOENT && access(dirname(text), W_OK) == 0 ? NULL : strerror(errno);
+    }
+    if (!S_ISREG(status.st_mode))
+        return S_ISDIR(status.st_mode) ? strerror(EISDIR) : "it is no ordinary file";
+    int file = open(path, O_RDWR | O_CLOEXEC);
+    if (file < 0)
+        return strerror(errno);
+    ssize_t length = read(file, text, sizeof text);
+    close(file);
+    /* Anything else is replaced, since it may be a damaged trace. */
+    static const char *const marks[] = {"MThd",           "median_us", "papers-bench",
+                                        "papers-profile", "\177ELF",   NULL};
+    for (const char *const *mark = marks; *mark && length > 0; mark++)
+        if (memmem(text, (size_t)length, *mark, strlen(*mark)) &&
+            !memmem(text, (size_t)length, TRACE_FORMAT, strlen(TRACE_FORMAT)))
+            return "it holds a song, results, a profile or a program: choose another name";
+    return NULL;
+}
+
+bool recorder_check(long long *limit, char *problem, size_t capacity)
+{
+    const char *path = recorder_path();
+    char mistake[VALUE_PROBLEM_MAX];
     *limit = DEFAULT_LIMIT;
-    return value_integer("PAPERS_TRACE_LIMIT", value_variable("PAPERS_TRACE_LIMIT"), 1, LIMIT_MAX,
-                         limit, problem);
+    if (!path)
+        return true;
+    if (!value_integer("PAPERS_TRACE_LIMIT", value_variable("PAPERS_TRACE_LIMIT"), 1, LIMIT_MAX,
+                       limit, mistake)) {
+        snprintf(problem, capacity, "%s", mistake);
+        return false;
+    }
+    const char *cause = why_unwritable(path);
+    return !cause || cannot_write(path, cause, problem, capacity);
 }
 
 bool recorder_start(struct recorder **started, int (*patience)(void), char *problem,
                     size_t capacity)
 {
     *started = NULL;
-    const char *path = value_variable("PAPERS_TRACE");
+    const char *path = recorder_path();
+    long long limit;
     if (!path)
         return true;
-    long long limit;
-    char cause[VALUE_PROBLEM_MAX];
-    if (!recorder_read_limit(&limit, cause)) {
-        snprintf(problem, capacity, "%s", cause);
+    if (!recorder_check(&limit, problem, capacity))
         return false;
-    }
 
     struct recorder *recorder = calloc(1, sizeof *recorder);
     if (recorder) {
@@ -103,7 +154,7 @@ bool recorder_start(struct recorder **started, int (*patience)(void), char *prob
         recorder->file = journal_create(&recorder->trace, path, patience);
     }
     if (!recorder || recorder->file < 0 || !map_journal(recorder, (size_t)limit)) {
-        snprintf(problem, capacity, "cannot write the trace %s (PAPERS_TRACE): %m", path);
+        cannot_write(path, strerror(errno), problem, capacity);
         if (recorder)
             close_files(recorder);
         free(recorder);

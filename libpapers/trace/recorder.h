@@ -7,8 +7,11 @@
 
 struct recorder;
 
-/* How many calls a node records, from $PAPERS_TRACE_LIMIT. */
-bool recorder_read_limit(long long *limit, char problem[VALUE_PROBLEM_MAX]);
+/* The file that $PAPERS_TRACE asks for, or NULL. */
+const char *recorder_path(void);
+
+/* Refuses settings that cannot work, or would destroy a file. `limit` is a node's most calls. */
+bool recorder_check(long long *limit, char *problem, size_t capacity);
 
 /*
  * Stores NULL if $PAPERS_TRACE is unset. Every node must have started before any finishes. Gives

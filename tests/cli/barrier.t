@@ -10,6 +10,7 @@ check "thirty barriers in a row keep a script's rounds apart" \
 
 export PAPERS_JOB=barrier-test-$$
 expect "alone, it returns" 0 '' papers barrier -n 1
+expect "inside a job too" 0 '' papers run -n 3 papers barrier -n 1
 expect "a timeout names the missing ranks" 1 'timed out .* ranks 0, 2-4$' \
     env PAPERS_RANK=1 PAPERS_SIZE=5 papers barrier --timeout 0.05
 expect "an unknown box is named" 1 'no box called "drawer".*shm' papers barrier -n 1 --box drawer
@@ -20,6 +21,8 @@ for job in '' PAPERS_JOB=cameras PAPERS_BOX=emu PAPERS_BOX=mpi 'PAPERS_SIZE= ' S
     expect "with only [$job], it finds no job, and says how to make one" 1 'no job.*PAPERS_SIZE.*-n 1' \
         env -u PAPERS_JOB ${job:+"$job"} papers barrier
 done
+expect "nor is the shell of salloc a job" 1 'no job' \
+    env SLURM_STEP_ID=4294967290 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1 papers barrier
 expect "nor does papers bench time a job of one" 1 'no job.*-n N' papers bench --ops barrier
 expect "and fire.sh does not fire" 1 'no job' examples/fire.sh true
 expect "nor in the wrong round" 1 'tags differ' papers run -n 2 sh -c 'examples/fire.sh --tag $PAPERS_RANK true'

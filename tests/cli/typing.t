@@ -51,7 +51,19 @@ barrier --box|--box needs a value
 barrier --spin=no|takes no value
 barrier --timeout 1,000|decimal point
 list --box gipo|did you mean gpio\?
+bench -n 2 --ops barrier,broadcast|did you mean bcast\?
+bench README.md|put --from before it
 END
+expect "a list may end with a comma" 0 '^barrier,' papers bench --csv -n 1, --ops barrier, --seconds 1ms
+expect "a program in this folder" 127 'put \./ before' papers run -n 2 Makefile
+expect "a command in quotes" 127 'sh -c' papers run -n 2 'echo hello'
+expect "a variable before the program" 127 'put env before' papers mpi A=1 true
+expect "- is the standard input" 0 '^barrier,' papers bench --csv --from - <tests/compat/results.csv
+mkdir "$scratch/switch"
+for word in Off 0 yes; do
+    env -C "$scratch/switch" PAPERS_TRACE=$word papers barrier -n 1
+done
+check "PAPERS_TRACE as a switch" test "$(cd "$scratch/switch" && echo *)" = "papers-trace.json papers-trace.json.txt"
 
 said_once() { [[ $status == [12] && $(grep -c -- "$1" <<<"$output") == 1 ]]; }
 once() {
@@ -69,6 +81,7 @@ once 'must be a time' papers run -n 3 papers barrier --timeout soon
 once 'unknown option' papers run -n 3 papers-music --loud
 once 'no box called' papers run -n 3 papers-music --box gipo
 once TRACE_LIMIT env PAPERS_TRACE="$scratch/trace" PAPERS_TRACE_LIMIT=all papers run -n 3 "$BUILD/tests/shm_node"
+once 'cannot write the trace' env PAPERS_TRACE="$scratch/absent/trace" papers run -n 3 "$BUILD/tests/shm_node"
 once 'unknown option' mpiexec.mpich -n 3 papers mpi --fast true
 once PAPERS_SPIN env PAPERS_SPIN=maybe mpiexec.mpich -n 3 papers barrier
 once 'unknown option' papers run -n 2 sh -c '[ $PAPERS_RANK = 0 ] || papers barrier --fast'

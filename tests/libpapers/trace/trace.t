@@ -75,6 +75,16 @@ expect "a missing rank is not blamed on the costs" 0 "^No estimate: another rank
 printf '%s\n' op,bytes,nodes,median_us gather,8,2,10 >"$scratch/others.csv"
 expect "costs of other calls give no estimate" 0 '^No estimate: the costs cover none' \
     papers trace --costs "$scratch/others.csv" "$stored"
+sed 's/MPI_Bcast/scatter/' "$stored" >"$scratch/scatter.json"
+printf '%s\n' op,bytes,nodes,median_us alltoall,4096,2,70 >"$scratch/scatter.csv"
+expect "a scatter is priced as an alltoall" 0 '^scatter .* 70.000$' \
+    papers trace --costs "$scratch/scatter.csv" "$scratch/scatter.json"
+echo scatter,4096,2,30 >>"$scratch/scatter.csv"
+expect "unless it was timed itself" 0 '^scatter .* 30.000$' \
+    papers trace --costs "$scratch/scatter.csv" "$scratch/scatter.json"
+expect "a trace never replaces results" 1 'holds a song, results' \
+    env PAPERS_TRACE="$scratch/scatter.csv" papers barrier -n 1
+check "which stays as it was" grep -q ^scatter, "$scratch/scatter.csv"
 
 sed 's/"version":1/"version":9/' "$stored" >"$scratch/newer.json"
 expect "a later version is named" 1 'version 9, but this release reads version 1' \
