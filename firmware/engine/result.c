@@ -176,6 +176,20 @@ static const uint8_t *fold(struct engine *e, const struct engine_group *g)
     return (const uint8_t *)e->work;
 }
 
+/* The parent has to queue every table that this box has asked for, however slowly it reads. */
+static bool awaits_too_much(const struct engine *e, const struct engine_group *newest)
+{
+    unsigned bytes = 0;
+
+    if (newest->size * newest->length <= PROTOCOL_PIECE_MAX)
+        return false;
+    for (const struct engine_group *g = e->group; g < e->group + e->group_top; g++)
+        if (g->state == GROUP_ASKED && (g->entry == MSG_CALL || g->entry == MSG_AGAIN) &&
+            g->plan.method == METHOD_TABLE && g->large_table != NO_TABLE)
+            bytes += (unsigned)g->size * g->length;
+    return bytes > PROTOCOL_TABLE_MAX;
+}
+
 static void ask_parent_for_result(struct engine *e, struct engine_group *g)
 {
     unsigned uplink = port_bit(e->uplink);
@@ -185,7 +199,8 @@ static void ask_parent_for_result(struct engine *e, struct engine_group *g)
     if (g->plan.method == METHOD_TABLE) {
         data = engine_table(e, g);
         length = g->filled * (length + 1);
-        if (!data || (e->pending & uplink && engine_is_backlogged(e, uplink))) {
+        if (!data || awaits_too_much(e, g) ||
+            (e->pending & uplink && engine_is_backlogged(e, uplink))) {
             engine_table_forgo(e, g);
             engine_send_round(e, g, uplink, MSG_ERROR, (const uint8_t *)&g->call,
                               g->entry == MSG_CALL ? sizeof g->call : 0);
