@@ -54,7 +54,7 @@ CLIENTS := conformance afapi_node models_node shm_node shm_costs shm_corners ord
 	interrupted forking trace_node overlap stuck actor soak
 INSIDERS := scenario hosted engine_programs engine_cases engine_messages quick_add_cases engine_node \
 	rounds_node frames link_speed link_faults wire_faults emu_node emu_usb count_cores typed_values \
-	midi_files clocks listen
+	midi_files clocks listen lock_priority
 
 $(foreach name,$(CLIENTS),$(eval $(T)/$(name): $(call test_objects,$(name)) $(STATIC_LIB)))
 $(foreach name,$(INSIDERS),$(eval $(T)/$(name): $(call test_objects,$(name)) $(INTERNAL_LIB)))
