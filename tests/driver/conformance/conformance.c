@@ -2,7 +2,6 @@
 #include "suite.h"
 
 #include <getopt.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,13 +47,8 @@ static const struct test_case {
 struct suite suite = {.rank = -1, .scale = 1, .thin = 1, .death_seconds = 3};
 static const char *running = "open";
 
-void fail_at(const char *file, int line, const char *format, ...)
+void report_failed(const char *file, int line, const char *message)
 {
-    char message[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
     fprintf(stderr, "FAILED %s on rank %d: %s:%d: %s\n", running, suite.rank, file, line, message);
     _exit(1);
 }

@@ -34,8 +34,9 @@ void equal_at(const char *file, int line, const char *what, int64_t value, int64
     equal_at(__FILE__, __LINE__, #value, (int64_t)(value), (int64_t)(wanted))
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
 
-/* Tells the wrapper that this node has passed the running case. */
+/* Each program's own way to tell its wrapper how the running case went on this node. */
 void report_passed(void);
+_Noreturn void report_failed(const char *file, int line, const char *message);
 
 void *allocate(size_t bytes); /* zeroed */
 double real_seconds(void);

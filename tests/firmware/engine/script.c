@@ -2,7 +2,6 @@
 
 #include "engine/mask.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,14 +9,9 @@
 /* The conformance suite's model needs these two. */
 struct suite suite;
 
-void fail_at(const char *file, int line, const char *format, ...)
+void report_failed(const char *file, int line, const char *message)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    printf("Bail out! %s:%d, seed %llu: ", file, line, (unsigned long long)suite.seed);
-    vprintf(format, arguments);
-    va_end(arguments);
-    putchar('\n');
+    printf("Bail out! %s:%d, seed %llu: %s\n", file, line, (unsigned long long)suite.seed, message);
     fflush(stdout);
     abort();
 }

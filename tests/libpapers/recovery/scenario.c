@@ -2,7 +2,6 @@
 #include "scenario.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,13 +14,8 @@ struct suite suite = {.scale = 1};
 struct scenario scenario;
 static int episode;
 
-void fail_at(const char *file, int line, const char *format, ...)
+void report_failed(const char *file, int line, const char *message)
 {
-    char message[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
     printf("FAILED seed %" PRIu64 ", episode %d, rank %d: %s:%d: %s\n", suite.seed, episode,
            suite.rank, file, line, message);
     fflush(stdout);
