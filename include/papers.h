@@ -429,7 +429,7 @@ int papers_cells_alloc(papers_t *group, size_t count, papers_cells_t **cells);
  * Collective, on the group that allocated them. Finishes posted cell operations, returns the cells
  * to the box, and frees the handle even if it fails. NULL is ignored. After a failure they are
  * free for an allocation by any group that holds all of the surviving members, once each has made
- * this call. Cells that are never freed stay taken until the job ends.
+ * this call or closed the group. If no member survives, they stay taken until the job ends.
  */
 int papers_cells_free(papers_cells_t *cells);
 

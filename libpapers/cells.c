@@ -141,6 +141,7 @@ void cells_drop(papers_t *group)
 {
     for (papers_cells_t *each = group->cells, *next; each; each = next) {
         next = each->next;
+        orphans_add(group, each->first, each->count, true);
         free(each);
     }
 }

@@ -1,5 +1,5 @@
 /*
- * Cells whose free has failed, since a member had gone. They cannot go back to the box at once: the
+ * Cells whose free has failed, or whose group was closed. They cannot go back to the box at once:
  * other members may still use them. Each member remembers them instead, and a later allocation that
  * finds no room takes back those that all of their living members have freed.
  */

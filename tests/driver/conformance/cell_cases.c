@@ -200,6 +200,13 @@ void case_cell_limit(void)
 
     check_exhaustion();
 
+    /* Closing a group is as good as freeing its cells. No box has five times as many. */
+    for (int i = 0; i < 5; i++) {
+        papers_t *group = copy_of_job();
+        OK(papers_cells_alloc(group, PROMISED_CELLS, &first));
+        papers_close(group);
+    }
+
     /* Freed cells come back as zeros, and two blocks share none. */
     OK(papers_cells_alloc(suite.job, PROMISED_CELLS / 2, &first));
     OK(papers_cells_alloc(suite.job, PROMISED_CELLS / 2, &second));
