@@ -182,7 +182,7 @@ void client_start_aggregate(struct client_group *g);
 void client_enter_barrier(struct client_group *g);
 bool client_take_release(struct client *c);
 
-/* Call it before sending a round's entry or a cell's operation. */
+/* Call it before sending a round's entry, a cell's operation or a WHO. */
 void client_note_request(struct client *c);
 
 /* ---- fallback.c ---- */

@@ -68,6 +68,7 @@ static void ask_who(struct client *c, uint8_t handle, uint64_t signals, int answ
 {
     struct msg_who who = {MSG_WHO, (uint16_t)c->job.base.rank, c->inquiry.tag, handle,
                           (uint16_t)signals};
+    client_note_request(c);
     inquire(c, &who, sizeof who, answers);
 }
 

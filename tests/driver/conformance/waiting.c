@@ -47,6 +47,34 @@ static void check_wait_any(void)
     papers_close(second);
 }
 
+/* Rank 0 comes late, so the others' calls must return, and keep what they were passed by value. */
+static void check_post_if_slow(void)
+{
+    papers_t *group = copy_of_job();
+    papers_request_t *counting = NULL, *summing = NULL;
+    int count = 0, sum = 2;
+    if (suite.rank == 0) {
+        let_late_nodes_go();
+        OK(papers_count(group, 1, &count));
+        OK(papers_reduce_one(group, &sum, PAPERS_SUM));
+    } else {
+        OK(papers_post_if_slow(group, &counting));
+        EXPECT(PAPERS_PENDING, papers_count(group, 1, &count));
+        OK(papers_post_if_slow(group, &summing));
+        EXPECT(PAPERS_PENDING, papers_reduce_one(group, &sum, PAPERS_SUM));
+        REQUIRE(counting && summing && counting != summing);
+        EXPECT(PAPERS_ETIMEDOUT, papers_barrier_timeout(group, 0));
+        let_late_nodes_go();
+    }
+    OK(papers_barrier(group));
+    OK(papers_wait(&summing));
+    OK(papers_wait(&counting));
+    REQUIRE(count == suite.size && sum == 2 * suite.size);
+    OK(papers_post_if_slow(group, NULL));
+    require_usable(group);
+    papers_close(group);
+}
+
 void case_requests(void)
 {
     enum { QUEUED = 12 };
@@ -84,6 +112,7 @@ void case_requests(void)
         OK(papers_barrier(suite.job));
     papers_close(group);
     check_wait_any();
+    check_post_if_slow();
 }
 
 /* The odd ranks are late. Even ones may be slow too, but in time only the late are missing. */
@@ -150,6 +179,12 @@ void case_timeouts(void)
     check_missing_named(group);
     check_giving_up(group);
     papers_close(group);
+
+    /* The questions that each timeout asks the box must not hold the release back for ever. */
+    for (int round = 0; round < 3; round++)
+        while (papers_barrier_timeout(suite.job, 0) == PAPERS_ETIMEDOUT)
+            continue;
+    require_usable(suite.job);
 }
 
 /* Asks for both ways of going on, and then ends the wait. */
