@@ -84,7 +84,10 @@ struct operation {
             uint32_t code;
             uint64_t value;
         } signal;
-        uint64_t acknowledged;
+        struct {
+            uint64_t acknowledged;
+            bool living_only; /* a node that has gone does not fail the flush */
+        };
     };
     uint64_t result;
     uint64_t scratch[2]; /* the driver's; not initialised */

@@ -230,7 +230,8 @@ int papers_control_free(papers_control_t *control);
 
 /*
  * Any member may give these orders, and all members take them in one order. An abort is final.
- * Stop returns once every node of the job has taken it, as papers_signal_flush() does.
+ * Stop returns once every living node of the job has taken it. If a member of the group had gone
+ * before, it then gives PAPERS_EDEAD or PAPERS_ELEFT.
  */
 int papers_control_stop(papers_control_t *control);
 int papers_control_continue(papers_control_t *control);

@@ -161,6 +161,7 @@ void tracing_note_end(const papers_request_t *request, int status);
 void signals_init(struct signal_state *signals);
 bool signals_serve(struct job *job); /* runs the handlers that are due; true if there were any */
 bool signals_fill_window(struct job *job);
+int signals_flush(papers_t *group, bool living_only);
 
 static inline bool queue_is_busy(struct queue *queue)
 {

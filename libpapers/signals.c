@@ -304,7 +304,7 @@ int papers_signal_post(papers_t *group, uint32_t code, uint64_t value, papers_re
     return status ? status : request_post(&prepared, request);
 }
 
-int papers_signal_flush(papers_t *group)
+int signals_flush(papers_t *group, bool living_only)
 {
     if (!group)
         return fault_null("group");
@@ -312,7 +312,13 @@ int papers_signal_flush(papers_t *group)
         return fault_in_handler();
     papers_request_t request;
     request_prepare(&request, group, OPERATION_SIGNAL_FLUSH);
+    request.operation.living_only = living_only;
     return request_run(&request);
+}
+
+int papers_signal_flush(papers_t *group)
+{
+    return signals_flush(group, false);
 }
 
 int papers_signal_flush_post(papers_t *group, papers_request_t **request)
@@ -321,5 +327,6 @@ int papers_signal_flush_post(papers_t *group, papers_request_t **request)
         return fault_null("group");
     papers_request_t prepared;
     request_prepare(&prepared, group, OPERATION_SIGNAL_FLUSH);
+    prepared.operation.living_only = false;
     return request_post(&prepared, request);
 }

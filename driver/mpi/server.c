@@ -57,11 +57,15 @@ static void relay_signal(struct mpibox *box, int sender, const struct message *h
 }
 
 /* The dead outweigh those that left, who outweigh the slow. */
-static void check_flush(const struct mpibox *box, int asker, uint64_t count,
+static void check_flush(const struct mpibox *box, int asker, const struct message *head,
                         struct verdict *verdict)
 {
     static const int departures[] = {PAPERS_EDEAD, PAPERS_ELEFT, 0};
+    uint64_t count = head->request.operand;
+    bool living_only = head->request.op;
     for (size_t i = 0; i < sizeof departures / sizeof departures[0] && !verdict->status; i++) {
+        if (living_only && departures[i])
+            continue;
         for (int rank = 0; rank < box->size; rank++) {
             const struct mpibox_peer *peer = &box->peers[rank];
             if (rank == asker || peer->acknowledged >= count || peer->departure != departures[i])
@@ -91,7 +95,7 @@ void mpibox_server_reply(struct mpibox *box, int source, const struct message *h
         relay_signal(box, source, head, &verdict);
         break;
     default:
-        check_flush(box, source, head->request.operand, &verdict);
+        check_flush(box, source, head, &verdict);
     }
     if (verdict.status == 0 && source != MPIBOX_SERVER) {
         box->served++;

@@ -41,6 +41,7 @@ static struct message wording_of(const struct operation *operation)
         head.request.operand = operation->signal.value;
         break;
     case OPERATION_SIGNAL_FLUSH:
+        head.request.op = operation->living_only;
         head.request.operand = operation->acknowledged;
         break;
     default:

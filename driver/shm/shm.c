@@ -91,7 +91,7 @@ static int shm_test(struct box_group *base, struct operation *operation, bool ma
     case OPERATION_SIGNAL:
         return shm_signal_send(box, operation);
     case OPERATION_SIGNAL_FLUSH:
-        return shm_signal_flush(box, operation->acknowledged);
+        return shm_signal_flush(box, operation);
     default:
         return shm_allocate_cells(box, operation);
     }

@@ -137,7 +137,7 @@ int shm_allocate_cells(struct shm_box *box, struct operation *operation);
 
 /* signals.c */
 int shm_signal_send(struct shm_box *box, struct operation *operation);
-int shm_signal_flush(struct shm_box *box, uint64_t count);
+int shm_signal_flush(struct shm_box *box, const struct operation *flush);
 void shm_signal_blame(struct shm_box *box, const struct operation *operation);
 int shm_signal_peek(struct box *box, uint64_t sequence, papers_signal_t *signal);
 void shm_signal_acknowledge(struct box *box, uint64_t count);

@@ -94,13 +94,14 @@ void shm_signal_acknowledge(struct box *base, uint64_t count)
         futex_wake(box->segment, CHANNEL_ACKNOWLEDGEMENTS);
 }
 
-int shm_signal_flush(struct shm_box *box, uint64_t count)
+int shm_signal_flush(struct shm_box *box, const struct operation *flush)
 {
     struct absentees absentees = {0};
     bool awaited = false;
     for (int rank = 0; rank < box->size; rank++) {
         enum node_state state = node_state(box->segment, rank);
-        if (rank != box->rank && acknowledged_by(box, rank) < count) {
+        bool excused = rank == box->rank || (flush->living_only && state_is_gone(state));
+        if (!excused && acknowledged_by(box, rank) < flush->acknowledged) {
             absentees_add(&absentees, rank, state);
             awaited = true;
         }

@@ -1,5 +1,6 @@
 /* Job control. An order is a frame whose tag is the state that it asks for. */
 #include "channel.h"
+#include "libpapers/internal.h"
 #include "process_signal.h"
 
 #include <stdlib.h>
@@ -83,8 +84,13 @@ int papers_control_stop(papers_control_t *control)
     if (!control)
         return null_argument();
     papers_t *group = control->channel.group;
+    /* Asked first, since a member may take the order and then leave. */
+    bool whole = members_present(group, PAPERS_ANY) == 0;
     int error = channel_send(&control->channel, STOPPED, NULL, 0);
-    return error || papers_in_handler() ? error : papers_signal_flush(group);
+    if (error || papers_in_handler())
+        return error;
+    error = signals_flush(group, true);
+    return error || whole ? error : members_present(group, PAPERS_ANY);
 }
 
 int papers_control_continue(papers_control_t *control)

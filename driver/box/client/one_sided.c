@@ -167,9 +167,12 @@ bool client_on_acked(struct client *c, const void *message, size_t length)
     return true;
 }
 
-static int flush_outcome(const struct client *c, uint64_t target)
+static int flush_outcome(const struct client *c, const struct operation *flush)
 {
-    for (unsigned status = MEMBER_DEAD; c->gone > 0 && status >= MEMBER_LEFT; status--) {
+    uint64_t target = flush->acknowledged;
+    bool may_fail = c->gone > 0 && !flush->living_only;
+
+    for (unsigned status = MEMBER_DEAD; may_fail && status >= MEMBER_LEFT; status--) {
         uint64_t deaf[PAPERS_MASK_WORDS(PAPERS_MAX_NODES)] = {0};
         for (int rank = 0; rank < c->job.base.size; rank++)
             if (c->departure[rank].status == status && c->departure[rank].acknowledged < target)
@@ -186,7 +189,7 @@ int client_one_sided_outcome(struct client *c, const struct operation *operation
     int status = (int)operation->scratch[STATUS];
 
     if (operation->kind == OPERATION_SIGNAL_FLUSH)
-        return flush_outcome(c, operation->acknowledged);
+        return flush_outcome(c, operation);
     if (status == 0 && operation->kind == OPERATION_CELLS_ALLOC && operation->result == UINT64_MAX)
         return fault_set(PAPERS_ELIMIT, "the box has no %d free cells in a row, of its %d",
                          operation->cells.count, PROTOCOL_CELLS);

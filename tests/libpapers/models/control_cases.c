@@ -98,6 +98,28 @@ static void dead_operator(void)
     EQUAL(papers_control_free(control), PAPERS_EDEAD);
 }
 
+/* Rank 2 is in one of the two controls. */
+static void stop_after_death(void)
+{
+    papers_t *pair;
+    papers_control_t *of_all = make_control(), *of_pair;
+    OK(papers_split(job, rank / 2, 0, &pair));
+    OK(papers_control_alloc(pair, &of_pair));
+    OK(papers_barrier(job));
+    if (rank == 2)
+        die();
+    EQUAL(papers_barrier(job), PAPERS_EDEAD);
+    if (rank == 0) {
+        OK(papers_control_stop(of_pair));
+        FAILS(papers_control_stop(of_all), PAPERS_EDEAD, "rank 2");
+    }
+    OK(papers_barrier(pair));
+    FAILS(papers_control_check(of_all, NULL), PAPERS_EDEAD, "rank 2");
+    OK(papers_control_free(of_pair));
+    EQUAL(papers_control_free(of_all), PAPERS_EDEAD);
+    papers_close(pair);
+}
+
 static pid_t fork_child(void)
 {
     pid_t child = fork();
@@ -232,6 +254,7 @@ const struct test_case control_cases[] = {{"control-stop", stop_and_continue},
                                           {"control-abort", abort_all},
                                           {"control-unseen", unseen_abort},
                                           {"control-dead", dead_operator},
+                                          {"control-after-dead", stop_after_death},
                                           {"control-processes", attached_processes},
                                           {"gang-turns", gang},
                                           {"gang-dead", gang_dead},

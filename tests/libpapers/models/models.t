@@ -78,6 +78,7 @@ control-stop         3 all any node stops and continues all
 control-abort        3 all an abort ends barriers and stops, and is final
 control-unseen       3 all freeing after an abort waits for nobody, even if it was not yet seen
 control-dead         2 all a stopped node learns that the operator died
+control-after-dead   3 all a death outside its group does not fail a stop
 control-processes    3 all attached processes stop, continue and die
 gang-turns           3 all two jobs take turns on the same nodes
 gang-dead            2 all a death ends the gang, and leaves no child stopped
