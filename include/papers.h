@@ -244,7 +244,7 @@ int papers_wait_any(papers_request_t **requests, int count, int *index);
 /*
  * For a caller that must not wait, but seldom would. Until this is called again with NULL, an
  * aggregate function on the group that does not end within some microseconds returns
- * PAPERS_PENDING, and goes on as if its _post form had stored *request. Barriers still wait.
+ * PAPERS_PENDING, and goes on as if its _post form had stored *request. Every other call waits.
  */
 int papers_post_if_slow(papers_t *group, papers_request_t **request);
 

@@ -28,7 +28,7 @@ static int run_allocator(papers_t *group, operation_kind kind, int *first, int c
 static int agree_on_count(papers_t *group, int count, bool have_handle)
 {
     int32_t said[] = {count, -count, have_handle};
-    int status = papers_reduce(group, said, said, 3, PAPERS_I32, PAPERS_MIN);
+    int status = BLOCKING(group, papers_reduce(group, said, said, 3, PAPERS_I32, PAPERS_MIN));
     if (status == 0 && said[0] != -said[1])
         return fault_set(PAPERS_EMISMATCH,
                          "the nodes asked for different counts of cells, from %d to %d", said[0],
@@ -46,7 +46,7 @@ static int claim(papers_t *group, int count, int *first)
         return group_give_up(group, status);
     bool claimed = group->rank == 0 && status == 0;
     *first = status ? -1 : *first;
-    status = papers_bcast(group, first, 1, PAPERS_I32, 0);
+    status = BLOCKING(group, papers_bcast(group, first, 1, PAPERS_I32, 0));
     if (status == 0)
         return *first < 0 ? fault_set(PAPERS_ELIMIT, "the box has no %d free cells in a row", count)
                           : 0;
@@ -106,7 +106,7 @@ int cells_give_back(papers_t *group, int first, int count)
 {
     int status = group->rank == 0 ? run_allocator(group, OPERATION_CELLS_FREE, &first, count) : 0;
     /* Not papers_barrier(), which would resume one that has timed out. */
-    return status ? group_give_up(group, status) : papers_any(group, 0, &(int){0});
+    return status ? group_give_up(group, status) : BLOCKING(group, papers_any(group, 0, &(int){0}));
 }
 
 int papers_cells_free(papers_cells_t *cells)
@@ -118,7 +118,7 @@ int papers_cells_free(papers_cells_t *cells)
     int status = group_give_up(group, papers_wait_until(group, cell_queue_is_empty, group->job));
     bool idle = status == 0;
     if (status == 0)
-        status = papers_reduce(group, first, first, 2, PAPERS_I32, PAPERS_MIN);
+        status = BLOCKING(group, papers_reduce(group, first, first, 2, PAPERS_I32, PAPERS_MIN));
     if (status == 0 && first[0] != -first[1])
         status = fault_set(PAPERS_EMISMATCH, "the nodes freed different cells");
     bool returning = status == 0;

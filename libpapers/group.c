@@ -202,9 +202,9 @@ int papers_split(papers_t *group, int colour, int key, papers_t **part)
 
     struct wish *wishes = malloc((size_t)group->size * sizeof *wishes);
     int *members = malloc((size_t)group->size * sizeof *members);
-    status = wishes && members
-                 ? papers_gather(group, &(struct wish){colour, key}, wishes, 2, PAPERS_I32)
-                 : fault_no_memory();
+    status = wishes && members ? BLOCKING(group, papers_gather(group, &(struct wish){colour, key},
+                                                               wishes, 2, PAPERS_I32))
+                               : fault_no_memory();
     int size = 0;
     if (status == 0 && colour != PAPERS_NO_COLOUR) {
         for (int rank = 0; rank < group->size; rank++)
@@ -224,7 +224,7 @@ int papers_split(papers_t *group, int colour, int key, papers_t **part)
      */
     papers_t *opened = NULL;
     int failed = size > 0 && open_subgroup(group, BY_SPLIT, members, size, &opened) != 0;
-    status = papers_any(group, failed, &failed);
+    status = BLOCKING(group, papers_any(group, failed, &failed));
     if (status == 0 && failed)
         status = fault_set(PAPERS_ENOMEM, "a member has no memory for another group");
     if (status == 0)

@@ -92,11 +92,27 @@ struct papers_group {
     struct queue queue;
     papers_request_t **post_to; /* from papers_post_if_slow() */
     papers_request_t *unused;   /* one that request_hand_over() did not need, to save a lock */
+    papers_request_t **paused_post_to; /* during BLOCKING() */
     bool left;
     bool barrier_stands;  /* `barrier` timed out, and is to be resumed */
     struct fault failure; /* why the group is finished; its code is 0 until then */
     papers_request_t barrier;
 };
+
+static inline void posting_pause(papers_t *group)
+{
+    group->paused_post_to = group->post_to;
+    group->post_to = NULL;
+}
+
+static inline int posting_resume(papers_t *group, int status)
+{
+    group->post_to = group->paused_post_to;
+    return status;
+}
+
+/* The library's own aggregate functions must wait, whatever papers_post_if_slow() has asked. */
+#define BLOCKING(group, call) (posting_pause(group), posting_resume(group, call))
 
 /* request.c */
 void request_prepare(papers_request_t *request, papers_t *group, operation_kind kind);

@@ -83,9 +83,9 @@ static int vote(papers_t *group, struct orphan *mine, bool *reclaimed)
         facts.negated_owners = -count_owners(mine, group);
     }
     int voters = 0;
-    int status = papers_reduce(group, &facts, &facts, 4, PAPERS_I32, PAPERS_MAX);
+    int status = BLOCKING(group, papers_reduce(group, &facts, &facts, 4, PAPERS_I32, PAPERS_MAX));
     if (status == 0)
-        status = papers_count(group, mine != NULL, &voters);
+        status = BLOCKING(group, papers_count(group, mine != NULL, &voters));
     bool agreed = status == 0 && facts.surely_taken && voters == -facts.negated_owners;
 
     /* The others may finish a vote that this node gave up, and no cell may be returned twice. */
@@ -103,7 +103,7 @@ int orphans_reclaim(papers_t *group, bool *reclaimed)
     for (uint64_t name = 0; status == 0; name++) {
         struct orphan *mine = take_lowest(group->job, name);
         name = mine ? mine->name : UINT64_MAX;
-        status = papers_reduce_one(group, &name, PAPERS_MIN);
+        status = BLOCKING(group, papers_reduce_one(group, &name, PAPERS_MIN));
         if (mine && (status || mine->name != name)) {
             keep(group->job, mine);
             mine = NULL;

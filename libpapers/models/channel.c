@@ -330,7 +330,7 @@ static int agree_on_number(struct channel *channel)
     pthread_mutex_lock(&open_channels_lock);
     uint32_t taken = numbers_taken(channel->job_rank);
     pthread_mutex_unlock(&open_channels_lock);
-    int error = papers_reduce_one(channel->group, &taken, PAPERS_OR);
+    int error = BLOCKING(channel->group, papers_reduce_one(channel->group, &taken, PAPERS_OR));
     /* The poll drops what members sent on this number in other groups, before now. */
     if (error || (error = papers_signal_poll(channel->group, NULL)))
         return error;
@@ -342,7 +342,7 @@ static int agree_on_number(struct channel *channel)
 
     int claim = claim_number(channel, __builtin_ctz(~taken));
     uint8_t outcomes = (claim < 0) << 1 | (claim == PAPERS_PENDING);
-    error = papers_reduce_one(channel->group, &outcomes, PAPERS_OR);
+    error = BLOCKING(channel->group, papers_reduce_one(channel->group, &outcomes, PAPERS_OR));
     if (error || !outcomes)
         return error;
     release_number(channel);
@@ -420,7 +420,7 @@ static int settle(struct channel *channel, struct fault *unsent)
         } else if (error) {
             return group_give_up(channel->group, error);
         }
-        error = papers_any(channel->group, busy, &busy);
+        error = BLOCKING(channel->group, papers_any(channel->group, busy, &busy));
         if (!error)
             error = papers_signal_poll(channel->group, NULL);
     }
@@ -437,7 +437,7 @@ int channel_close(struct channel *channel)
      * resume a barrier of the caller's that has timed out.
      */
     if (!error)
-        error = papers_any(channel->group, 0, &(int){0});
+        error = BLOCKING(channel->group, papers_any(channel->group, 0, &(int){0}));
     if (!error)
         error = unsent.code ? fault_restore(&unsent) : channel_health(channel);
     channel_abandon(channel);

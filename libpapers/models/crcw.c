@@ -1,6 +1,8 @@
 /* Concurrent writes. One gather shows every member all the writes, and each settles them alike. */
 #include "members.h"
 
+#include "libpapers/internal.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -88,7 +90,7 @@ static int combine(papers_t *group, struct write *writes, int size, unsigned cha
         else
             store_neutral(column, writes[rank].value, type, mine->step.op);
     }
-    int error = papers_reduce(group, columns, columns, count, type, mine->step.op);
+    int error = BLOCKING(group, papers_reduce(group, columns, columns, count, type, mine->step.op));
     for (int rank = size - 1; rank >= 0 && !error; rank--)
         if (leads(writes, rank))
             memcpy(writes[rank].value, columns + bytes * --count, bytes);
@@ -116,7 +118,7 @@ static int write_step(papers_t *group, void *memory, size_t count, papers_type_t
     if (!writes)
         return fault_no_memory();
 
-    int error = papers_gather(group, &mine, writes, sizeof mine, PAPERS_BYTE);
+    int error = BLOCKING(group, papers_gather(group, &mine, writes, sizeof mine, PAPERS_BYTE));
     if (!error)
         error = check_writes(group, writes, size);
     if (!error && rule == RULE_COMBINE)

@@ -104,7 +104,7 @@ static int take_turn(struct gang *gang, int job, int *alive)
     gang->turn++;
     gang->running = papers_size(group);
     gang->told_time = gang->told_end = false;
-    int error = papers_any(group, gang->statuses[job] == NOT_ENDED, alive);
+    int error = BLOCKING(group, papers_any(group, gang->statuses[job] == NOT_ENDED, alive));
     if (error || !*alive)
         return error;
 

@@ -1,15 +1,18 @@
 #include "members.h"
 
-#include "driver/driver.h"
+#include "libpapers/internal.h"
 
 #include <stdlib.h>
 
 int members_agree(papers_t *group, bool has_memory, uint64_t first, uint64_t second,
                   const char *what)
 {
+    if (!group)
+        return fault_null("group");
     /* A bit differs between members if it is set in the OR of both a value and its complement. */
     uint64_t bits[] = {!has_memory, first, ~first, second, ~second};
-    int error = papers_reduce(group, bits, bits, sizeof bits / sizeof *bits, PAPERS_U64, PAPERS_OR);
+    int error = BLOCKING(
+        group, papers_reduce(group, bits, bits, sizeof bits / sizeof *bits, PAPERS_U64, PAPERS_OR));
     if (error)
         return error;
     if (bits[0] || !has_memory)

@@ -5,6 +5,7 @@
 #include "checked_call.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static const double BRIEFLY = 0.01;
 
@@ -70,6 +71,17 @@ static void check_post_if_slow(void)
     OK(papers_wait(&summing));
     OK(papers_wait(&counting));
     REQUIRE(count == suite.size && sum == 2 * suite.size);
+
+    /* These make aggregate calls of their own, which they must see to the end. */
+    papers_t *part;
+    papers_cells_t *cells;
+    if (suite.rank == 0)
+        usleep(10000);
+    OK(papers_split(group, 0, 0, &part));
+    OK(papers_cells_alloc(group, 1, &cells));
+    OK(papers_cells_free(cells));
+    REQUIRE(!summing);
+    papers_close(part);
     OK(papers_post_if_slow(group, NULL));
     require_usable(group);
     papers_close(group);
