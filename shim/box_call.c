@@ -1,7 +1,13 @@
 #include "box_call.h"
 
-void box_call_fold(const struct box_call *call, char *parts, int rank, int size)
+#include <string.h>
+
+void box_call_deliver(const struct box_call *call, char *parts, int rank, int size)
 {
+    if (call->call == CALL_GATHER) {
+        memcpy(call->out, parts, call->bytes * size);
+        return;
+    }
     int ranks = call_is_scan(call->call) ? rank + (call->call == CALL_SCAN) : size;
     for (int i = 1; i < ranks; i++, parts += call->bytes)
         PMPI_Reduce_local(parts, parts + call->bytes, (int)call->count, call->basic->handle,

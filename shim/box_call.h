@@ -38,6 +38,12 @@ INLINE bool call_is_one_way(call_kind call)
            call == CALL_GATHER;
 }
 
+/* How many blocks the call's longest buffer holds. */
+INLINE size_t call_blocks(call_kind call, int size)
+{
+    return call >= CALL_GATHER && call <= CALL_ALLTOALL ? (size_t)size : 1;
+}
+
 /* The box always rounds to nearest and keeps tiny numbers, whatever this thread has chosen. */
 INLINE bool box_rounds_alike(const struct basic *basic)
 {
@@ -84,8 +90,11 @@ INLINE int box_call_make(papers_t *group, const struct box_call *call)
     }
 }
 
-/* Folds the ranks' `parts`, which it overwrites, with MPI's own operator and in rank order. */
-void box_call_fold(const struct box_call *call, char *parts, int rank, int size);
+/*
+ * Makes the result of a Gather or a reduction from the ranks' `parts`, which it may overwrite. It
+ * folds with MPI's own operator, in rank order.
+ */
+void box_call_deliver(const struct box_call *call, char *parts, int rank, int size);
 
 /* Makes a sender's call in MPI instead. */
 void box_call_replay(const struct box_call *call, MPI_Comm comm);

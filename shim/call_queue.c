@@ -1,4 +1,5 @@
 #include "communicator.h"
+#include "kept_call.h"
 #include "progress_thread.h"
 
 #include <stdlib.h>
@@ -6,58 +7,6 @@
 
 /* For a communicator's parts, and again for the calls that it keeps. */
 enum { QUEUE_BYTES_MAX = 32 << 20 };
-
-/* A call that the others have made while this rank was away, with what they sent it. */
-struct kept_call {
-    struct kept_call *next;
-    struct call_record record;
-    int job_rank; /* whose record it is */
-    size_t size;  /* of this whole structure */
-    alignas(max_align_t) char data[];
-};
-
-/* How many blocks the call's longest buffer holds. */
-static size_t blocks_in(const struct communicator *communicator, call_kind call)
-{
-    return call >= CALL_GATHER && call <= CALL_ALLTOALL ? (size_t)communicator->size : 1;
-}
-
-static struct kept_call *new_kept(const struct communicator *communicator,
-                                  const struct call_record *record, int job_rank)
-{
-    size_t copies = call_is_scan(record->call)    ? 0
-                    : record->call == CALL_REDUCE ? (size_t)communicator->size
-                                                  : 1;
-    size_t size = sizeof(struct kept_call) + copies * record->length;
-    struct kept_call *kept = calloc(1, size);
-    if (kept)
-        *kept = (struct kept_call){.record = *record, .job_rank = job_rank, .size = size};
-    return kept;
-}
-
-/* Takes part with no data of its own. A Reduce is gathered, so that this rank's can come later. */
-static struct box_call call_to_keep(const struct communicator *communicator, struct kept_call *kept)
-{
-    const struct call_record *record = &kept->record;
-    size_t bytes = record->length / blocks_in(communicator, record->call);
-    char *own = kept->data + (call_is_broadcast(record->call) ? 0 : communicator->rank * bytes);
-    return (struct box_call){record->call == CALL_REDUCE ? CALL_ALLGATHER : record->call,
-                             record->root, own, kept->data, .bytes = bytes};
-}
-
-static void deliver_kept(const struct communicator *communicator, struct kept_call *kept,
-                         const struct box_call *call)
-{
-    if (call_is_broadcast(call->call)) {
-        memcpy(call->out, kept->data, call->bytes);
-        return;
-    }
-    memcpy(kept->data + communicator->rank * call->bytes, call->in, call->bytes);
-    if (call->call == CALL_GATHER)
-        memcpy(call->out, kept->data, kept->record.length);
-    else
-        box_call_fold(call, kept->data, communicator->rank, communicator->size);
-}
 
 static size_t part_size(const struct queued_call *part)
 {
@@ -86,8 +35,11 @@ static struct call_record own_record(struct communicator *communicator)
     record.op = (uint8_t)call->op;
     record.gathered = call->gathered;
     record.dissents = call->dissents;
+    record.has_waiter =
+        queue->tail != head && !queue->tail->ahead &&
+        (call_is_broadcast(queue->tail->call.call) || call_is_scan(queue->tail->call.call));
     record.root = call->root;
-    record.length = (uint32_t)(call->bytes * blocks_in(communicator, call->call));
+    record.length = (uint32_t)(call->bytes * call_blocks(call->call, communicator->size));
     return record;
 }
 
@@ -145,16 +97,18 @@ static bool use_kept(struct communicator *communicator)
         return false;
     } else if (records_agree(&own, &kept->record)) {
         if (!is_scan)
-            deliver_kept(communicator, kept, &queue->head->call);
+            kept_call_deliver(communicator, kept);
         finish_head(queue, is_scan ? -WHY_LATE : MPI_SUCCESS);
     } else if (own.voids > kept->record.voids) {
         pass_over(queue, &own, &kept->record, SKIPPED_VOID);
     } else {
         finish_head(queue, mismatch_report(&own, &kept->record, kept->job_rank));
     }
+    if (kept->late) /* this rank has made another call */
+        late_ranks_notify(kept->late);
     queue->kept = kept->next;
     queue->kept_bytes -= kept->size;
-    free(kept);
+    kept_call_free(kept);
     return true;
 }
 
@@ -201,6 +155,7 @@ static int gather_records(struct communicator *communicator)
         return PAPERS_ENOMEM;
     struct call_record *own = &queue->records[communicator->rank];
     *own = own_record(communicator);
+    own->tag = late_ranks_new_tag();
     if (queue->kept) /* its counts are from before calls that the others are past */
         own->sent = own->voids = 0;
     return papers_gather_post(communicator->group, own, queue->records, sizeof *own, PAPERS_BYTE,
@@ -221,7 +176,7 @@ static int begin_stage(struct communicator *communicator)
     case STAGE_COMPARE:
         return gather_records(communicator);
     case STAGE_KEEP:
-        return make_call(communicator, call_to_keep(communicator, queue->arriving), true);
+        return make_call(communicator, kept_call_in_box(communicator, queue->arriving), true);
     default:
         return make_call(communicator, queue->head->call, queue->head->ahead);
     }
@@ -252,7 +207,39 @@ static void replay(struct communicator *communicator)
     queue->stage = STAGE_START;
 }
 
-/* Gives the next stage, or a libpapers error. */
+/* These give the next stage, or a libpapers error. */
+static int begin_to_keep(struct communicator *communicator, struct verdict verdict)
+{
+    struct call_queue *queue = &communicator->queue;
+    const struct call_record *call = &queue->records[verdict.other];
+    struct kept_call *kept = queue->arriving =
+        kept_call_new(communicator, call, papers_job_rank(communicator->group, verdict.other));
+    if (!kept || (verdict.partial && !(kept->late = late_ranks_list(communicator, call))))
+        return PAPERS_ENOMEM;
+    kept->size += late_ranks_bytes(kept->late);
+    if (!call_is_scan(call->call) && call->call != CALL_IBARRIER)
+        return STAGE_KEEP;
+    keep_arrived(queue);
+    return STAGE_START;
+}
+
+static int begin_to_run(struct communicator *communicator, struct verdict verdict)
+{
+    struct call_queue *queue = &communicator->queue;
+    struct queued_call *head = queue->head;
+    bool is_ibarrier = head->call.call == CALL_IBARRIER;
+    head->call.gathered = verdict.gathered;
+    if (!verdict.partial || (head->ahead && !is_ibarrier))
+        return STAGE_CALL;
+    struct late_ranks **late = is_ibarrier ? head->late : &queue->late;
+    if (!(*late = late_ranks_list(communicator, &queue->records[communicator->rank])))
+        return PAPERS_ENOMEM;
+    if (!is_ibarrier)
+        return STAGE_CALL;
+    finish_head(queue, MPI_SUCCESS);
+    return STAGE_START;
+}
+
 static int obey(struct communicator *communicator, struct verdict verdict)
 {
     struct call_queue *queue = &communicator->queue;
@@ -266,15 +253,9 @@ static int obey(struct communicator *communicator, struct verdict verdict)
         queue->resting = true;
         break;
     case ACTION_RUN:
-        queue->head->call.gathered = verdict.gathered;
-        return STAGE_CALL;
+        return begin_to_run(communicator, verdict);
     case ACTION_KEEP:
-        if (!(queue->arriving = new_kept(communicator, other, job_rank)))
-            return PAPERS_ENOMEM;
-        if (!call_is_scan(other->call))
-            return STAGE_KEEP;
-        keep_arrived(queue);
-        break;
+        return begin_to_keep(communicator, verdict);
     case ACTION_PASS:
         pass_over(queue, own, other, SKIPPED_VOID);
         break;
@@ -299,6 +280,19 @@ static int obey(struct communicator *communicator, struct verdict verdict)
     return STAGE_START;
 }
 
+/* For the oldest call, once the box has ended it. */
+static void deliver_head(struct communicator *communicator)
+{
+    struct call_queue *queue = &communicator->queue;
+    const struct box_call *call = &queue->head->call;
+    if (queue->head->ahead)
+        return;
+    if (queue->late)
+        late_ranks_set_call(queue->late, call, call->gathered ? queue->sink : call->out);
+    else if (call->gathered && call->out)
+        box_call_deliver(call, queue->sink, communicator->rank, communicator->size);
+}
+
 /* Gives the stage after one that has ended with `status`, or a libpapers error. */
 static int next_stage(struct communicator *communicator, int status)
 {
@@ -309,8 +303,7 @@ static int next_stage(struct communicator *communicator, int status)
     case STAGE_CHECK:
         return queue->flag % communicator->size ? STAGE_COMPARE : STAGE_CALL;
     case STAGE_CALL:
-        if (queue->head->call.gathered && !queue->head->ahead && queue->head->call.out)
-            box_call_fold(&queue->head->call, queue->sink, communicator->rank, communicator->size);
+        deliver_head(communicator);
         finish_head(queue, queue->head->call.dissents ? -WHY_MISMATCH : MPI_SUCCESS);
         return STAGE_START;
     case STAGE_COMPARE:
@@ -440,6 +433,16 @@ outcome call_queue_wait(struct communicator *communicator, const struct box_call
     return result;
 }
 
+/* Whether the others may be about to take this rank for late. */
+static bool is_judged_absent(const struct communicator *communicator)
+{
+    const struct call_queue *queue = &communicator->queue;
+    return communicator->size > 2 && queue->request && !queue->failure &&
+           (queue->stage == STAGE_KEEP ||
+            (queue->stage == STAGE_COMPARE &&
+             queue->records[communicator->rank].state == RANK_ABSENT));
+}
+
 outcome call_queue_post(struct communicator *communicator, struct queued_call *part, int status)
 {
     struct call_queue *queue = &communicator->queue;
@@ -447,6 +450,11 @@ outcome call_queue_post(struct communicator *communicator, struct queued_call *p
     append(communicator, part, status);
     if (status != PAPERS_PENDING)
         call_queue_advance(communicator, MOVER_POLL);
+    /* Its part would then go by MPI, which the progress thread cannot call. */
+    while (is_judged_absent(communicator)) {
+        end_stage(communicator, papers_wait(&queue->request));
+        call_queue_advance(communicator, MOVER_POLL);
+    }
     while (queue->head && queue->bytes > QUEUE_BYTES_MAX)
         call_queue_advance(communicator, MOVER_WAIT);
     /* A receiver may have left since it took the part, or have refused the call. */
@@ -470,9 +478,9 @@ void call_queue_clear(struct call_queue *queue)
         finish_head(queue, MPI_ERR_OTHER);
     for (struct kept_call *kept = queue->kept, *next; kept; kept = next) {
         next = kept->next;
-        free(kept);
+        kept_call_free(kept);
     }
-    free(queue->arriving);
+    kept_call_free(queue->arriving);
     free(queue->abandoned);
     free(queue->failure_text);
     free(queue->spare);

@@ -9,7 +9,7 @@
 #ifndef SHIM_CALL_QUEUE_H
 #define SHIM_CALL_QUEUE_H
 
-#include "mismatch.h"
+#include "late_ranks.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -25,6 +25,7 @@ struct queued_call {
     uint64_t skipped, last_skipped; /* the queue's, when the call was made */
     bool ahead;                     /* its caller has returned, and the queue frees it */
     atomic_int *outcome;            /* where that goes, or NULL */
+    struct late_ranks **late;       /* an Ibarrier's: where those go that it must still hear from */
     size_t capacity;
     alignas(max_align_t) char data[];
 };
@@ -51,6 +52,7 @@ struct call_queue {
     _Atomic uint64_t last_skipped; /* its length, above 8 bits of call_kind */
     uint64_t skipped_before;       /* `skipped` as of the last call that went through */
     struct queued_call *spare;     /* the caller's alone */
+    struct late_ranks *late;       /* likewise: what it must finish once it has left the queue */
 
     struct queued_call *head, *tail;
     struct queued_call *abandoned; /* by a timeout, with its request still running */

@@ -79,6 +79,7 @@ void communicators_start(void)
     world.size = papers_size(shim.job);
     limits_for_group(world.size, world.limits);
     world.references = 1;
+    late_ranks_start();
     progress_thread_add(&world);
     progress_thread_start();
 }
@@ -86,6 +87,7 @@ void communicators_start(void)
 void communicators_stop(void)
 {
     progress_thread_stop();
+    late_ranks_stop();
     free(world.scratch);
     PMPI_Comm_free_keyval(&keyval);
 }
@@ -327,6 +329,12 @@ outcome communicator_raise(const struct communicator *communicator, int error)
 static outcome leave_queue(struct communicator *communicator, outcome result)
 {
     progress_thread_admit(communicator);
+    struct late_ranks *late = communicator->queue.late;
+    if (UNLIKELY(late)) {
+        communicator->queue.late = NULL;
+        result = result ? result : late_ranks_finish(late);
+        free(late);
+    }
     progress_tick();
     if (result == -WHY_MISMATCH && shim.devices)
         return -WHY_DEVICE;

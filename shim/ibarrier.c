@@ -12,6 +12,7 @@
 struct ibarrier {
     MPI_Request request;
     atomic_int outcome;
+    struct late_ranks *late; /* set before the outcome, if the box did not wait for some ranks */
     struct ibarrier *next;
 };
 
@@ -31,6 +32,7 @@ static int query(void *state, MPI_Status *status)
 
 static int discard(void *state)
 {
+    free(((struct ibarrier *)state)->late);
     free(state);
     return MPI_SUCCESS;
 }
@@ -58,6 +60,7 @@ outcome offload_ibarrier(MPI_Comm comm, MPI_Request *request)
     if (!barrier)
         return communicator_raise(communicator, MPI_ERR_NO_MEM);
     atomic_init(&barrier->outcome, OUTCOME_PENDING);
+    barrier->late = NULL;
     result = PMPI_Grequest_start(query, discard, refuse_cancel, barrier, &barrier->request);
     if (result) {
         free(barrier);
@@ -72,6 +75,7 @@ outcome offload_ibarrier(MPI_Comm comm, MPI_Request *request)
 
     part->call = (struct box_call){.call = CALL_IBARRIER};
     part->outcome = &barrier->outcome;
+    part->late = &barrier->late;
     call_queue_enter(&communicator->queue, CALL_IBARRIER);
     return communicator_post(communicator, part, NOT_MADE);
 }
@@ -84,7 +88,8 @@ bool ibarriers_poll(void)
     pthread_mutex_lock(&lock);
     for (struct ibarrier **link = &unfinished; *link;) {
         struct ibarrier *barrier = *link;
-        if (barrier->outcome == OUTCOME_PENDING) {
+        if (barrier->outcome == OUTCOME_PENDING ||
+            (barrier->late && !late_ranks_have_come(barrier->late))) {
             link = &barrier->next;
             continue;
         }

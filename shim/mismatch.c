@@ -33,7 +33,7 @@ struct survey {
     int first_missing; /* that is absent or has skipped it; the size if none is */
     int missing;       /* how many are */
     int first_waiting; /* in it; likewise */
-    bool absent, differing, lacks_room, ahead, other_kind, gathered, dissent;
+    bool absent, differing, lacks_room, ahead, other_kind, gathered, dissent, skipped, waiter;
 };
 
 static struct survey take_survey(const struct call_record *records, int size)
@@ -50,6 +50,7 @@ static struct survey take_survey(const struct call_record *records, int size)
             survey.first_missing = i;
             survey.missing++;
             survey.absent |= !skipped;
+            survey.skipped |= skipped;
             survey.lacks_room |= !record->has_room;
             continue;
         }
@@ -60,6 +61,7 @@ static struct survey take_survey(const struct call_record *records, int size)
         survey.other_kind |= record->call != call->call || record->root != call->root;
         survey.gathered |= record->gathered;
         survey.dissent |= record->dissents;
+        survey.waiter |= record->has_waiter;
     }
     return survey;
 }
@@ -99,13 +101,14 @@ static struct verdict judge_missing(const struct call_record *records, int size,
         if (survey->first_waiting < survey->first_missing && !survey->lacks_room)
             return in_call ? (struct verdict){.action = ACTION_LATE} : keep;
         holds_up = rank == survey->first_missing;
-    } else if (call_is_one_way(call->call) && records[call->root].state == RANK_ABSENT &&
-               survey->absent) {
-        /* The senders may have a broadcast behind this call, which does not need its root. */
-        if (survey->missing == 1 && !survey->lacks_room)
-            return in_call ? (struct verdict){ACTION_RUN, .gathered = call->call == CALL_REDUCE}
-                           : keep;
-        holds_up = rank != call->root || !own->has_room;
+    } else if ((call_is_one_way(call->call) || call->call == CALL_IBARRIER) && survey->absent) {
+        /* Those in this call may go on to a broadcast, which does not need the others. */
+        bool partial = call->call == CALL_IBARRIER || survey->missing > 1 ||
+                       survey->first_missing != call->root;
+        if (!survey->lacks_room && (!partial || (survey->waiter && !survey->skipped && size > 2)))
+            return (struct verdict){in_call ? ACTION_RUN : ACTION_KEEP, survey->earliest,
+                                    .gathered = call->call == CALL_REDUCE, .partial = partial};
+        holds_up = size == 2 || !own->has_room;
     }
     if (survey->absent)
         return (struct verdict){.action = own->state == RANK_ABSENT && holds_up ? ACTION_REST

@@ -27,6 +27,9 @@ struct call_record {
     /* The calls that it has left to MPI since its last in the box. */
     uint32_t sent;  /* those that move data */
     uint32_t voids; /* those that are empty or refused */
+    /* For late_ranks.h. */
+    uint32_t tag : 31;
+    uint32_t has_waiter : 1; /* it waits in a later call, which may not need every rank */
 };
 
 enum action {
@@ -46,6 +49,7 @@ struct verdict {
     enum action action;
     int other;
     bool gathered; /* for ACTION_RUN */
+    bool partial;  /* for that and ACTION_KEEP: the absent ranks will send their parts by MPI */
 };
 
 struct verdict mismatch_judge(const struct call_record *records, int size, int rank);

@@ -11,7 +11,7 @@ windows 2
 cases 2 {ibarrier,send,rma}_progress release finalize_callback
 all_offloaded Barrier Ibarrier Bcast Scan
 ahead 3
-cases 3 ahead_of_late_root
+cases 4 ahead_of_late_root ahead_of_late_sender
 disagreements
 run launch 2 papers mpi "$BUILD/tests/shim_cases-$mpi" sender_gone
 check "a part that cannot follow its receiver to MPI ends the job" failed_with 'rank 0: ending the job'

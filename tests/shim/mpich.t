@@ -6,6 +6,8 @@ answers 4
 windows 3
 rules
 ahead 4
+cases 4 ahead_of_late_sender
+all_offloaded Ibarrier Gather Reduce Bcast
 disagreements
 cases 2 ahead ahead_too_far
 all_offloaded Bcast

@@ -86,6 +86,34 @@ void case_ahead_of_late_root(void)
         MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
 }
 
+/* Rank 1 gets rank 0's broadcast, although the last rank has yet to enter the calls before it. */
+void case_ahead_of_late_sender(void)
+{
+    MPI_Comm comm;
+    MPI_Request barrier;
+    int done = 0, last = world_size - 1;
+    MPI_Comm_split(MPI_COMM_WORLD, 0, -world_rank, &comm);
+    for (int with_data = 0; with_data <= (world_size > 3); with_data++) {
+        int rank = rank_in(comm);
+        if (rank == last)
+            MPI_Recv(NULL, 0, MPI_INT, 1, 0, comm, MPI_STATUS_IGNORE);
+        MPI_Ibarrier(comm, &barrier);
+        for (int root = last; with_data && root >= 2; root--) {
+            checked_call(GATHER, 2, root, 1, comm);
+            checked_call(REDUCE, 3, root, 2, comm);
+        }
+        checked_call(BCAST, 1, 0, 3, comm);
+        if (rank == 1) {
+            MPI_Test(&barrier, &done, MPI_STATUS_IGNORE);
+            REQUIRE(!done);
+            MPI_Send(NULL, 0, MPI_INT, last, 0, comm);
+        }
+        /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Ibarrier. */
+        MPI_Wait(&barrier, MPI_STATUS_IGNORE);
+    }
+    MPI_Comm_free(&comm);
+}
+
 /* The root makes no call of any kind until rank 1, which starts only then, has had every part. */
 void case_ahead_computing(void)
 {

@@ -71,6 +71,7 @@ void checked_call(enum kind kind, int count, int root, int serial, MPI_Comm comm
     X(ahead_to_the_end)                                                                            \
     X(ahead_too_far)                                                                               \
     X(ahead_of_late_root)                                                                          \
+    X(ahead_of_late_sender)                                                                        \
     X(sender_gone)                                                                                 \
     X(root_never_comes)                                                                            \
     X(crossed_order)                                                                               \
