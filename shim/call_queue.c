@@ -50,6 +50,7 @@ static void finish_head(struct call_queue *queue, outcome result)
     queue->head = head->next;
     queue->bytes -= part_size(head);
     queue->skipped_before = head->skipped;
+    queue->in_doubt |= head->in_doubt;
     queue->moves++;
     if (head->outcome)
         atomic_store_explicit(head->outcome, result, memory_order_release);
@@ -66,19 +67,11 @@ static void pass_over(struct call_queue *queue, const struct call_record *own,
                              amount;
 }
 
-static _Noreturn void give_up(const struct call_record *own, const struct call_record *other,
-                              int job_rank)
-{
-    mismatch_report(own, other, job_rank);
-    say("rank %d: ending the job, since MPI would wait for ever", world.rank);
-    _Exit(EXIT_FAILURE);
-}
-
 void call_queue_give_up(struct communicator *communicator)
 {
     const struct call_queue *queue = &communicator->queue;
-    give_up(&queue->records[communicator->rank], &queue->records[queue->other],
-            papers_job_rank(communicator->group, queue->other));
+    mismatch_give_up(&queue->records[communicator->rank], &queue->records[queue->other],
+                     papers_job_rank(communicator->group, queue->other));
 }
 
 /* Holds the oldest kept call against what this rank has done. Returns whether that used it up. */
@@ -91,7 +84,7 @@ static bool use_kept(struct communicator *communicator)
 
     if (records_straddle(&own, &kept->record)) {
         if (!is_scan)
-            give_up(&own, &kept->record, kept->job_rank);
+            mismatch_give_up(&own, &kept->record, kept->job_rank);
         pass_over(queue, &own, &kept->record, SKIPPED_SENT);
     } else if (!queue->head) {
         return false;
@@ -162,6 +155,12 @@ static int gather_records(struct communicator *communicator)
                               &queue->request);
 }
 
+static bool has_skipped_odd(const struct call_queue *queue)
+{
+    uint64_t skipped = queue->head->skipped - queue->skipped_before;
+    return (skipped + skipped / SKIPPED_VOID) % 2;
+}
+
 /* The shim's own messages are each a function of flags that no MPI call uses. */
 static int begin_stage(struct communicator *communicator)
 {
@@ -171,8 +170,7 @@ static int begin_stage(struct communicator *communicator)
     case STAGE_PROBE:
         return papers_all_post(group, 1, &queue->flag, &queue->request);
     case STAGE_CHECK:
-        return papers_count_post(group, (queue->head->skipped - queue->skipped_before) % 2 != 0,
-                                 &queue->flag, &queue->request);
+        return papers_count_post(group, has_skipped_odd(queue), &queue->flag, &queue->request);
     case STAGE_COMPARE:
         return gather_records(communicator);
     case STAGE_KEEP:
@@ -301,8 +299,12 @@ static int next_stage(struct communicator *communicator, int status)
         return status == PAPERS_EMISMATCH ? STAGE_COMPARE : status;
     switch (queue->stage) {
     case STAGE_CHECK:
-        return queue->flag % communicator->size ? STAGE_COMPARE : STAGE_CALL;
+        if (queue->flag % communicator->size)
+            return STAGE_COMPARE;
+        queue->in_doubt = false;
+        return STAGE_CALL;
     case STAGE_CALL:
+        queue->in_doubt &= call_is_one_way(queue->head->call.call);
         deliver_head(communicator);
         finish_head(queue, queue->head->call.dissents ? -WHY_MISMATCH : MPI_SUCCESS);
         return STAGE_START;
@@ -358,9 +360,13 @@ static void end_stage(struct communicator *communicator, int status)
 }
 
 /* A sender that had left one call to MPI would otherwise pair its next with the others' last. */
-static enum stage first_stage(const struct call_queue *queue)
+static enum stage first_stage(struct call_queue *queue)
 {
-    const struct queued_call *head = queue->head;
+    struct queued_call *head = queue->head;
+    queue->in_doubt |= head->in_doubt;
+    head->in_doubt = false;
+    if (queue->in_doubt && head->call.call < CALL_BARRIER && !call_is_broadcast(head->call.call))
+        return STAGE_CHECK;
     return call_is_one_way(head->call.call) && (uint32_t)(head->skipped - queue->skipped_before) &&
                    (uint8_t)head->last_skipped == head->call.call
                ? STAGE_CHECK
@@ -413,6 +419,8 @@ static void append(struct communicator *communicator, struct queued_call *call, 
     call->next = NULL;
     call->skipped = call_queue_skipped(queue);
     call->last_skipped = queue->last_skipped;
+    call->in_doubt = queue->new_doubt;
+    queue->new_doubt = false;
     *(queue->head ? &queue->tail->next : &queue->head) = call;
     queue->tail = call;
     queue->bytes += part_size(call);

@@ -24,6 +24,7 @@ struct queued_call {
     struct box_call call;
     uint64_t skipped, last_skipped; /* the queue's, when the call was made */
     bool ahead;                     /* its caller has returned, and the queue frees it */
+    bool in_doubt;                  /* the queue's `new_doubt`, when the call was made */
     atomic_int *outcome;            /* where that goes, or NULL */
     struct late_ranks **late;       /* an Ibarrier's: where those go that it must still hear from */
     size_t capacity;
@@ -53,6 +54,7 @@ struct call_queue {
     uint64_t skipped_before;       /* `skipped` as of the last call that went through */
     struct queued_call *spare;     /* the caller's alone */
     struct late_ranks *late;       /* likewise: what it must finish once it has left the queue */
+    bool new_doubt;                /* likewise: see call_queue_doubt() */
 
     struct queued_call *head, *tail;
     struct queued_call *abandoned; /* by a timeout, with its request still running */
@@ -67,6 +69,7 @@ struct call_queue {
     size_t sink_bytes;
     int failure; /* the libpapers error that has finished the group, or 0 */
     char *failure_text;
+    bool in_doubt;  /* until the ranks are seen to be in step */
     bool resting;   /* a probe would tell the others nothing new */
     bool wanted;    /* the last one let them go on */
     uint64_t moves; /* counts every change of stage */
@@ -143,6 +146,17 @@ INLINE void call_queue_skip(struct call_queue *queue, call_kind call, uint64_t l
     atomic_store_explicit(&queue->last_skipped, length << 8 | call, memory_order_relaxed);
     atomic_store_explicit(&queue->skipped, call_queue_skipped(queue) + amount,
                           memory_order_release);
+}
+
+/*
+ * After skipping a Reduce or Gather. If another rank has posted its part all the same, the box
+ * could take that for its part in a later call: it knows neither their roots, nor Reduce from
+ * Allreduce.
+ */
+INLINE void call_queue_doubt(struct call_queue *queue)
+{
+    queue->new_doubt = true;
+    atomic_store_explicit(&queue->attention, true, memory_order_relaxed);
 }
 
 /* Returns whether the call may pass the queue by. progress_thread.c says why this has no fence. */

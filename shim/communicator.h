@@ -91,8 +91,11 @@ static inline outcome communicator_attach(struct communicator *communicator)
 INLINE outcome communicator_refuse(struct communicator *communicator, call_kind call,
                                    fallback_reason why)
 {
-    if (communicator->limits[call])
-        call_queue_skip(&communicator->queue, call, LENGTH_REFUSED, SKIPPED_VOID);
+    if (!communicator->limits[call])
+        return -(int)why;
+    call_queue_skip(&communicator->queue, call, LENGTH_REFUSED, SKIPPED_VOID);
+    if (call == CALL_REDUCE || call == CALL_GATHER)
+        call_queue_doubt(&communicator->queue);
     return -(int)why;
 }
 
@@ -104,6 +107,8 @@ INLINE outcome communicator_decline(struct communicator *communicator, call_kind
         return why != WHY_LONG ? -(int)why : shim.devices ? -WHY_DEVICE : -WHY_SLOWER;
     outcome result = bytes && !call_is_one_way(call) ? communicator_attach(communicator) : 0;
     call_queue_skip(&communicator->queue, call, bytes, bytes ? SKIPPED_SENT : SKIPPED_VOID);
+    if (call == CALL_REDUCE || (call == CALL_GATHER && !bytes))
+        call_queue_doubt(&communicator->queue);
     return result > 0 ? result : -(int)why;
 }
 

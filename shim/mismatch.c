@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 bool records_agree(const struct call_record *one, const struct call_record *other)
 {
@@ -94,7 +95,7 @@ static struct verdict judge_missing(const struct call_record *records, int size,
 
     if (call_is_broadcast(call->call)) {
         if (records_agree(&records[call->root], call) && !survey->lacks_room &&
-            (survey->first_waiting < size || !survey->absent))
+            (survey->first_waiting < size || survey->waiter || !survey->absent))
             return in_call ? (struct verdict){.action = ACTION_RUN} : keep;
         holds_up = rank == call->root || !own->has_room;
     } else if (call_is_scan(call->call)) {
@@ -181,4 +182,11 @@ int mismatch_report(const struct call_record *own, const struct call_record *oth
                      : "passed another root, datatype or operator to the same collective call",
         texts[1], texts[0]);
     return lengths ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER;
+}
+
+void mismatch_give_up(const struct call_record *own, const struct call_record *other, int job_rank)
+{
+    mismatch_report(own, other, job_rank);
+    say("rank %d: ending the job, since MPI would wait for ever", papers_rank(shim.job));
+    _Exit(EXIT_FAILURE);
 }

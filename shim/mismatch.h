@@ -62,4 +62,8 @@ bool records_straddle(const struct call_record *longer, const struct call_record
 /* Prints a line that names both calls, and gives the MPI error class. */
 int mismatch_report(const struct call_record *own, const struct call_record *other, int job_rank);
 
+/* Likewise, and ends the process. */
+_Noreturn void mismatch_give_up(const struct call_record *own, const struct call_record *other,
+                                int job_rank);
+
 #endif

@@ -248,7 +248,7 @@ void progress_thread_admit(struct communicator *communicator)
         return;
     }
     pthread_mutex_lock(&lock);
-    atomic_store_explicit(&queue->attention, has_work, memory_order_relaxed);
+    atomic_store_explicit(&queue->attention, has_work || queue->in_doubt, memory_order_relaxed);
     queue->marked_at = 0;
     queue->resting = false;
     note_busy(queue);

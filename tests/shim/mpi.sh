@@ -109,11 +109,12 @@ ahead() {
         ahead_to_the_end
     all_offloaded Reduce Scatter Allreduce
     counts MPI_Bcast "$some" $((14 * $1)) no-group-yet=$((14 * $1))
-    PAPERS_MPI_LIMIT=64 cases "$1" random_calls empty_calls refused_on_one_rank
+    PAPERS_MPI_LIMIT=64 cases "$1" random_calls empty_calls refused_on_one_rank stray_part
 }
 
 disagreements() {
-    PAPERS_MPI_LIMIT=64 cases 2 ahead_scans lengths_differ calls_differ refused_on_one_rank
+    PAPERS_MPI_LIMIT=64 cases 2 ahead_scans lengths_differ calls_differ refused_on_one_rank \
+        stray_part
     check "  differing lengths are named" matches "$output" \
         'rank 1: rank 0 passed another length.*: MPI_Bcast of 160 bytes there, MPI_Bcast of 8 bytes'
     check "  so are differing calls" matches "$output" \

@@ -83,6 +83,24 @@ void case_refused_on_one_rank(void)
     }
 }
 
+/* A part that its root has refused, or took to be empty, looks just like one for the next call. */
+void case_stray_part(void)
+{
+    for (int round = 0; round < 6; round++) {
+        MPI_Comm comm = returning_errors();
+        enum kind kind = round < 4 ? REDUCE : GATHER;
+        int count = world_rank > 0 ? 1 : -(round % 2), stray = 1 << 20;
+        for (int i = 0; i <= round % 3; i++)
+            if (kind == REDUCE)
+                MPI_Reduce(&stray, out, count, MPI_INT, MPI_MAX, 0, comm);
+            else
+                call(GATHER, &stray, count, 0, comm);
+        checked_call(round < 2 ? ALLREDUCE : kind, 1, 1, round, comm);
+        checked_call(ALLREDUCE, 1, 0, round + 1, comm);
+        MPI_Comm_free(&comm);
+    }
+}
+
 /* Rank 0 sends and rank 1 receives. What is too long for its room must be an error somewhere. */
 static void try_lengths(enum kind kind, int sent, int room)
 {

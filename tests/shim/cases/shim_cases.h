@@ -78,6 +78,7 @@ void checked_call(enum kind kind, int count, int root, int serial, MPI_Comm comm
     X(random_calls)                                                                                \
     X(empty_calls)                                                                                 \
     X(refused_on_one_rank)                                                                         \
+    X(stray_part)                                                                                  \
     X(lengths_differ)                                                                              \
     X(calls_differ)                                                                                \
     X(roomy_root)                                                                                  \
