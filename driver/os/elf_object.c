@@ -192,6 +192,7 @@ bool elf_next_import(const struct elf_object *object, struct elf_import *import)
                 continue;
             import->name = object->strings + object->symbols[symbol].st_name;
             import->slot = at_offset(object, relocation->r_offset);
+            import->is_jump = i == 0;
             return true;
         }
         before = end;

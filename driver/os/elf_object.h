@@ -22,7 +22,8 @@ struct elf_object {
 struct elf_import {
     const char *name;
     void **slot;
-    size_t next; /* start at 0 */
+    bool is_jump; /* only calls go through it, so the object's code never reads the address */
+    size_t next;  /* start at 0 */
 };
 
 /* In the order of loading, up to one whose path is NULL. Free it; NULL if out of memory. */

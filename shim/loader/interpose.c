@@ -34,7 +34,7 @@ bool wrappers_list(struct wrappers *wrappers, const struct elf_object *shim,
         if (real && profile)
             wrappers->list[wrappers->count++] =
                 (struct wrapper){name, elf_address(shim, &shim->symbols[i]), elf_address(mpi, real),
-                                 elf_address(mpi, profile)};
+                                 elf_address(mpi, profile), NULL};
     }
     qsort(wrappers->list, wrappers->count, sizeof *wrappers->list, by_name);
     return true;
@@ -76,16 +76,39 @@ static bool completes_requests(const char *name)
            strncmp(name, "MPI_Request_", 12) == 0;
 }
 
-/* A tool's constructor may have run first, and copied a function's address into a variable. */
+static bool allocates(const struct elf_object *tool)
+{
+    for (struct elf_import import = {0}; elf_next_import(tool, &import);)
+        if (strstr(import.name, "alloc") || strncmp(import.name, "_Zn", 3) == 0 /* C++'s new */)
+            return true;
+    return false;
+}
+
+static void interpose_variable(struct wrapper *wrapper, const struct elf_object *tool, void **word)
+{
+    if ((*word == wrapper->profile || *word == wrapper->real) &&
+        elf_set_import(tool, word, wrapper->address) && wrapper->copier == tool->dynamic)
+        wrapper->copier = NULL;
+}
+
+/*
+ * A tool's constructor may have run first, and copied a function's address. A copy that is not
+ * among its variables may be on the heap.
+ */
 static void interpose_variables(const struct wrappers *wrappers, const struct elf_object *tool)
 {
+    for (struct elf_import import = {0}; elf_next_import(tool, &import);) {
+        struct wrapper *wrapper = wrappers_find(wrappers, import.name);
+        if (wrapper && !wrapper->copier && !import.is_jump && *import.name == 'P' &&
+            allocates(tool))
+            wrapper->copier = tool->dynamic;
+    }
     void **words;
     size_t count;
     for (int segment = 0; elf_next_data(tool, &segment, &words, &count);)
         for (void **word = words; word < words + count; word++)
             for (size_t i = 0; *word && i < wrappers->count; i++)
-                if (*word == wrappers->list[i].profile || *word == wrappers->list[i].real)
-                    elf_set_import(tool, word, wrappers->list[i].address);
+                interpose_variable(&wrappers->list[i], tool, word);
 }
 
 static bool is_tool(const struct wrappers *wrappers, const struct elf_object *object)
@@ -136,7 +159,7 @@ const char *interpose_conflict(const struct wrappers *wrappers, const struct elf
         const char *name = wrappers->list[i].name, *profile = PROFILE_NAME(name);
         if (strncmp(name, "MPI_Init", 8) == 0) /* the caller got here from one of these */
             continue;
-        if (elf_function(object, profile) ||
+        if (elf_function(object, profile) || wrappers->list[i].copier == object->dynamic ||
             (elf_function(object, name) && !elf_imports(object, profile) &&
              (elf_imports(object, "dlsym") || elf_imports(object, "dlvsym"))))
             return name;

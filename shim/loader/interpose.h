@@ -12,6 +12,7 @@ struct wrapper {
     const char *name;     /* MPI_X */
     void *address;        /* what takes its place */
     void *real, *profile; /* the MPI library's MPI_X and PMPI_X */
+    const void *copier;   /* in a tool that may have put one of those out of reach; or NULL */
 };
 
 /* Those of the shim's functions that the MPI library has too. */

@@ -68,6 +68,10 @@ for mpi in "${mpis[@]}"; do
     PAPERS_MPI_STRICT=1 run launch 1 "${one_rank[@]}"
     check "  or --strict fails" failed_with 'error: rank 1 .*libdlsym.so'
 
+    library libheap.so -DWAIT_ONLY -DEARLY_WAIT=PMPI_Wait -DON_HEAP "$sources/profiler.c"
+    expect "$mpi: a tool keeps an address on the heap: all step aside" 0 'plain MPI: .*libheap.so' \
+        launch 2 env "LD_PRELOAD=$loader:$scratch/libheap.so" "$scratch/plain"
+
     DEEP=1 shim_sees "a library loaded with RTLD_DEEPBIND" "$scratch/plain" "$scratch/work.so"
     binding=-DF08
     [[ $mpi != conda-* ]] || binding=-UF08 # Their modules are for a newer gfortran.

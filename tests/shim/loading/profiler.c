@@ -1,19 +1,27 @@
 /*
  * A PMPI tool that prints each call that it sees. WAIT_ONLY leaves it one function. With
- * EARLY_WAIT, its constructor takes MPI's wait from that expression.
+ * EARLY_WAIT, its constructor takes MPI's wait from that expression. ON_HEAP keeps it there.
  */
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #define SAW() dprintf(1, "tool saw %s\n", __func__)
 #define BY_DLSYM dlsym(RTLD_NEXT, "PMPI_Wait")
 
 #ifdef EARLY_WAIT
-static int (*volatile real_wait)(MPI_Request *, MPI_Status *);
+static int (*volatile *place)(MPI_Request *, MPI_Status *);
+#define real_wait (*place)
 
 __attribute__((constructor)) static void look_up(void)
 {
+#ifdef ON_HEAP
+    place = malloc(sizeof *place);
+#else
+    static int (*volatile variable)(MPI_Request *, MPI_Status *);
+    place = &variable;
+#endif
     real_wait = EARLY_WAIT;
 }
 #else
