@@ -31,7 +31,8 @@ struct job_spec {
 
 /* One node's connection. A driver's own state starts with this. */
 struct box {
-    int signal_window; /* SIGNAL_WINDOW_MIN to _MAX; set by open() */
+    int signal_window;        /* SIGNAL_WINDOW_MIN to _MAX; set by open() */
+    struct box_group *groups; /* oldest first: see box_group.h */
 };
 
 /* One node's view of a group. A driver's own state starts with this. */
@@ -43,6 +44,11 @@ struct box_group {
     /* How far the call in flight has come. */
     struct aggregate_piece piece;
     enum { STAGE_WHOLE, STAGE_SHARE, STAGE_GATHER } stage; /* see steps.h */
+
+    const int *members; /* job ranks, until group_free(); NULL for the job */
+    uint64_t key;
+    bool left, freed; /* for a driver that keeps a group until the other members are done with it */
+    struct box_group *next;
 };
 
 /*
@@ -51,7 +57,7 @@ struct box_group {
  */
 struct group_spec {
     uint64_t key;
-    const int *members; /* job ranks, in group order; it outlives the group */
+    const int *members; /* job ranks, in group order; it lasts until group_free() */
     int rank, size;
 };
 
@@ -73,7 +79,7 @@ struct operation {
     union {
         struct aggregate aggregate;
         struct {
-            int op; /* see engine/cells.h */
+            int op; /* see engine/cell_ops.h */
             int index;
             uint64_t operand, expected;
         } cell;

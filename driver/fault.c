@@ -91,6 +91,20 @@ int fault_gone(int code, const uint64_t *job_ranks, int size)
     return code;
 }
 
+void absentees_add(struct absentees *absentees, int job_rank, int code)
+{
+    if (code && code != absentees->code && absentees->code != PAPERS_EDEAD)
+        *absentees = (struct absentees){.code = code};
+    if (code && code == absentees->code)
+        mask_add(absentees->job_ranks, job_rank);
+}
+
+int absentees_verdict(const struct absentees *absentees)
+{
+    return absentees->code ? fault_gone(absentees->code, absentees->job_ranks, PAPERS_MAX_NODES)
+                           : PAPERS_PENDING;
+}
+
 static void append_call(const struct aggregate *call)
 {
     static const char *const types[TYPE_COUNT] = {"I8",  "U8",  "I16", "U16", "I32",

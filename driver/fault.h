@@ -31,6 +31,18 @@ int fault_name_ranks(const char *lead);
 /* Records PAPERS_EDEAD or PAPERS_ELEFT in the usual words, for a mask of `size` job ranks. */
 int fault_gone(int code, const uint64_t *job_ranks, int size);
 
+/* The nodes that a wait is stuck on for good. The dead are named in place of those that left. */
+struct absentees {
+    int code; /* 0 while there are none */
+    uint64_t job_ranks[PAPERS_MASK_WORDS(PAPERS_MAX_NODES)];
+};
+
+/* `code` is PAPERS_EDEAD, PAPERS_ELEFT, or 0 for a node that may yet come. */
+void absentees_add(struct absentees *absentees, int job_rank, int code);
+
+/* Records their fault, or gives PAPERS_PENDING if there are none. */
+int absentees_verdict(const struct absentees *absentees);
+
 /* Records PAPERS_EMISMATCH between this node's call and that of another, which it blames. */
 int fault_mismatch(const struct aggregate *mine, const struct aggregate *theirs, int job_rank);
 

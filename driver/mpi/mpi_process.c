@@ -157,7 +157,8 @@ void mpibox_stop_progress_thread(void)
 
 static bool has_begun(const struct mpibox *box)
 {
-    return box->groups && box->groups->joined == box->size;
+    const struct mpibox_group *job = (const struct mpibox_group *)box->base.groups;
+    return job && job->joined == box->size;
 }
 
 /*

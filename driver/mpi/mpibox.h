@@ -7,7 +7,7 @@
 #ifndef DRIVER_MPI_MPIBOX_H
 #define DRIVER_MPI_MPIBOX_H
 
-#include "driver/driver.h"
+#include "driver/box_group.h"
 #include "driver/os/clock.h"
 #include "driver/os/pace.h"
 #include "engine/mask.h"
@@ -71,8 +71,8 @@ struct queued_message {
 };
 
 struct mpibox_member {
-    int job_rank;
-    uint64_t id; /* 0 until it has joined */
+    int job_rank; /* base.members goes before the group does */
+    uint64_t id;  /* 0 until it has joined */
     bool left;
     struct queued_message *parts; /* oldest first; a member is at most one step ahead */
 };
@@ -80,10 +80,8 @@ struct mpibox_member {
 struct mpibox_group {
     struct box_group base;
     struct mpibox *box;
-    struct mpibox_group *next;
-    uint64_t key, id;
-    int joined;
-    bool left, freed; /* a freed group stays until it has swallowed every member's JOIN */
+    uint64_t id;
+    int joined; /* a freed group stays until it has swallowed every member's JOIN */
 
     char *own_part;
     size_t own_capacity;
@@ -104,7 +102,7 @@ struct mpibox_server {
 
 /* One node's part in one job. After close() it stays until every node has gone. */
 struct mpibox {
-    struct box base;
+    struct box base; /* the job's group heads its list */
     struct mpibox *next;
     int rank, size;
     const struct mpi_plugin *plugin;
@@ -117,7 +115,6 @@ struct mpibox {
     _Atomic uint64_t activity; /* counts the messages that are worth staying awake for */
     uint64_t polls, served;    /* looks at the channel; requests answered for other nodes */
 
-    struct mpibox_group *groups; /* oldest first */
     uint64_t groups_opened;
     struct queued_message *early_joins;
     struct queued_message *neighbours; /* the job's JOINs from this host, until all have come */

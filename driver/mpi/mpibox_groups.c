@@ -15,17 +15,15 @@ static void tell_members(struct mpibox_group *group, enum message_kind kind, con
                          size_t bytes)
 {
     struct message head = {
-        .kind = kind, .group = {.id = group->id, .value = group->key, .member = group->base.rank}};
+        .kind = kind,
+        .group = {.id = group->id, .value = group->base.key, .member = group->base.rank}};
     for (int i = 0; i < group->base.size; i++)
         mpibox_send(group->box, group->members[i].job_rank, head, body, bytes);
 }
 
 static void destroy(struct mpibox_group *group)
 {
-    struct mpibox_group **place = &group->box->groups;
-    while (*place != group)
-        place = &(*place)->next;
-    *place = group->next;
+    box_group_remove(&group->base);
     for (int i = 0; i < group->base.size; i++)
         message_queue_free(&group->members[i].parts);
     free(group->own_part);
@@ -41,7 +39,7 @@ static struct mpibox_member *sender_in(struct mpibox_group *group, int source,
         return NULL;
     struct mpibox_member *member = &group->members[index];
     bool fits = member->id ? member->id == head->group.id
-                           : head->kind == MESSAGE_JOIN && head->group.value == group->key;
+                           : head->kind == MESSAGE_JOIN && head->group.value == group->base.key;
     return fits ? member : NULL;
 }
 
@@ -51,7 +49,7 @@ static void accept_message(struct mpibox_group *group, struct mpibox_member *mem
     if (head->kind == MESSAGE_LEAVE) {
         member->left = true;
     } else if (head->kind == MESSAGE_PART) {
-        if (!group->left)
+        if (!group->base.left)
             message_enqueue(group->box, &member->parts, member->job_rank, head, body, bytes);
     } else {
         member->id = head->group.id;
@@ -74,12 +72,12 @@ static bool follows_early_join(const struct mpibox *box, int source, const struc
 void mpibox_group_deliver(struct mpibox *box, int source, const struct message *head,
                           const void *body, size_t bytes)
 {
-    for (struct mpibox_group *group = box->groups; group; group = group->next) {
+    FOR_EACH_GROUP (mpibox_group, group, &box->base) {
         struct mpibox_member *member = sender_in(group, source, head);
         if (!member)
             continue;
         accept_message(group, member, head, body, bytes);
-        if (group->freed)
+        if (group->base.freed)
             mpibox_group_free(group);
         return;
     }
@@ -114,18 +112,14 @@ int mpibox_group_open(struct mpibox *box, const struct group_spec *spec,
         free(parts);
         return fault_no_memory();
     }
-    group->base = (struct box_group){.box = &box->base, .rank = spec->rank, .size = spec->size};
+    box_group_init(&group->base, &box->base, spec);
     group->box = box;
-    group->key = spec->key;
     group->id = ++box->groups_opened;
     group->parts = parts;
     for (int i = 0; i < spec->size; i++)
-        group->members[i].job_rank = spec->members ? spec->members[i] : i;
-
-    struct mpibox_group **place = &box->groups;
-    while (*place)
-        place = &(*place)->next;
-    *opened = *place = group;
+        group->members[i].job_rank = box_group_job_rank(&group->base, i);
+    box_group_append(&group->base);
+    *opened = group;
 
     size_t bytes = 0;
     const void *body = is_job(group) ? mpibox_describe_host(&bytes) : NULL;
@@ -136,23 +130,21 @@ int mpibox_group_open(struct mpibox *box, const struct group_spec *spec,
 
 void mpibox_group_leave(struct mpibox_group *group)
 {
-    group->left = true;
+    group->base.left = true;
     tell_members(group, MESSAGE_LEAVE, NULL, 0);
 }
 
 void mpibox_group_free(struct mpibox_group *group)
 {
-    group->freed = true;
+    group->base.freed = true;
     if (group->joined == group->base.size)
         destroy(group);
 }
 
 void mpibox_groups_free(struct mpibox *box)
 {
-    for (struct mpibox_group *each = box->groups, *next; each; each = next) {
-        next = each->next;
+    FOR_EACH_GROUP (mpibox_group, each, &box->base)
         destroy(each);
-    }
     message_queue_free(&box->early_joins);
     message_queue_free(&box->neighbours);
 }
@@ -177,24 +169,25 @@ static bool has_entered(const struct mpibox_group *group, operation_kind kind, i
     return !gave_up && mpibox_group_has_heard(group, kind, member);
 }
 
-static int fail_for_absentees(const struct mpibox_group *group, operation_kind kind, int code)
+static int verdict_on_missing(const struct mpibox_group *group, operation_kind kind)
 {
-    uint64_t absent[MPIBOX_MASK_WORDS] = {0};
+    struct absentees absentees = {0};
     for (int i = 0; i < group->base.size; i++)
-        if (!has_entered(group, kind, i) && departure_of(group, i) == code)
-            mask_add(absent, group->members[i].job_rank);
-    return fault_gone(code, absent, PAPERS_MAX_NODES);
+        if (!has_entered(group, kind, i))
+            absentees_add(&absentees, group->members[i].job_rank, departure_of(group, i));
+    return absentees_verdict(&absentees);
 }
 
 /* 0 once every member has been heard. One that has gone fails only a step that it never entered. */
 int mpibox_group_await(const struct mpibox_group *group, operation_kind kind)
 {
     int status = 0;
-    for (int i = 0; i < group->base.size && status != PAPERS_EDEAD; i++) {
+    for (int i = 0; i < group->base.size; i++) {
         if (has_entered(group, kind, i))
             continue;
-        int departure = departure_of(group, i);
-        status = departure ? departure : status ? status : PAPERS_PENDING;
+        if (departure_of(group, i))
+            return verdict_on_missing(group, kind);
+        status = PAPERS_PENDING;
     }
-    return status < 0 ? fail_for_absentees(group, kind, status) : status;
+    return status;
 }

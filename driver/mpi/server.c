@@ -56,23 +56,24 @@ static void relay_signal(struct mpibox *box, int sender, const struct message *h
             mpibox_send(box, rank, signal, NULL, 0);
 }
 
-/* The dead outweigh those that left, who outweigh the slow. */
+/* Those that have gone are named in place of the slow. */
 static void check_flush(const struct mpibox *box, int asker, const struct message *head,
                         struct verdict *verdict)
 {
-    static const int departures[] = {PAPERS_EDEAD, PAPERS_ELEFT, 0};
     uint64_t count = head->request.operand;
     bool living_only = head->request.op;
-    for (size_t i = 0; i < sizeof departures / sizeof departures[0] && !verdict->status; i++) {
-        if (living_only && departures[i])
+    struct absentees absentees = {0};
+    for (int rank = 0; rank < box->size; rank++) {
+        const struct mpibox_peer *peer = &box->peers[rank];
+        if (rank == asker || peer->acknowledged >= count || (living_only && peer->departure))
             continue;
-        for (int rank = 0; rank < box->size; rank++) {
-            const struct mpibox_peer *peer = &box->peers[rank];
-            if (rank == asker || peer->acknowledged >= count || peer->departure != departures[i])
-                continue;
-            mask_add(verdict->nodes, rank);
-            verdict->status = peer->departure ? peer->departure : PAPERS_PENDING;
-        }
+        absentees_add(&absentees, rank, peer->departure);
+        mask_add(verdict->nodes, rank);
+        verdict->status = PAPERS_PENDING;
+    }
+    if (absentees.code) {
+        verdict->status = absentees.code;
+        memcpy(verdict->nodes, absentees.job_ranks, sizeof absentees.job_ranks);
     }
 }
 

@@ -87,7 +87,7 @@ OUT_OF_LINE int check_departures(struct shm_group *group, uint32_t departures)
         enum node_state state = member_state(group, i);
         any_gone |= state_is_gone(state);
         if (state_is_gone(state) && !exchange_has_heard(group, i))
-            absentees_add(&absentees, group->members[i].rank, state);
+            absentees_add(&absentees, group->members[i].rank, state_code(state));
     }
     if (!any_gone)
         group->departures = departures;

@@ -35,7 +35,7 @@ static int find_forming(const struct shm_group *group, int member)
 {
     struct node_record *node = &group->segment->nodes[group->members[member].rank];
     for (uint64_t rest = atomic_load(&node->forming); rest; rest &= rest - 1)
-        if (atomic_load(&node->slots[__builtin_ctzll(rest)].key) == group->key)
+        if (atomic_load(&node->slots[__builtin_ctzll(rest)].key) == group->base.key)
             return __builtin_ctzll(rest);
     return -1;
 }
@@ -66,7 +66,7 @@ static void refuse(struct shm_group *group, uint8_t status)
 {
     int me = group->base.rank;
     struct tombstone tombstone = {
-        .key = group->key, .failed_member = (uint16_t)me, .status = status};
+        .key = group->base.key, .failed_member = (uint16_t)me, .status = status};
     bool hopeless = false;
     group->refusal = refusal_of(status, me);
     for (int i = 0; i < group->base.size; i++) {
@@ -89,8 +89,8 @@ static void enter(struct shm_group *group)
     struct segment *segment = group->segment;
     const struct member *me = &group->members[group->base.rank];
     uint16_t failed_member;
-    unsigned status = tombstones_take(&segment->tombstones, group->key, (unsigned)group->base.rank,
-                                      &failed_member);
+    unsigned status = tombstones_take(&segment->tombstones, group->base.key,
+                                      (unsigned)group->base.rank, &failed_member);
 
     group->entered = true;
     if (status != MEMBER_ALIVE) {
@@ -134,7 +134,7 @@ static void read_outcome(struct shm_group *group)
     struct slot *own = slot_of(group, group->base.rank);
     uint64_t number = atomic_load(&own->group);
     group->refusal = atomic_load(&own->refusal);
-    if (number && (place_members(group, number) || group->left))
+    if (number && (place_members(group, number) || group->base.left))
         group->number = number;
 }
 
@@ -152,12 +152,12 @@ void forming_publish(struct shm_box *box, int64_t patience)
     uint32_t channels = 0;
     if (!lock_forming(box, patience))
         return;
-    for (struct shm_group *group = box->groups; group; group = group->next) {
+    FOR_EACH_GROUP (shm_group, group, &box->base) {
         if (is_decided(group))
             continue;
         if (!group->entered)
             enter(group);
-        if (group->left && !is_decided(group))
+        if (group->base.left && !is_decided(group))
             give_up(group);
         if (is_decided(group) || atomic_load(&slot_of(group, group->base.rank)->group))
             channels |= group->channel;
@@ -182,7 +182,7 @@ int forming_test(struct shm_group *group)
     struct absentees absentees = {0};
     for (int i = 0; i < group->base.size; i++)
         absentees_add(&absentees, group->members[i].rank,
-                      node_state(group->segment, group->members[i].rank));
+                      state_code(node_state(group->segment, group->members[i].rank)));
 
     pthread_mutex_lock(&group->box->lock);
     if (!group->entered)
@@ -197,6 +197,6 @@ int forming_test(struct shm_group *group)
     if (refusal >> 16 == MEMBER_NO_ROOM)
         return fault_no_slot(failed_rank);
     if (refusal)
-        absentees_add(&absentees, failed_rank, NODE_LEFT);
+        absentees_add(&absentees, failed_rank, PAPERS_ELEFT);
     return formed ? 0 : absentees_verdict(&absentees);
 }

@@ -188,7 +188,7 @@ int presence_test_start(struct shm_box *box)
     struct absentees absentees = {0};
     if (atomic_load(&segment->departures) > 0)
         for (int rank = 0; rank < box->size; rank++)
-            absentees_add(&absentees, rank, node_state(segment, rank));
+            absentees_add(&absentees, rank, state_code(node_state(segment, rank)));
 
     /* Read last: a node that went after the start had entered, and fails nothing here. */
     switch (atomic_load(&segment->phase)) {
@@ -217,19 +217,4 @@ void presence_leave(struct shm_box *box)
     if (locked && !segment_is_occupied(&box->file))
         segment_unlink(&box->file);
     segment_close(&box->file, segment);
-}
-
-void absentees_add(struct absentees *absentees, int rank, enum node_state state)
-{
-    if (state_is_gone(state))
-        mask_add(state == NODE_DEAD ? absentees->dead : absentees->left, rank);
-}
-
-int absentees_verdict(const struct absentees *absentees)
-{
-    if (mask_count(absentees->dead, SHM_MAX_NODES) > 0)
-        return fault_gone(PAPERS_EDEAD, absentees->dead, SHM_MAX_NODES);
-    if (mask_count(absentees->left, SHM_MAX_NODES) > 0)
-        return fault_gone(PAPERS_ELEFT, absentees->left, SHM_MAX_NODES);
-    return PAPERS_PENDING;
 }

@@ -131,7 +131,7 @@ static int shm_node_status(struct box *base, int job_rank)
     struct shm_box *box = (struct shm_box *)base;
     presence_check_liveness(box);
     enum node_state state = node_state(box->segment, job_rank);
-    return state == NODE_DEAD ? PAPERS_EDEAD : state == NODE_LEFT ? PAPERS_ELEFT : 0;
+    return state_code(state);
 }
 
 const struct driver shm_driver = {.name = "shm",

@@ -2,6 +2,7 @@
 #ifndef DRIVER_SHM_SHM_H
 #define DRIVER_SHM_SHM_H
 
+#include "driver/box_group.h"
 #include "driver/os/clock.h"
 #include "driver/os/pace.h"
 #include "engine/mask.h"
@@ -11,21 +12,20 @@
 #include <pthread.h>
 
 struct shm_box {
-    struct box base;
+    struct box base; /* lists the subgroups that are open or still hold a slot */
     struct segment *segment;
     struct segment_file file;
     int rank, size;
     struct pace pace;
 
-    pthread_mutex_t lock;     /* orders this node's threads when they open, signal or allocate */
-    struct shm_group *groups; /* subgroups that are open or still hold a slot, oldest first */
-    uint64_t reserved;        /* the slots whose bulk buffers have their memory, as bits */
-    uint64_t next_signal;     /* no earlier place in the ring is free */
-    uint64_t signal_room;     /* the places before this are known to be acknowledged by all */
+    pthread_mutex_t lock; /* orders this node's threads when they open, signal or allocate */
+    uint64_t reserved;    /* the slots whose bulk buffers have their memory, as bits */
+    uint64_t next_signal; /* no earlier place in the ring is free */
+    uint64_t signal_room; /* the places before this are known to be acknowledged by all */
 };
 
 struct member {
-    int rank;                  /* in the job */
+    int rank;                  /* in the job; base.members goes before the group does */
     int slot;                  /* -1 until it is found */
     struct mailbox *mailboxes; /* its two, by the step's parity */
 };
@@ -55,12 +55,9 @@ struct shm_group {
     alignas(8) unsigned char own_part[INLINE_BYTES];
 
     struct member *members;
-    uint64_t key;
     uint64_t number;  /* 0 until it has formed */
     uint32_t refusal; /* as in a slot */
     bool entered;     /* the others can see this node's opening */
-    bool left, freed;
-    struct shm_group *next;
 };
 
 /* A sleeping node is woken through the channels that it names. Groups share the remaining bits. */
@@ -85,13 +82,10 @@ void presence_leave(struct shm_box *box);
 void presence_check_liveness(struct shm_box *box);
 void presence_announce_departure(struct segment *segment);
 
-/* Collects the nodes that a wait is stuck on for good. The dead are named before those that left.
- */
-struct absentees {
-    uint64_t dead[PAPERS_MASK_WORDS(SHM_MAX_NODES)], left[PAPERS_MASK_WORDS(SHM_MAX_NODES)];
-};
-void absentees_add(struct absentees *absentees, int rank, enum node_state state);
-int absentees_verdict(const struct absentees *absentees); /* a fault, or PAPERS_PENDING */
+static inline int state_code(enum node_state state)
+{
+    return state == NODE_DEAD ? PAPERS_EDEAD : state == NODE_LEFT ? PAPERS_ELEFT : 0;
+}
 
 static inline bool state_is_gone(enum node_state state)
 {
@@ -131,11 +125,11 @@ void exchange_wake_if_last(struct shm_group *group);
 /* scalar.c */
 extern const struct fast_paths shm_fast_paths;
 
-/* cells.c */
+/* shm_cells.c */
 uint64_t shm_cell(struct segment *segment, const struct operation *operation);
 int shm_allocate_cells(struct shm_box *box, struct operation *operation);
 
-/* signals.c */
+/* shm_signals.c */
 int shm_signal_send(struct shm_box *box, struct operation *operation);
 int shm_signal_flush(struct shm_box *box, const struct operation *flush);
 void shm_signal_blame(struct shm_box *box, const struct operation *operation);

@@ -102,7 +102,7 @@ int shm_signal_flush(struct shm_box *box, const struct operation *flush)
         enum node_state state = node_state(box->segment, rank);
         bool excused = rank == box->rank || (flush->living_only && state_is_gone(state));
         if (!excused && acknowledged_by(box, rank) < flush->acknowledged) {
-            absentees_add(&absentees, rank, state);
+            absentees_add(&absentees, rank, state_code(state));
             awaited = true;
         }
     }

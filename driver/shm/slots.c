@@ -18,12 +18,13 @@ static void group_destroy(struct shm_group *group)
     free(group);
 }
 
-static struct shm_group *group_create(struct shm_box *box, int rank, int size)
+static struct shm_group *group_create(struct shm_box *box, const struct group_spec *spec)
 {
+    int size = spec->size;
     struct shm_group *group = calloc(1, sizeof *group);
     if (!group)
         return NULL;
-    group->base = (struct box_group){.box = &box->base, .rank = rank, .size = size};
+    box_group_init(&group->base, &box->base, spec);
     group->box = box;
     group->neighbours = size - 1;
     group->segment = box->segment;
@@ -35,6 +36,9 @@ static struct shm_group *group_create(struct shm_box *box, int rank, int size)
         group_destroy(group);
         return NULL;
     }
+    for (int i = 0; i < size; i++)
+        group->members[i] =
+            (struct member){.rank = box_group_job_rank(&group->base, i), .slot = -1};
     group->inline_parts[1] = group->inline_parts[0] + size;
     group->bulk_parts[0] = group->inline_parts[1] + size;
     group->bulk_parts[1] = group->bulk_parts[0] + size;
@@ -69,16 +73,15 @@ enum node_state member_state(const struct shm_group *group, int index)
 
 int slots_open_job(struct shm_box *box, struct shm_group **job)
 {
-    struct shm_group *group = group_create(box, box->rank, box->size);
+    struct shm_group *group =
+        group_create(box, &(struct group_spec){.rank = box->rank, .size = box->size});
     if (!group)
         return fault_no_memory();
     group->channel = CHANNEL_JOB;
     group->number = JOB_GROUP;
     group->bulk_bytes = bulk_bytes(0);
-    for (int rank = 0; rank < box->size; rank++) {
-        group->members[rank].rank = rank;
+    for (int rank = 0; rank < box->size; rank++)
         slots_place_member(group, rank, 0);
-    }
     *job = group;
     return 0;
 }
@@ -108,23 +111,21 @@ static bool is_finished(const struct shm_group *group)
     for (int i = 0; group->number && i < group->base.size; i++)
         if (group->members[i].slot >= 0 && !state_is_gone(member_state(group, i)))
             return false;
-    return group->freed && (group->number || group->refusal);
+    return group->base.freed && (group->number || group->refusal);
 }
 
 /* Returns the set of slots that are still taken. */
 static uint64_t reclaim_slots(struct shm_box *box)
 {
     uint64_t taken = 1;
-    for (struct shm_group **place = &box->groups; *place;) {
-        struct shm_group *group = *place;
+    FOR_EACH_GROUP (shm_group, group, &box->base) {
         if (is_finished(group)) {
-            *place = group->next;
+            box_group_remove(&group->base);
             group_destroy(group);
             continue;
         }
         if (group->members[group->base.rank].slot >= 0)
             mask_add(&taken, group->members[group->base.rank].slot);
-        place = &group->next;
     }
     return taken;
 }
@@ -147,7 +148,7 @@ static void take_slot(struct shm_group *group, int slot)
     struct slot *own = slot_of(group, group->base.rank);
     atomic_store(&own->group, 0);
     atomic_store(&own->refusal, 0);
-    atomic_store(&own->key, group->key);
+    atomic_store(&own->key, group->base.key);
     for (int parity = 0; parity < 2; parity++)
         atomic_store(&group->own[parity].header, 0);
 }
@@ -155,23 +156,17 @@ static void take_slot(struct shm_group *group, int slot)
 int slots_open(struct box *base, const struct group_spec *spec, struct box_group **opened)
 {
     struct shm_box *box = (struct shm_box *)base;
-    struct shm_group *group = group_create(box, spec->rank, spec->size);
+    struct shm_group *group = group_create(box, spec);
     if (!group)
         return fault_no_memory();
-    group->key = spec->key;
     group->channel = UINT32_C(1) << (CHANNELS_FIXED + spec->key % (32 - CHANNELS_FIXED));
     group->bulk_bytes = bulk_bytes(1);
-    for (int i = 0; i < spec->size; i++)
-        group->members[i] = (struct member){.rank = spec->members[i], .slot = -1};
 
     pthread_mutex_lock(&box->lock);
     uint64_t taken = reclaim_slots(box);
     if (taken != UINT64_MAX)
         take_slot(group, __builtin_ctzll(~taken));
-    struct shm_group **end = &box->groups;
-    while (*end)
-        end = &(*end)->next;
-    *end = group;
+    box_group_append(&group->base);
     forming_publish(box, 0);
     pthread_mutex_unlock(&box->lock);
     *opened = &group->base;
@@ -185,7 +180,7 @@ void slots_leave(struct box_group *base)
     if (atomic_load(&box->segment->phase) != JOB_RUNNING)
         return;
     pthread_mutex_lock(&box->lock);
-    group->left = true;
+    group->base.left = true;
     if (group->number)
         atomic_store(&slot_of(group, base->rank)->left, group->number);
     else
@@ -198,15 +193,13 @@ void slots_free(struct box_group *base)
 {
     struct shm_group *group = (struct shm_group *)base;
     pthread_mutex_lock(&group->box->lock);
-    group->freed = true;
+    group->base.freed = true;
     pthread_mutex_unlock(&group->box->lock);
 }
 
 void slots_free_all(struct shm_group *job)
 {
-    for (struct shm_group *each = job->box->groups, *next; each; each = next) {
-        next = each->next;
+    FOR_EACH_GROUP (shm_group, each, job->base.box)
         group_destroy(each);
-    }
     group_destroy(job);
 }

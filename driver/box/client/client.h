@@ -3,6 +3,7 @@
 #define DRIVER_BOX_CLIENT_CLIENT_H
 
 #include "client_api.h"
+#include "driver/box_group.h"
 #include "engine/fragments.h"
 #include "engine/state.h"
 
@@ -20,8 +21,6 @@ struct fallback {
 
 struct client_group {
     struct box_group base;
-    struct client_group *next;
-    const int *members; /* NULL for the job */
     uint16_t tag;
     uint8_t handle;
     bool ready, linear;
@@ -92,7 +91,7 @@ struct client {
     struct release_count audit;
     struct fault failure;
 
-    struct client_group job; /* the head of the list of groups */
+    struct client_group job; /* the others are on base.groups */
     struct client_group *by_handle[NO_HANDLE + 1];
     uint16_t last_tag;
     struct recent_calls recent;
@@ -117,7 +116,7 @@ static inline struct client *client_of(const struct client_group *group)
 
 static inline int client_job_rank(const struct client_group *group, int member)
 {
-    return group && group->members ? group->members[member] : member;
+    return group ? box_group_job_rank(&group->base, member) : member;
 }
 
 static inline void client_set_due(struct client_group *g, unsigned bytes)

@@ -172,13 +172,13 @@ static int flush_outcome(const struct client *c, const struct operation *flush)
     uint64_t target = flush->acknowledged;
     bool may_fail = c->gone > 0 && !flush->living_only;
 
-    for (unsigned status = MEMBER_DEAD; may_fail && status >= MEMBER_LEFT; status--) {
-        uint64_t deaf[PAPERS_MASK_WORDS(PAPERS_MAX_NODES)] = {0};
+    if (may_fail) {
+        struct absentees absentees = {0};
         for (int rank = 0; rank < c->job.base.size; rank++)
-            if (c->departure[rank].status == status && c->departure[rank].acknowledged < target)
-                mask_add(deaf, rank);
-        if (mask_count(deaf, c->job.base.size) > 0)
-            return fault_gone(member_status_code(status), deaf, c->job.base.size);
+            if (c->departure[rank].acknowledged < target)
+                absentees_add(&absentees, rank, member_status_code(c->departure[rank].status));
+        if (absentees.code)
+            return absentees_verdict(&absentees);
     }
     bool alone = c->gone == c->job.base.size - 1;
     return alone || c->others_acknowledged >= target ? 0 : PAPERS_PENDING;

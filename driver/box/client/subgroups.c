@@ -12,14 +12,12 @@ int client_group_open(struct box *box, const struct group_spec *spec, struct box
 
     if (!g)
         return fault_no_memory();
-    g->base = (struct box_group){.box = box, .rank = spec->rank, .size = spec->size};
-    g->members = spec->members;
+    box_group_init(&g->base, box, spec);
     g->handle = NO_HANDLE;
 
     client_lock(c);
     g->tag = ++c->last_tag;
-    g->next = c->job.next;
-    c->job.next = g;
+    box_group_append(&g->base);
     struct msg_open open = {
         MSG_OPEN, (uint16_t)c->job.base.rank, g->tag, (uint16_t)spec->size, (uint16_t)spec->rank,
         spec->key};
@@ -47,12 +45,7 @@ void client_leave(struct box_group *group)
     free(g->fallback);
     g->fallback = NULL;
     c->by_handle[g->handle] = NULL;
-    for (struct client_group **place = &c->job.next; *place; place = &(*place)->next) {
-        if (*place == g) {
-            *place = g->next;
-            break;
-        }
-    }
+    box_group_remove(group);
     send_close(c, g->handle);
     client_unlock(c);
 }
@@ -82,7 +75,8 @@ static void check_opening(struct client *c, const struct client_group *g)
     if (c->gone == 0 || g->ready || g->handle == NO_HANDLE || g->status != MEMBER_ALIVE)
         return;
     for (int member = 0; member < g->base.size; member++) {
-        struct msg_broken check = {MSG_CHECK, g->handle, c->departure[g->members[member]].status,
+        struct msg_broken check = {MSG_CHECK, g->handle,
+                                   c->departure[client_job_rank(g, member)].status,
                                    (uint16_t)member};
         if (check.status != MEMBER_ALIVE) {
             client_send(c, &check, sizeof check);
@@ -93,7 +87,7 @@ static void check_opening(struct client *c, const struct client_group *g)
 
 void client_check_openings(struct client *c)
 {
-    for (const struct client_group *g = c->job.next; g; g = g->next)
+    FOR_EACH_GROUP (client_group, g, &c->base)
         check_opening(c, g);
 }
 
@@ -108,14 +102,20 @@ static bool mark_broken(struct client_group *g, uint8_t status, uint16_t failed_
     return true;
 }
 
+static struct client_group *opening_tagged(struct client *c, uint16_t tag)
+{
+    FOR_EACH_GROUP (client_group, g, &c->base)
+        if (g->tag == tag && g->handle == NO_HANDLE)
+            return g;
+    return NULL;
+}
+
 bool client_on_opened(struct client *c, const void *message, size_t length)
 {
     const struct msg_opened *opened = message;
-    struct client_group *g = c->job.next;
+    struct client_group *g = opening_tagged(c, opened->tag);
 
     (void)length;
-    while (g && (g->tag != opened->tag || g->handle != NO_HANDLE))
-        g = g->next;
     if (!g) {
         send_close(c, opened->handle); /* it was given up meanwhile */
         return true;
