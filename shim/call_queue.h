@@ -149,8 +149,8 @@ INLINE void call_queue_skip(struct call_queue *queue, call_kind call, uint64_t l
 }
 
 /*
- * After skipping a Reduce or Gather. If another rank has posted its part all the same, the box
- * could take that for its part in a later call: it knows neither their roots, nor Reduce from
+ * After skipping a Reduce, Gather or scan. If another rank has posted its part all the same, the
+ * box could take that for its part in a later call: it knows neither their roots, nor Reduce from
  * Allreduce.
  */
 INLINE void call_queue_doubt(struct call_queue *queue)

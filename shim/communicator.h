@@ -94,7 +94,7 @@ INLINE outcome communicator_refuse(struct communicator *communicator, call_kind 
     if (!communicator->limits[call])
         return -(int)why;
     call_queue_skip(&communicator->queue, call, LENGTH_REFUSED, SKIPPED_VOID);
-    if (call == CALL_REDUCE || call == CALL_GATHER)
+    if (call_is_one_way(call) && !call_is_broadcast(call))
         call_queue_doubt(&communicator->queue);
     return -(int)why;
 }

@@ -1,6 +1,7 @@
 /* The store of a PMIx launcher, through the client library that MPI itself is about to use. */
 #include "discovery.h"
 #include "driver/os/elf_redirect.h"
+#include "driver/os/pmix_abi.h"
 #include "shim.h"
 
 #include <dlfcn.h>
@@ -9,34 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* PMIx's standard ABI. Its header may be absent, and binds names that only some versions have. */
-enum { PMIX_BOOL = 1, PMIX_GLOBAL = 3 };
-
-struct pmix_proc {
-    char nspace[256];
-    uint32_t rank;
-};
-
-struct pmix_value {
-    uint16_t type;
-    union {
-        bool flag;
-        uint64_t aligned;
-        void *widest[3];
-    } data;
-};
-
-struct pmix_info {
-    char key[512];
-    uint32_t flags;
-    struct pmix_value value;
-};
-
 static struct {
     int (*put)(uint8_t scope, const char *key, struct pmix_value *value);
     int (*commit)(void);
-    int (*get)(const struct pmix_proc *owner, const char *key, const struct pmix_info *info,
-               size_t count, struct pmix_value **value);
+    pmix_get *get;
 } pmix;
 
 static bool committed;

@@ -2,6 +2,7 @@
 #include "daemon.h"
 #include "driver/fault.h"
 #include "pmi_client.h"
+#include "pmix_abi.h"
 #include "process.h"
 
 #include <dlfcn.h>
@@ -12,27 +13,9 @@
 
 #define LIBRARY "libpmix.so.2"
 
-/* From the PMIx standard's ABI. */
-#define PMIX_RANK_WILDCARD (UINT32_MAX - 1)
-enum { PMIX_UINT32 = 14 };
-
-struct pmix_proc {
-    char namespace[256];
-    uint32_t rank;
-};
-
-struct pmix_value {
-    uint16_t type;
-    union {
-        uint32_t uint32;
-        uint64_t widest;
-    } data;
-};
-
 struct pmix {
     int (*init)(struct pmix_proc *self, void *info, size_t count);
-    int (*get)(const struct pmix_proc *of, const char *key, const void *info, size_t count,
-               struct pmix_value **value);
+    pmix_get *get;
     int (*finalize)(const void *info, size_t count);
 };
 
