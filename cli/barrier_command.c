@@ -73,11 +73,10 @@ static int meet(int argc, char **argv)
 
     /* One node is a job of its own, even inside another job, or beside another such node. */
     char name[32];
-    if (options.size == 1 && options.rank < 0) {
+    if (options.size == 1 && options.rank < 0 && value_box_is(options.box, "shm")) {
         snprintf(name, sizeof name, "alone-%d", getpid());
         options.rank = 0;
-        if (!options.job && value_box_is(options.box, "shm"))
-            options.job = name;
+        options.job = options.job ? options.job : name;
     }
 
     papers_t *job;

@@ -230,6 +230,10 @@ int launch(const struct launch *job)
     int refusal = inspect_check_job(box, job->name, job->nodes);
     if (refusal)
         usage_error("%s", papers_strerror(refusal));
+    /* Only a box that was asked for by name: a program need not use the default one. */
+    int absence = job->box && job->nodes > 1 ? inspect_find_box(box) : 0;
+    if (absence)
+        return complain("%s", papers_strerror(absence));
     if (value_box_is(box, "mpi"))
         return mpiexec_launch(job, box);
 

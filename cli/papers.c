@@ -40,6 +40,8 @@ static void report(enum manner manner, const char *format, va_list arguments)
     char message[1024], name[32], hint[64] = "",
                                   text[sizeof message + sizeof name + sizeof hint + 4];
     vsnprintf(message, sizeof message, format, arguments);
+    /* A file's name can hold an escape code too. */
+    text_make_printable(message);
     snprintf(name, sizeof name, "papers%s%s", current ? " " : "", current ? current->name : "");
     if (manner == USAGE)
         snprintf(hint, sizeof hint, "Try '%s --help'.\n", name);

@@ -24,6 +24,12 @@ void saves_add(struct saves *saves, const char *name)
     usage_error("--save needs a name that ends in .csv, .json or .svg, not \"%s\"", name);
 }
 
+bool holds_results(const char *name)
+{
+    return file_opens_with(name, figure_names[MEDIAN]) ||
+           file_opens_with(name, "\"" RESULTS_FORMAT "\"");
+}
+
 int saves_check(const struct saves *saves, const char *profile, const char *input)
 {
     const char *outputs[SAVES_MAX + 1];
@@ -45,8 +51,7 @@ int saves_check(const struct saves *saves, const char *profile, const char *inpu
         if (!replacement_check(name))
             return complain("cannot write %s: %m", name);
     }
-    if (profile && (file_opens_with(profile, figure_names[MEDIAN]) ||
-                    file_opens_with(profile, "\"" RESULTS_FORMAT "\"")))
+    if (profile && holds_results(profile))
         return complain("%s holds results, which a profile would overwrite: --from reads them",
                         profile);
     return 0;

@@ -25,4 +25,7 @@ int saves_write(const struct saves *saves, const struct results *set);
 void save_to_stream(FILE *out, enum report_format format, const struct results *set,
                     bool with_phases);
 
+/* Whether the file starts as results do, in CSV or JSON. */
+bool holds_results(const char *name);
+
 #endif

@@ -69,6 +69,8 @@ static int check(const char *name)
 {
     static struct profile profile;
     char problem[PROFILE_PROBLEM_MAX];
+    if (holds_results(name))
+        return complain("%s holds results, not a profile: --from reads them", name);
     if (!profile_load(&profile, name, problem))
         return complain("%s", problem);
     crossover_write_rules(stdout, &profile);

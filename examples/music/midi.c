@@ -85,7 +85,7 @@ static const uint8_t *take(reader_t *reader, bytes_t *track, size_t size)
 {
     if (size > left(track)) {
         reader->ran_out = true;
-        damaged(reader, "is truncated in the middle of an event");
+        damaged(reader, "is truncated in the middle of an event, or damaged before it");
         return NULL;
     }
     track->at += size;

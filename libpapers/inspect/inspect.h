@@ -36,6 +36,9 @@ int inspect_check_box(const char *box);
 /* Fails if every node of such a job on this host would refuse its settings. */
 int inspect_check_job(const char *box, const char *name, int nodes);
 
+/* Fails if a box on a cable is not within this host's reach. It touches no line and no device. */
+int inspect_find_box(const char *box);
+
 /* False if nothing gives a rank or a size, which makes a job of one node. */
 bool inspect_job_is_given(const papers_options_t *options);
 

@@ -1,6 +1,7 @@
 /* What a launcher asks and provides around a job's nodes. */
 #include "driver/box/link/link.h"
 #include "driver/box/ports/gpio/gpio.h"
+#include "driver/box/ports/usb/boxes.h"
 #include "driver/mpi/flavour.h"
 #include "driver/shm/layout.h"
 #include "emu_settings.h"
@@ -66,6 +67,19 @@ int inspect_check_job(const char *box, const char *name, int nodes)
     if (status == 0 && nodes > SHM_MAX_NODES && value_box_is(box, "shm"))
         return fault_set(PAPERS_ELIMIT, "shm takes at most %d nodes, not %d", SHM_MAX_NODES, nodes);
     return status;
+}
+
+int inspect_find_box(const char *box)
+{
+    const struct carrier *carrier = value_box_is(box, "gpio")  ? &gpio_carrier
+                                    : value_box_is(box, "usb") ? &usb_carrier
+                                    : value_box_is(box, "hid") ? &hid_carrier
+                                                               : NULL;
+    const struct driver *driver;
+    const char *arguments;
+    char name[INSPECT_NAME_MAX];
+    int status = driver_find(box, &driver, &arguments);
+    return status || !carrier ? status : carrier->identify(arguments, name, sizeof name);
 }
 
 bool inspect_job_is_given(const papers_options_t *options)

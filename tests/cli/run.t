@@ -10,7 +10,7 @@ all_gone() {
     while read -r process; do [[ ! -e /proc/$process/cwd ]] || return 1; done <"$1"
 }
 
-expect "nodes get their ranks, size and box" 0 '^0/3/usb 1/3/usb 2/3/usb$' \
+expect "nodes get their ranks, size and box" 0 '^0/3/emu 1/3/emu 2/3/emu$' \
     sorted papers run --box USB -n 3 sh -c 'echo $PAPERS_RANK/$PAPERS_SIZE/$PAPERS_BOX'
 expect "the program's own options are left alone" 0 '^<-n><--help><a b>$' \
     papers run -n 1 printf '<%s>' -n --help 'a b'

@@ -58,6 +58,8 @@ expect "a list may end with a comma" 0 '^barrier,' papers bench --csv -n 1, --op
 expect "a program in this folder" 127 'put \./ before' papers run -n 2 Makefile
 expect "a command in quotes" 127 'sh -c' papers run -n 2 'echo hello'
 expect "a variable before the program" 127 'put env before' papers mpi A=1 true
+expect "results are no profile" 1 'not a profile' papers tune --check tests/compat/results.csv
+expect "a file's name cannot steer the terminal" 1 'read \?\[2J' papers trace $'\e[2J'
 expect "- is the standard input" 0 '^barrier,' papers bench --csv --from - <tests/compat/results.csv
 mkdir "$scratch/switch"
 for word in Off 0 yes; do
@@ -72,6 +74,7 @@ once() {
 }
 once 'no box called' papers run -n 3 --box ethernet "$BUILD/tests/shm_node"
 once 'did you mean emu:usb' papers run -n 3 --box emu:ubs "$BUILD/tests/shm_node"
+once 'USB\|libusb' papers run -n 3 --box usb:absent "$BUILD/tests/shm_node"
 once 'no setting' papers run -n 3 --box gpio:speed=1 "$BUILD/tests/shm_node"
 once PAPERS_PACE env PAPERS_PACE=fast papers run -n 3 --box emu "$BUILD/tests/shm_node"
 once 'COST must be one of' env PAPERS_EMU_COST=pi6 papers run -n 3 --box emu "$BUILD/tests/shm_node"
