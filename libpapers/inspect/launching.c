@@ -79,7 +79,10 @@ int inspect_find_box(const char *box)
     const char *arguments;
     char name[INSPECT_NAME_MAX];
     int status = driver_find(box, &driver, &arguments);
-    return status || !carrier ? status : carrier->identify(arguments, name, sizeof name);
+    if (status == 0 && carrier)
+        status = carrier->identify(arguments, name, sizeof name);
+    /* Where there is a choice of boxes or lines, each node may make its own. */
+    return status == PAPERS_EBOX || status == PAPERS_ENOTSUP ? status : 0;
 }
 
 bool inspect_job_is_given(const papers_options_t *options)

@@ -11,7 +11,7 @@ all_gone() {
 }
 
 expect "nodes get their ranks, size and box" 0 '^0/3/emu 1/3/emu 2/3/emu$' \
-    sorted papers run --box USB -n 3 sh -c 'echo $PAPERS_RANK/$PAPERS_SIZE/$PAPERS_BOX'
+    sorted papers run --box EMU -n 3 sh -c 'echo $PAPERS_RANK/$PAPERS_SIZE/$PAPERS_BOX'
 expect "the program's own options are left alone" 0 '^<-n><--help><a b>$' \
     papers run -n 1 printf '<%s>' -n --help 'a b'
 expect "only rank 0 reads the input" 0 '^0:hello 1:$' \
