@@ -400,10 +400,15 @@ static int wait_and_release(papers_request_t **request, int64_t timeout)
     struct job *job = (*request)->group->job;
     if (job->recorder)
         tracing_note_wait(*request);
-    int status = request_wait(*request, timeout);
-    if (is_pending(*request))
-        return status;
-    if (job_has_handlers(job))
+    bool waits = is_pending(*request);
+    if (waits) {
+        int status = request_wait(*request, timeout);
+        if (is_pending(*request))
+            return status;
+    } else {
+        requests_advance(job);
+    }
+    if (!waits || job_has_handlers(job))
         signals_serve(job);
     return release(request);
 }
