@@ -1,7 +1,9 @@
 /* Keeps MPI's own traffic moving while the program's collectives pass it by. */
 #include "progress_thread.h"
 
-#define LIVELY_SECONDS 1e-3
+#include "driver/os/clock.h"
+
+#define LIVELY_INTERVAL MILLISECOND
 
 THREAD_LOCAL unsigned progress_ticks;
 
@@ -22,9 +24,9 @@ int progress_while_waiting(void *context)
      * A wait naps for longer as it ages, which would hold up whoever needs this rank's MPI. A sign
      * of life now and then keeps it young. An emulator, though, has more need of the core.
      */
-    static THREAD_LOCAL double last_sign;
-    double now = PMPI_Wtime();
-    if (now - last_sign < LIVELY_SECONDS || papers_is_emulated(shim.job))
+    static THREAD_LOCAL int64_t last_sign;
+    int64_t now = clock_now(); /* MPI_Wtime would raise the caller's FE_INEXACT */
+    if (now - last_sign < LIVELY_INTERVAL || papers_is_emulated(shim.job))
         return 0;
     last_sign = now;
     return 1;

@@ -13,6 +13,7 @@ cases 2 ahead ahead_too_far
 all_offloaded Bcast
 PAPERS_TIMEOUT=2 run launch 3 papers mpi "$BUILD/tests/shim_cases-$mpi" root_never_comes
 check "probes do not put off PAPERS_TIMEOUT" failed_with 'rank 0: timed out .*rank 1'
+PAPERS_MPI_STATS=0 cases 2 float_flags
 devices
 with_gpu libamdhip64.so.6
 counts MPI_Allreduce 0 4 gpu=4

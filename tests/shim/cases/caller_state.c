@@ -46,6 +46,15 @@ void case_rounding(void)
     require_sums(0x1.8p-1022, -0x1p-1022, 0x1p-1023);
 }
 
+/* Without statistics, whose seconds are inexact. */
+void case_float_flags(void)
+{
+    nap(0.02 * world_rank);
+    feclearexcept(FE_ALL_EXCEPT);
+    MPI_Barrier(MPI_COMM_WORLD);
+    REQUIRE(!fetestexcept(FE_ALL_EXCEPT));
+}
+
 static int *page;
 
 /* The page opens only to MPI. To anyone else the fault comes again, and kills. */

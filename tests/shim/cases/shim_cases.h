@@ -83,6 +83,7 @@ void checked_call(enum kind kind, int count, int root, int serial, MPI_Comm comm
     X(calls_differ)                                                                                \
     X(roomy_root)                                                                                  \
     X(rounding)                                                                                    \
+    X(float_flags)                                                                                 \
     X(device_memory)                                                                               \
     X(window_counter)                                                                              \
     X(window_operators)                                                                            \
