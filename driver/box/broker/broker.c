@@ -35,7 +35,7 @@ struct broker {
     uint8_t switch_kept[SLOTS]; /* by each revoked rank */
     uint32_t slots, ended, spinners;
     int64_t last_beat, last_traffic;
-    bool just_moved;
+    bool just_moved, asleep;
 
     /* What was last seen of the rank with the lock, and of the one that watches the wires. */
     int holder;
@@ -345,7 +345,6 @@ static void service(struct broker *b)
     struct cable *cable = &b->cable;
     bool beat_due = is_beat_due(b);
     bool has_work = beat_due || b->ended || cable->state.switched;
-    bool asleep = beat_due && look_at_ranks(b);
 
     relieve_watcher(b);
     /* The lock is unfair, and ranks that poll would keep it until the box gave this host up. */
@@ -356,11 +355,14 @@ static void service(struct broker *b)
     while (b->ended)
         free_slot(b, __builtin_ctz(b->ended));
     if (beat_due && b->slots) {
-        cable_beat(cable, asleep);
+        cable_beat(cable, b->asleep);
         b->last_beat = clock_now();
     }
     pump(b);
     lock_release(cable);
+    /* Reading /proc is slow on a crowded host, so it must not delay the heartbeat. */
+    if (beat_due)
+        b->asleep = look_at_ranks(b);
 }
 
 /* True if a socket or the cable has something to say within `limit`. */

@@ -151,7 +151,8 @@ static void sleep_on_lock(const struct cable *cable, int64_t limit)
     struct cable_segment *s = cable->segment;
     unsigned lock = atomic_load(&s->lock);
 
-    if (!is_available(cable, lock) && atomic_compare_exchange_strong(&s->lock, &lock, lock | CONTENDED))
+    if (!is_available(cable, lock) &&
+        atomic_compare_exchange_strong(&s->lock, &lock, lock | CONTENDED))
         futex_wait(&s->lock, lock | CONTENDED, limit);
 }
 
