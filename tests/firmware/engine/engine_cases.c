@@ -382,38 +382,6 @@ static void test_unread_results(int size, int absent, const char *where)
     check(script_succeeds(script), "results that a node %s has yet to read never evict it", where);
 }
 
-/* Nodes beneath a box two levels down have entered exchanges, and then that box reads nothing. */
-static void test_slow_box(void)
-{
-    enum { NODES = 40, TEAMS = 3, SIZE = 7 };
-    struct step step = {ALLTOALL, PAPERS_I64, PAPERS_SUM, 6, 1};
-    struct team *teams[TEAMS];
-
-    begin(NODES);
-    for (int i = 0; i < TEAMS; i++) {
-        int members[SIZE] = {i};
-        for (int member = 1; member < SIZE; member++)
-            members[member] = NODES - member;
-        script_all(script, teams[i] = script_team(script, members, SIZE, 1), DO_OPEN);
-    }
-    for (int i = 0; i < TEAMS; i++) {
-        script_call(script, teams[i], 0, step);
-        script_run(script);
-    }
-
-    struct board *slow = cluster->cables[0].board->parent;
-    slow->plugged = false; /* neither end is told */
-    for (int i = 0; i < TEAMS; i++) {
-        for (int member = 1; member < SIZE; member++)
-            script_call(script, teams[i], member, step);
-        script_run(script);
-    }
-    slow->plugged = true;
-    script_step(script, script->job, sum);
-    check(slow->parent->parent && script_succeeds(script),
-          "tables that a box has yet to read never evict it");
-}
-
 /* These are a little too large for a group's own table. */
 static void test_large_tables(void)
 {
@@ -502,7 +470,6 @@ int main(void)
     test_large_tables();
     test_unread_results(4, 0, "on the root");
     test_unread_results(6, 0, "on a child box");
-    test_slow_box();
     test_no_table(7, (struct step){ALLTOALL, PAPERS_I64, PAPERS_SUM, 9, 1}, "an all-to-all");
     test_no_table(34, (struct step){ALLTOALL, PAPERS_I64, PAPERS_SUM, 1, 2}, "an all-to-all");
     test_no_table(40, (struct step){MATCH, PAPERS_F64, PAPERS_SUM, 8, 3}, "a match");

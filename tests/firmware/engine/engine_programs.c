@@ -263,6 +263,41 @@ static bool holds(bool (*property)(struct script *), int seeds)
     return held;
 }
 
+/* Nodes beneath a box two levels down have entered exchanges, and then that box reads nothing. */
+static void test_slow_box(void)
+{
+    enum { NODES = 40, GROUPS = 3, SIZE = 7 };
+    struct step step = {ALLTOALL, PAPERS_I64, PAPERS_SUM, 6, 1};
+    struct team *teams[GROUPS];
+    struct cluster *cluster = cluster_new(NODES, true, 1);
+    struct script *script = script_new(cluster, NODES, false);
+
+    for (int i = 0; i < GROUPS; i++) {
+        int members[SIZE] = {i};
+        for (int member = 1; member < SIZE; member++)
+            members[member] = NODES - member;
+        script_all(script, teams[i] = script_team(script, members, SIZE, 1), DO_OPEN);
+    }
+    for (int i = 0; i < GROUPS; i++) {
+        script_call(script, teams[i], 0, step);
+        script_run(script);
+    }
+
+    struct board *slow = cluster->cables[0].board->parent;
+    slow->plugged = false; /* neither end is told */
+    for (int i = 0; i < GROUPS; i++) {
+        for (int member = 1; member < SIZE; member++)
+            script_call(script, teams[i], member, step);
+        script_run(script);
+    }
+    slow->plugged = true;
+    script_step(script, script->job, (struct step){.function = BARRIER});
+    check(slow->parent->parent && script_succeeds(script),
+          "tables that a box has yet to read never evict it");
+    script_free(script);
+    cluster_free(cluster);
+}
+
 int main(int argc, char **argv)
 {
     int seeds = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 44;
@@ -275,5 +310,6 @@ int main(int argc, char **argv)
     check(holds(signals_have_one_order, seeds), "signals reach all in one order");
     check(holds(damage_never_hangs, 2 * seeds),
           "after a pulled cable or a reset, no call hangs or lies, and the next job works");
+    test_slow_box();
     return done_testing();
 }
