@@ -30,7 +30,7 @@ def read_rules() -> dict[str, list[str]]:
 def included_by(file: str) -> Iterator[str]:
     """The project's files that it names, found as the compiler finds them."""
     for header, module in INCLUDE.findall(Path(file).read_text()):
-        for folder in (Path(file).parent, "include", "firmware", "."):
+        for folder in (str(Path(file).parent), "include", "firmware", "."):
             path = os.path.normpath(Path(folder, header or module))
             if Path(path).is_file():
                 yield path
