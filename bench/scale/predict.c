@@ -2,7 +2,7 @@
  * Usage: predict CHAIN.vcd FAN.vcd LATE.vcd WRITE_NS READ_NS CABLE_NS [NODES | LAYOUT]
  *
  * Prints a tree's nodes, boxes and levels, then the nanoseconds of a barrier, a sum, a Fetch&Add
- * and an uncombined one. Without a tree it prints the costs. docs/scale.md has the method.
+ * and an uncombined one. Without a tree it prints the costs. docs/performance.md has the method.
  */
 #include "timed.h"
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # papers-music on shm, without real time: the built-in piece, users' files, and bad input.
-samples=$(realpath -m "${MIDI_SAMPLES:-../shared/midi}")
+samples=${MIDI_SAMPLES:+$(realpath -m "$MIDI_SAMPLES")}
 # shellcheck source=tests/examples/music/common.sh
 . tests/examples/music/common.sh
 
