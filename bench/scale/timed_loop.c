@@ -41,7 +41,9 @@ int main(int argc, char **argv)
     struct rig rig;
 
     rig_open(&rig);
-    long barrier = time_loop(&rig, rig_barrier, 0);
+    /* Scattered too: nodes that start together may poll in step, which the model does not assume.
+     */
+    long barrier = time_loop(&rig, rig_barrier, start_delay_ns(0, rig.rank));
     long sum = time_loop(&rig, rig_sum, 0);
     long fetch_add = 0;
     for (int start = 0; start < STARTS; start++)
