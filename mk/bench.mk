@@ -69,7 +69,8 @@ $(B)/scale/timed_loop: $(call objects,bench/scale/timed_loop.c) $(call test_obje
 
 needs-scale: $(COMMAND) emulator $(B)/scale/predict $(B)/scale/timed_loop
 
-bench-scale: needs-scale ## predict latency for 4 to 4,096 nodes
+bench-scale: firmware ## predict latency for 4 to 4,096 nodes
+	$(MAKE) needs-scale
 	BUILD=$(BUILD) bench/scale/run
 
 shim-defaults: ## measure the shim's built-in limits again (PROFILES=... picks some)

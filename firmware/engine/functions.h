@@ -31,7 +31,7 @@ enum result_shape {
     RESULT_MASK, /* a set of members */
 };
 
-/* How a tree of boxes computes it. A table suits any fold; the others are quicker. */
+/* How a tree of boxes computes it. FUNCTION_FITS says which rows each way can take. */
 enum tree_method {
     METHOD_FOLD,   /* each box folds its branches' parts, and all get one result */
     METHOD_SCAN,   /* folded on the way up; prefixes come down */
@@ -64,6 +64,25 @@ enum { OP_UNUSED = 0, OP_GIVEN = OP_COUNT };
     X(MATCH,    15,    match,    VECTOR, NONE,   MASK,   TABLE,  OP_UNUSED,  fold_match) \
     X(SCATTER,  16,    scatter,  EACH,   ROOT,   VECTOR, SPREAD, OP_UNUSED,  fold_pick)
 /* clang-format on */
+
+/*
+ * A box runs any fold on a table of one part from each member. Its other ways have a fold built in,
+ * so a row that asked for another would be right on "shm" alone.
+ */
+#define FOLD_IS(fold, name) (__builtin_strcmp(#fold, #name) == 0)
+#define FUNCTION_FITS(KIND, number, name, part, peer, result, method, op, fold)                    \
+    _Static_assert(                                                                                \
+        PEER_##peer == PEER_ROOT ? METHOD_##method == METHOD_SPREAD &&                             \
+                                       (FOLD_IS(fold, fold_bcast) || FOLD_IS(fold, fold_pick))     \
+        : PEER_##peer == PEER_SOURCE                                                               \
+            ? PART_##part == PART_VECTOR && METHOD_##method == METHOD_TABLE &&                     \
+                  FOLD_IS(fold, fold_pick)                                                         \
+        : PART_##part == PART_EACH ? METHOD_##method == METHOD_TABLE && FOLD_IS(fold, fold_gather) \
+        : METHOD_##method == METHOD_FOLD ? PART_##part == PART_NONE || FOLD_IS(fold, fold_reduce)  \
+        : METHOD_##method == METHOD_SCAN ? FOLD_IS(fold, fold_scan) || FOLD_IS(fold, fold_exscan)  \
+                                         : METHOD_##method == METHOD_TABLE,                        \
+        "a box has no way to compute " #name);
+EACH_FUNCTION(FUNCTION_FITS) /* NOLINT(misc-redundant-expression): a row is all constants */
 
 #define FUNCTION_NUMBER(KIND, number, ...) AGGREGATE_##KIND = (number),
 typedef enum { EACH_FUNCTION(FUNCTION_NUMBER) AGGREGATE_KINDS } aggregate_kind;

@@ -12,7 +12,7 @@ from pathlib import Path
 
 INCLUDE = re.compile(r"""^\s*#\s*include\s*["<]([^">]+)|\bfrom '(\.[^']+)'""", re.MULTILINE)
 ROW = re.compile(r"^\| `([\w/]+/)` \|[^|]*\|([^|]*)\|$", re.MULTILINE)
-SOURCES = (".c", ".h", ".cpp", ".hpp", ".ts", ".py")
+SOURCES = (".c", ".h", ".cpp", ".hpp", ".S", ".ts", ".py")
 
 # Files of one name that play the same part in sibling folders.
 SIBLINGS = [{"driver/shm/exchange.c", "driver/mpi/exchange.c"}]
@@ -31,7 +31,7 @@ def included_by(file: str) -> Iterator[str]:
     """The project's files that it names, found as the compiler finds them."""
     for header, module in INCLUDE.findall(Path(file).read_text()):
         for folder in (str(Path(file).parent), "include", "firmware", "."):
-            path = os.path.normpath(Path(folder, header or module))
+            path = os.path.normpath(Path(folder, header or re.sub(r"\.js$", ".ts", module)))
             if Path(path).is_file():
                 yield path
                 break

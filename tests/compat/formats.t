@@ -27,4 +27,10 @@ sed $'s/"core"/"jos\xe9"/' results.json >"$scratch/latin.json"
 expect "results that are not UTF-8 open" 0 '"jos\?"' papers bench --from "$scratch/latin.json" --json
 sed $'s/"shm"/"shm\xc3"/' trace.json >"$scratch/latin.json"
 expect "so does such a trace" 0 '^10 calls by 2 ranks on shm\?,' papers trace "$scratch/latin.json"
+
+# Only users' scripts read an emulator's report.
+names() { sed '/^format=/!s/=.*//' "$@"; }
+PAPERS_EMU_REPORT=$scratch/report papers run --box emu -n 2 "$BUILD/examples/hello" >/dev/null
+has_every_name() { ! names emulator-report.txt | grep -qvxFf <(names "$scratch/report"); }
+check "an emulator's report keeps its format and every figure's name" eventually has_every_name
 done_testing

@@ -11,6 +11,9 @@ for box in shm emu; do
     expect "it runs on today's library, on $box" 0 "^built for 0.1.0, runs on ${today#papers }$" \
         papers run --box $box -n 3 "$scratch/old"
 done
+check "a C++ program builds against them" "${CXX:-c++}" -std=c++11 -I$old -o "$scratch/old-cxx" \
+    tests/libpapers/models/shared_cxx.cpp -L"$BUILD/lib" -Wl,-rpath,"$BUILD/lib" -lpapers
+expect "which runs too" 0 '^rank 2 passed$' papers run -n 3 "$scratch/old-cxx"
 
 # Linking again would hide a symbol that had moved to another version, or a new soname.
 declared() {

@@ -27,7 +27,7 @@ static void meter(struct pin_wires *w, enum wire_activity activity)
     m->since_ns = now;
 }
 
-static void pause_wires(struct link_wires *wires, uint32_t gap_ns)
+static void pause_pins(struct link_wires *wires, uint32_t gap_ns)
 {
     struct pin_wires *w = (struct pin_wires *)wires;
 
@@ -35,20 +35,20 @@ static void pause_wires(struct link_wires *wires, uint32_t gap_ns)
         keep(w, w->pins->ops->pause(w->pins, gap_ns));
 }
 
-static void write_wires(struct link_wires *wires, const uint8_t *out, unsigned count,
-                        uint32_t gap_ns)
+static void write_pins(struct link_wires *wires, const uint8_t *out, unsigned count,
+                       uint32_t gap_ns)
 {
     struct pin_wires *w = (struct pin_wires *)wires;
 
     meter(w, WIRES_SENDING);
     for (unsigned i = 0; i < count && !w->error; i++) {
         keep(w, w->pins->ops->write(w->pins, out[i]));
-        pause_wires(wires, gap_ns);
+        pause_pins(wires, gap_ns);
     }
 }
 
-static void exchange_wires(struct link_wires *wires, const uint8_t *out, uint8_t *in,
-                           unsigned count, uint32_t gap_ns)
+static void exchange_pins(struct link_wires *wires, const uint8_t *out, uint8_t *in, unsigned count,
+                          uint32_t gap_ns)
 {
     struct pin_wires *w = (struct pin_wires *)wires;
 
@@ -61,7 +61,7 @@ static void exchange_wires(struct link_wires *wires, const uint8_t *out, uint8_t
 
 void pin_wires_init(struct pin_wires *w, struct papers_pins *pins)
 {
-    *w = (struct pin_wires){.wires = {write_wires, exchange_wires, pause_wires}, .pins = pins};
+    *w = (struct pin_wires){.wires = {write_pins, exchange_pins, pause_pins}, .pins = pins};
 }
 
 unsigned pin_wires_read(struct pin_wires *w)
