@@ -53,7 +53,7 @@ for box in usb hid; do
     check "$box: an open one passes" ended_with 0 'no error in 4 round trips'
 done
 
-expect 'the list has the box on USB' 0 "^usb:$(serial 0): firmware [0-9.]+, protocol 2; no job" papers list
+expect 'the list has the box on USB' 0 "^usb:$(serial 0): firmware [0-9.]+, protocol 3; no job" papers list
 expect 'and finds this host over the link' 0 'port 0 +this host' papers list --box gpio
 
 job=watched
