@@ -55,6 +55,13 @@ fuzz() {
         "$BUILD/tests/$2" -seed=1 -runs=$runs -artifact_prefix="$BUILD/tests/" "${@:4}"
 }
 
+# with_open_stdin COMMAND...: for Hydra on several hosts. It forwards the end of its input, and dies
+# of SIGPIPE if rank 0's host has already finished.
+with_open_stdin() {
+    [[ -p $scratch/stdin ]] || mkfifo "$scratch/stdin"
+    "$@" <>"$scratch/stdin"
+}
+
 # eventually COMMAND...: retries for up to 20 s.
 eventually() {
     local deadline=$((SECONDS + 20))

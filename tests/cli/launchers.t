@@ -9,7 +9,7 @@ run timeout 60 mpiexec.mpich -pmi-port -n 3 "$node"
 check "Hydra with -pmi-port" met 3
 run timeout 60 mpiexec.mpich -pmi-port -n 2 "$node" : -np 1 sh -c "'$node'; true" -n 7
 check "and with several programs" met 3
-apart=(timeout 60 mpiexec.mpich -pmi-port -launcher fork -hosts "$hosts")
+apart=(with_open_stdin timeout 60 mpiexec.mpich -pmi-port -launcher fork -hosts "$hosts")
 expect "on several hosts, the size comes from its server" 0 '' "${apart[@]}" -n 3 sh -c \
     'papers barrier --rank 7 2>&1 | grep -q "outside a job of size 3"'
 expect "or the cause is named" 1 'set PMI_ID to .*several hosts.*set PAPERS_SIZE' \

@@ -16,7 +16,7 @@ check "even if its forked child lives on" failed_by_itself
 run job "$mpich_hosts" 2 env -u MPI_LOCALNRANKS "$node" vanish
 check "and the other hosts find out for themselves" failed_by_itself
 expect "those hosts are separate: shm refuses them" 2 'several hosts' \
-    job "$mpich_hosts" 3 env PAPERS_BOX=shm "$node"
+    with_open_stdin job "$mpich_hosts" 3 env PAPERS_BOX=shm "$node"
 expect "Open MPI's launcher picks its plug-in" 0 '^3 nodes$' job "$openmpi" 3 "$node"
 expect "a lone program is a job of one" 0 '^1 nodes$' env PAPERS_BOX=mpi "$node"
 expect "papers run starts mpiexec" 0 '^2 nodes$' papers run --box mpi -n 2 "$node"

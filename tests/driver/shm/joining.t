@@ -56,7 +56,7 @@ check "a Slurm batch script is no job step" met 1
 expect "several hosts under srun are refused" 1 'several hosts' \
     "${step[@]}" SLURM_STEP_NUM_NODES=2 SLURM_PROCID=0 "$node"
 expect "several hosts under MPICH are refused" 1 'several hosts' \
-    timeout 60 mpiexec.mpich -launcher fork -hosts 127.0.0.1,127.0.0.2 -n 2 "$node"
+    with_open_stdin timeout 60 mpiexec.mpich -launcher fork -hosts 127.0.0.1,127.0.0.2 -n 2 "$node"
 expect "several hosts under Open MPI are refused" 1 'several hosts' env OMPI_COMM_WORLD_RANK=0 \
     OMPI_COMM_WORLD_SIZE=4 OMPI_COMM_WORLD_LOCAL_SIZE=2 PAPERS_TIMEOUT=30 "$node"
 
