@@ -11,7 +11,7 @@
 #define ENGINE_RANKS 256
 #endif
 
-#define ENGINE_MESSAGE_MAX 60 /* as a port carries it */
+#define ENGINE_MESSAGE_MAX 58 /* as a port carries it */
 #define ENGINE_STATUS_MAX 160
 
 enum {

@@ -1,204 +1,84 @@
 /*
- * The link's wires and frames, as both ends see them. docs/link.md explains them.
+ * What goes over a link, either way, and over USB. docs/link.md explains it.
  *
- * A message is held as the engine holds it: a length byte, then that many bytes.
+ *     count   control   message   0, if the message's length is odd   CRC, high byte first
+ *
+ * `count` is how many bytes follow it. Its top bit is 0, and it is never 0: that is how the box's
+ * state machines tell a frame from a token, whose first bit is 1, and from a read.
  */
-#ifndef LINK_FRAME_H
-#define LINK_FRAME_H
-
-#include <stdbool.h>
-#include <stdint.h>
+#ifndef ENGINE_LINK_FRAME_H
+#define ENGINE_LINK_FRAME_H
 
 #include "engine/protocol.h"
+#include "port.h"
 
-#define LINK_VERSION 2
-
-/* The three wires that go up to the box, and the three that come down. */
-enum { LINK_DATA = 1, LINK_STROBE = 2, LINK_ARRIVE = 4 };
-enum { LINK_REPLY = 1, LINK_ATTN = 2, LINK_RELEASE = 4 };
-
-/* What REPLY and ATTN show between transfers, unless they show the barrier. */
-enum { LINK_BUSY = LINK_ATTN, LINK_OFFER = LINK_ATTN | LINK_REPLY };
+#define LINK_VERSION 3
 
 enum {
-    LINK_FRAME_MAX = ENGINE_MESSAGE_MAX + 4,
-    LINK_WINDOW = 3, /* messages that the box may send before one is acknowledged */
-    LINK_SLOTS = 4,
-    LINK_SLOT_BYTES = 64,
+    FRAME_HEAD = 2,
+    FRAME_MIN = FRAME_HEAD + 2,
+    FRAME_MAX = FRAME_MIN + ENGINE_MESSAGE_MAX,
+
+    /* The least clock periods: the box samples at 200 MHz, and its answer has to come back. */
+    LINK_UP_PERIOD_NS = 32,
+    LINK_DOWN_PERIOD_NS = 48,
+    LINK_PERIOD_MAX_NS = 40000,
 };
 
-/*
- * An upward header: a 0 bit, a five-bit code, and the messages that the node has finished with,
- * modulo 4. POLL and SYNC do not count as messages. A CRC ends each frame, low byte first, except
- * that a message of one byte has link_vote_check() in its place.
- */
-enum link_code {
-    /* A break reads as code 19 or 0, which are never valid, or ends as a spoilt POLL. */
-    LINK_UP_LONG = 1, /* then a length, 1 to 60, and the message */
-    LINK_UP_POLL = 3,
-    LINK_UP_SYNC = 4, /* then a struct link_sync */
-    LINK_UP_PARKED = 5,
-    /* From here on the code stands for a message's first byte and length: see link_forms. */
-    LINK_UP_SHORT = 8,
-    LINK_UP_VOTE = LINK_UP_SHORT, /* four: any and all, false and true */
-    LINK_UP_BARRIER = 12,
-    LINK_UP_AGAIN,
-    LINK_UP_AGAIN_WORD,
-    LINK_UP_AGAIN_PAIR,
-    LINK_UP_GROUP_BARRIER,
-    LINK_UP_RECALL,    /* two, and the third is LINK_UP_RECALL_LAST */
-    LINK_UP_PICK = 20, /* four */
-    LINK_UP_CELL = 24,
-    LINK_UP_RECALL_LAST,
-    LINK_UP_RECALL_WORD, /* three */
-    LINK_UP_RECALL_PAIR = LINK_UP_RECALL_WORD + PROTOCOL_RECALLS,
-    LINK_UP_CODES = 32,
-};
-
-struct link_form {
-    uint8_t size;  /* of the frame; 0 if the code is not valid */
-    uint8_t first; /* of the message */
-};
-
-extern const struct link_form link_forms[LINK_UP_CODES];
-
-/*
- * Downward headers. The first five are whole frames with no CRC, so they were picked such that no
- * fault on one wire, and no slip of the clock, turns any header into one of them. Where there are
- * two, they tell the parity of the messages that the box has accepted.
- *
- * FALSE and TRUE are those messages, and ACK accepts the one in flight; they are sent only when
- * nothing before them is in doubt. A node takes FALSE or TRUE as spoilt if RELEASE changed between
- * the offer and the last symbol. WORD and PAIR are a RESULT: 4 or 8 bytes and a CRC follow.
- */
+/* The control byte. The numbers count messages, and only their low three bits are sent. */
 enum {
-    LINK_DOWN_FALSE_EVEN = 0xec,
-    LINK_DOWN_FALSE_ODD = 0xd9,
-    LINK_DOWN_TRUE_EVEN = 0x4d,
-    LINK_DOWN_TRUE_ODD = 0x83,
-    LINK_DOWN_ACK = 0x90,
-    LINK_DOWN_WORD_EVEN = 0x72,
-    LINK_DOWN_WORD_ODD = 0x8e,
-    LINK_DOWN_PAIR_EVEN = 0x1e,
-    LINK_DOWN_PAIR_ODD = 0x6b,
-    LINK_DOWN_LONG = 0xb7,
-    LINK_DOWN_LOST = 0x00,
+    FRAME_NUMBER = 0x07,      /* of this message; in an empty frame, of the oldest unacknowledged */
+    FRAME_ACK_SHIFT = 3,      /* the number of the message that the sender expects next */
+    FRAME_RETRY = 0x40,       /* "send again whatever I have not acknowledged, and answer" */
+    FRAME_ODD_SHIFT = 7,      /* the message is one byte shorter than the count suggests */
+    LINK_WINDOW = 4,          /* messages that may be unacknowledged */
+    LINK_NOTICE_SEED = 0x1d0f /* of a notice's CRC; any other starts from its frame's full number */
 };
 
-/* The second byte of LINK_DOWN_LONG. The message and a CRC follow; length 0 answers a POLL. */
-enum { LINK_LONG_LENGTH = 0x3f, LINK_LONG_ODD = 0x40, LINK_LONG_PHASE = 0x80 };
-
-/* The sizes of frames for a message of one byte, of one and a word, and of one and two words. */
-enum { LINK_VOTE_SIZE = 2, LINK_WORD_SIZE = 7, LINK_PAIR_SIZE = 11 };
-
-/* The body of a SYNC and of its answer. Its layout is the same in every version. */
-struct PACKED link_sync {
-    uint8_t version;
-    uint8_t what;     /* an intent going up, a verdict coming down */
-    uint8_t received; /* messages so far, modulo 256 */
-    uint32_t session;
+/*
+ * A message of one of these types is a notice: it is for the link itself, has no number, needs no
+ * session, and may be lost or repeated.
+ */
+enum link_notice {
+    NOTICE_OPEN = 0xf8, /* a struct notice_open, which comes back with the box's version */
+    NOTICE_CLOSE,       /* up, with the nonce; down, bare: the port has no session */
+    NOTICE_BEAT,        /* up: whether the host's ranks are asleep */
+    NOTICE_STATUS,      /* up: a piece's index; down: the same, and that piece of the record */
+    NOTICE_TIME,
 };
 
-enum link_intent { LINK_OPEN, LINK_RESUME, LINK_CLOSE, LINK_TEST };
-enum link_verdict { LINK_WELCOME, LINK_STRANGER, LINK_OTHER_VERSION };
+enum { STATUS_PIECE = ENGINE_MESSAGE_MAX - 2 };
 
-/*
- * The wire test: what the box shows for each state of the upward wires. Each stuck wire, swap or
- * short changes this table in its own way, even with one fault in each direction.
- */
-extern const uint8_t link_test_pattern[8];
+/* Its first two bytes are the same in every version. The rest of the frame tests the clock rate. */
+struct PACKED notice_open {
+    uint8_t type, version;
+    uint32_t nonce; /* the first numbers: up in the high half, and down in the low */
+    uint8_t bare;   /* the job's barriers go unchecked */
+};
 
-/*
- * CRC-16/X-25. A frame's sequence number is not sent: it is XORed into the CRC's first value, so a
- * frame out of order fails the check. SYNC has a number that no other frame can have.
- */
-enum { LINK_SYNC_SEQUENCE = 0x5a00 };
-
-#define LINK_CRC_FOLD(i) (((i) ^ (i) << 4) & 0xff)
-#define LINK_CRC_ENTRY(i) (LINK_CRC_FOLD(i) << 8 ^ LINK_CRC_FOLD(i) << 3 ^ LINK_CRC_FOLD(i) >> 4)
-
-extern const uint16_t link_crc_table[256];
-
-/* For the few calls whose cycles count, where the arguments are constants. */
-#define LINK_UNROLLED static inline __attribute__((always_inline))
-
-LINK_UNROLLED unsigned link_crc_byte(unsigned crc, unsigned byte)
+static inline unsigned frame_size(unsigned message_length)
 {
-    return crc >> 8 ^ link_crc_table[(uint8_t)(crc ^ byte)];
-}
-
-unsigned link_crc(unsigned sequence, const uint8_t *bytes, unsigned count);
-
-/* The same for a header and then `count` words, low byte first. */
-LINK_UNROLLED unsigned link_crc_words(unsigned sequence, unsigned header, const uint32_t *words,
-                                      unsigned count)
-{
-    unsigned crc = link_crc_byte(0xffff ^ sequence, header);
-
-    for (unsigned i = 0; i < count; i++) {
-        crc ^= words[i];
-        crc = link_crc_byte(link_crc_byte(link_crc_byte(link_crc_byte(crc, 0), 0), 0), 0);
-    }
-    return crc ^ 0xffff;
-}
-
-/* Appends the CRC to `count` bytes, and gives the frame's size. */
-static inline unsigned link_seal(unsigned sequence, uint8_t *frame, unsigned count)
-{
-    unsigned crc = link_crc(sequence, frame, count);
-
-    frame[count] = (uint8_t)crc;
-    frame[count + 1] = (uint8_t)(crc >> 8);
-    return count + 2;
-}
-
-static inline bool link_intact(unsigned sequence, const uint8_t *frame, unsigned size)
-{
-    return link_crc(sequence, frame, size - 2) ==
-           (frame[size - 2] | (unsigned)frame[size - 1] << 8);
-}
-
-/* The second byte of a one-byte message's frame. No single fault maps one such frame to another. */
-static inline uint8_t link_vote_check(unsigned sequence, unsigned header)
-{
-    return (uint8_t)(link_crc_table[(header | (sequence & 1)) ^ 0xff] >> 8);
-}
-
-static inline uint8_t link_up_header(unsigned code, unsigned acknowledged)
-{
-    return (uint8_t)(code << 1 | acknowledged << 6);
-}
-
-static inline unsigned link_up_code(unsigned header)
-{
-    return header >> 1 & 31;
+    return FRAME_MIN + message_length + (message_length & 1);
 }
 
 /*
- * How many bytes the upward frame needs, given the `have` (at least 1) that have come. A frame that
- * cannot be valid needs no more than it has.
+ * The job's barrier goes as a token in place of its first frame: a 1, then 16 bits that only the
+ * two ends can foresee, or none if it is bare. Its release comes as a change of RELEASE, and 16
+ * more bits to read. `counts` is how many messages have gone each way, laid out as the nonce.
  */
-static inline unsigned link_up_size(const uint8_t *frame, unsigned have)
-{
-    unsigned code = link_up_code(frame[0]);
+enum { ARRIVAL_BYTES = 3, BARE_ARRIVAL_BYTES = 1, RELEASE_BYTES = 2, TOKEN_BITS = 16 };
 
-    if (code != LINK_UP_LONG)
-        return link_forms[code].size;
-    return have < 2 || frame[1] - 1U >= ENGINE_MESSAGE_MAX ? 2 : frame[1] + 4U;
+static inline uint32_t arrival_token(uint32_t counts)
+{
+    return counts * 0x9e3779b1U >> TOKEN_BITS;
 }
 
-/* Frames a message for the box, or PARKED for an empty one. Gives the size. */
-unsigned link_up_encode(uint8_t *frame, const uint8_t *message, unsigned sequence,
-                        unsigned acknowledged);
-
-/* As link_up_size(), for a downward frame. */
-unsigned link_down_size(const uint8_t *frame, unsigned have);
-
-/* Messages are short and unaligned, where a call to memcpy costs more than it saves. */
-static inline void link_copy(uint8_t *to, const uint8_t *from, unsigned count)
+static inline uint32_t release_token(uint32_t counts)
 {
-    for (int i = (int)count - 1; i >= 0; i--)
-        to[i] = from[i];
+    return counts * 0x9e3779b1U & 0xffff;
 }
+
+/* CRC-16/CCITT, polynomial 0x1021. It is 0 over a whole frame. The box's DMA computes the same. */
+unsigned link_crc(unsigned seed, const uint8_t *bytes, unsigned count);
 
 #endif
