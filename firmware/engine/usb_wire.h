@@ -1,16 +1,14 @@
 /*
- * How messages travel over USB, for both ends. docs/firmware.md has the interfaces.
+ * How frames travel over USB, for both ends. docs/firmware.md has the interfaces.
  *
- * A transfer is one packet. A bulk packet is always short, so none needs a zero-length packet
- * after it; an HID report is its ID and the same packet, padded with zeros.
- *
- * The host sends OPEN with a fresh nonce, and discards all that it receives until the box echoes
- * that nonce. After 250 ms of silence it asks again, with a new one. The echo holds the box's
- * version and the opening's tag, which is 0 if the versions differ. The host sends CLOSE when it is
- * done; the box sends it when it ends an opening, or gets data with any other tag.
+ * A transfer is one packet, which holds whole frames of link/frame.h, ended by a 0 or by its end.
+ * A bulk packet is always short, so none needs a zero-length packet after it; an HID report is its
+ * ID and the same packet, padded with zeros. The version is the high byte of bcdDevice.
  */
 #ifndef PAPERS_USB_WIRE_H
 #define PAPERS_USB_WIRE_H
+
+#include <stdint.h>
 
 /* 1209:0001 is reserved for private testing, so hosts match on the product string too. */
 #ifndef PAPERS_USB_VID
@@ -22,7 +20,7 @@
 #define PAPERS_USB_PRODUCT "PAPERS box"
 
 enum {
-    PAPERS_USB_VERSION = 1,
+    PAPERS_USB_VERSION = 2,
     PAPERS_USB_TRANSFER_MAX = 64,
     PAPERS_USB_PACKET_MAX = 63,
 
@@ -45,29 +43,15 @@ enum {
 };
 
 /*
- * A data packet is: the opening's tag, a sequence number, then messages, each after its length;
- * a length of 0 ends them. Each side numbers its packets from 0, modulo 256. USB itself retries,
- * so a gap means that something was lost for good, and ends the opening.
- *
- * A packet with no tag is about the opening itself: 0, its kind, then the fields below.
+ * A host of version 1 starts with 0, 1, 0, its version and a nonce. It names both versions to its
+ * user if that comes back with the box's.
  */
-enum {
-    PAPERS_USB_NO_TAG = 0,
-    PAPERS_USB_HEADER_SIZE = 2,
-};
+enum { PAPERS_USB_GREETING_SIZE = 12, PAPERS_USB_GREETING_VERSION = 3 };
 
-enum {
-    PAPERS_USB_OPEN = 1,  /* either way: tag (none from the host, or on refusal), version, nonce */
-    PAPERS_USB_CLOSE = 2, /* either way: tag */
-};
-
-enum {
-    PAPERS_USB_AT_TAG = 2,
-    PAPERS_USB_CLOSE_SIZE = 3,
-    PAPERS_USB_AT_VERSION = 3,
-    PAPERS_USB_AT_NONCE = 4,
-    PAPERS_USB_NONCE_SIZE = 8,
-    PAPERS_USB_OPEN_SIZE = PAPERS_USB_AT_NONCE + PAPERS_USB_NONCE_SIZE,
-};
+/* The size of the frame at `at` in a packet of `end` bytes, or 0 if no whole one is there. */
+static inline unsigned usb_frame_size(const uint8_t *packet, unsigned at, unsigned end)
+{
+    return at < end && packet[at] != 0 && packet[at] < end - at ? 1U + packet[at] : 0;
+}
 
 #endif

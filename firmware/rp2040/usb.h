@@ -1,6 +1,6 @@
 /*
  * The box's USB port, in four parts: usb_descriptors.c says what the device is, usb_class.c moves
- * packets, usb_frame.c says when one may go, and usb_port.c turns them into the engine's messages.
+ * packets, usb_frame.c says when one may go, and usb_port.c joins them to the link's responder.
  */
 #ifndef PAPERS_USB_H
 #define PAPERS_USB_H
@@ -40,7 +40,7 @@ void usb_port_receive(enum usb_pipe pipe, const uint8_t *packet, unsigned length
 /* Writes the pipe's next packet, and returns its length: 0 if there is nothing to say. */
 unsigned usb_port_next_packet(enum usb_pipe pipe, uint8_t *packet);
 
-/* Whether it has the opening, or something left to say. */
+/* Whether it has the session, or something left to say. */
 bool usb_port_in_use(enum usb_pipe pipe);
 
 /* The host has reset the bus, or is gone. */

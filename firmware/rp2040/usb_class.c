@@ -119,10 +119,6 @@ void __wrap_dcd_event_handler(const dcd_event_t *event, bool in_isr)
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl*) */
 
-static void on_init(void)
-{
-}
-
 static void on_reset(uint8_t controller)
 {
     (void)controller;
@@ -228,12 +224,11 @@ static bool on_hid_request(uint8_t stage, const tusb_control_request_t *request)
 
 /*
  * Clearing a halt restarts the data toggle, which the buffer already handed to the controller
- * would contradict. Stalling first takes that buffer back.
+ * would contradict. Stalling first takes that buffer back, and the link repeats what it held.
  */
 static void restart_endpoint(uint8_t address)
 {
     struct pipe *pipe = &pipes[pipe_of(address)];
-    bool was_sending = tu_edpt_dir(address) == TUSB_DIR_IN && !pipe->can_send;
 
     usbd_edpt_stall(CONTROLLER, address);
     usbd_edpt_clear_stall(CONTROLLER, address);
@@ -241,8 +236,6 @@ static void restart_endpoint(uint8_t address)
         listen(pipe);
     else
         pipe->can_send = true;
-    if (was_sending)
-        usb_port_drop();
 }
 
 static bool on_control(uint8_t controller, uint8_t stage, const tusb_control_request_t *request)
@@ -264,7 +257,7 @@ static bool on_control(uint8_t controller, uint8_t stage, const tusb_control_req
 const usbd_class_driver_t *usbd_app_driver_get_cb(uint8_t *driver_count)
 {
     static const usbd_class_driver_t driver = {
-        .init = on_init,
+        .init = usb_port_drop,
         .reset = on_reset,
         .open = on_open,
         .control_xfer_cb = on_control,
@@ -276,9 +269,7 @@ const usbd_class_driver_t *usbd_app_driver_get_cb(uint8_t *driver_count)
 
 void tud_event_hook_cb(uint8_t rhport, uint32_t eventid, bool in_isr)
 {
-    (void)rhport;
-    (void)eventid;
-    (void)in_isr;
+    (void)rhport, (void)eventid, (void)in_isr;
     task_due = true;
     board_attention = true;
 }

@@ -68,67 +68,32 @@ static const uint8_t configuration[CONFIGURATION_LENGTH] = {
 #define PROPERTY_NAME u"DeviceInterfaceGUIDs"
 #define PROPERTY_VALUE u"{6f1d3c52-8b0a-4e77-9a41-5c2e7d90b3a6}\0"
 
-enum { WINDOWS_8_1 = 0x06030000, REG_MULTI_SZ = 7 };
-
-struct TU_ATTR_PACKED microsoft_header {
-    uint16_t length;
-    uint16_t type;
-};
-
-struct TU_ATTR_PACKED microsoft_subset {
-    struct microsoft_header header;
-    uint8_t index;
-    uint8_t reserved;
-    uint16_t total_length;
-};
-
-struct TU_ATTR_PACKED microsoft_compatible_id {
-    struct microsoft_header header;
-    char id[16];
-};
-
-struct TU_ATTR_PACKED microsoft_property {
-    struct microsoft_header header;
-    uint16_t type;
-    uint16_t name_length;
-    uint16_t name[sizeof PROPERTY_NAME / 2];
-    uint16_t value_length;
-    uint16_t value[sizeof PROPERTY_VALUE / 2];
-};
-
 enum {
-    SET_HEADER_LENGTH = 10,
-    FUNCTION_LENGTH = sizeof(struct microsoft_subset) + sizeof(struct microsoft_compatible_id) +
-                      sizeof(struct microsoft_property),
-    SUBSET_LENGTH = sizeof(struct microsoft_subset) + FUNCTION_LENGTH,
-    SET_LENGTH = SET_HEADER_LENGTH + SUBSET_LENGTH,
+    WINDOWS_8_1 = 0x06030000,
+    REG_MULTI_SZ = 7,
+    PROPERTY_LENGTH = 10 + sizeof PROPERTY_NAME + sizeof PROPERTY_VALUE,
+    FUNCTION_LENGTH = 8 + 20 + PROPERTY_LENGTH,
+    SET_LENGTH = 10 + 8 + FUNCTION_LENGTH,
 };
 
-static const struct TU_ATTR_PACKED {
-    struct microsoft_header header;
-    uint32_t windows_version;
-    uint16_t total_length;
-    struct microsoft_subset configuration;
-    struct microsoft_subset function;
-    struct microsoft_compatible_id compatible;
-    struct microsoft_property property;
+/* Each part starts with its length and its type. */
+static const struct {
+    uint16_t set[5], configuration[4], function[4], compatible[2];
+    char compatible_id[16];
+    uint16_t property[4], name[sizeof PROPERTY_NAME / 2];
+    uint16_t value_length, value[sizeof PROPERTY_VALUE / 2];
 } microsoft = {
-    .header = {SET_HEADER_LENGTH, MS_OS_20_SET_HEADER_DESCRIPTOR},
-    .windows_version = WINDOWS_8_1,
-    .total_length = SET_LENGTH,
-    .configuration = {.header = {sizeof microsoft.configuration,
-                                 MS_OS_20_SUBSET_HEADER_CONFIGURATION},
-                      .total_length = SUBSET_LENGTH},
-    .function = {.header = {sizeof microsoft.function, MS_OS_20_SUBSET_HEADER_FUNCTION},
-                 .index = PAPERS_USB_BULK_INTERFACE,
-                 .total_length = FUNCTION_LENGTH},
-    .compatible = {{sizeof microsoft.compatible, MS_OS_20_FEATURE_COMPATBLE_ID}, "WINUSB"},
-    .property = {.header = {sizeof microsoft.property, MS_OS_20_FEATURE_REG_PROPERTY},
-                 .type = REG_MULTI_SZ,
-                 .name_length = sizeof PROPERTY_NAME,
-                 .name = PROPERTY_NAME,
-                 .value_length = sizeof PROPERTY_VALUE,
-                 .value = PROPERTY_VALUE},
+    .set = {10, MS_OS_20_SET_HEADER_DESCRIPTOR, WINDOWS_8_1 & 0xffff, WINDOWS_8_1 >> 16,
+            SET_LENGTH},
+    .configuration = {8, MS_OS_20_SUBSET_HEADER_CONFIGURATION, 0, 8 + FUNCTION_LENGTH},
+    .function = {8, MS_OS_20_SUBSET_HEADER_FUNCTION, PAPERS_USB_BULK_INTERFACE, FUNCTION_LENGTH},
+    .compatible = {20, MS_OS_20_FEATURE_COMPATBLE_ID},
+    .compatible_id = "WINUSB",
+    .property = {PROPERTY_LENGTH, MS_OS_20_FEATURE_REG_PROPERTY, REG_MULTI_SZ,
+                 sizeof PROPERTY_NAME},
+    .name = PROPERTY_NAME,
+    .value_length = sizeof PROPERTY_VALUE,
+    .value = PROPERTY_VALUE,
 };
 
 _Static_assert(sizeof microsoft == SET_LENGTH, "the descriptor set must have no padding");

@@ -1,161 +1,102 @@
-#include <stdbool.h>
+/* The link's responder on USB. One session stands for the engine's port, over either pipe. */
 #include <string.h>
 
+#include "engine/link/responder.h"
 #include "usb.h"
 
-_Static_assert(PAPERS_USB_HEADER_SIZE + 1 + ENGINE_MESSAGE_MAX <= PAPERS_USB_PACKET_MAX,
-               "the longest message must fit one packet");
-_Static_assert(2 + ENGINE_STATUS_MAX <= PAPERS_USB_STATUS_SIZE, "the status must fit its request");
-
-/* An untagged packet that waits to be sent. */
-struct notice {
-    uint8_t length;
-    uint8_t bytes[PAPERS_USB_OPEN_SIZE];
-};
-
 static struct engine *box;
-static struct notice notices[USB_PIPES];
-static uint8_t last_tag;
+static struct link_responder responder = {.port = ENGINE_USB_PORT};
+static enum usb_pipe owner;
 
-/* The one opening that the engine's USB port stands for. */
-static struct {
-    uint8_t tag;
-    enum usb_pipe pipe;
-    uint8_t received;
-    uint8_t sent;
-} opening;
+/* A packet that tells a host that it has no session. */
+static struct frame refusal[USB_PIPES];
+static uint8_t refusal_length[USB_PIPES];
 
 void usb_port_init(struct engine *engine)
 {
     box = engine;
 }
 
-static void tell_closed(enum usb_pipe pipe, uint8_t tag)
+static void refuse(enum usb_pipe pipe)
 {
-    /* A waiting answer to an opening matters more, and tells an earlier opener as much. */
-    if (notices[pipe].length == 0)
-        notices[pipe] =
-            (struct notice){PAPERS_USB_CLOSE_SIZE, {PAPERS_USB_NO_TAG, PAPERS_USB_CLOSE, tag}};
-}
-
-static void close_opening(void)
-{
-    if (opening.tag != PAPERS_USB_NO_TAG)
-        engine_port_down(box, ENGINE_USB_PORT);
-    opening.tag = PAPERS_USB_NO_TAG;
+    frame_set_length(&refusal[pipe], 1);
+    refusal[pipe].message[0] = NOTICE_CLOSE;
+    frame_seal(&refusal[pipe], LINK_NOTICE_SEED);
+    refusal_length[pipe] = (uint8_t)frame_size(&refusal[pipe]);
 }
 
 void usb_port_drop(void)
 {
-    if (opening.tag != PAPERS_USB_NO_TAG)
-        tell_closed(opening.pipe, opening.tag);
-    close_opening();
-}
-
-static void accept_opening(enum usb_pipe pipe, const uint8_t *request)
-{
-    struct notice answer = {.length = PAPERS_USB_OPEN_SIZE};
-
-    memcpy(answer.bytes, request, PAPERS_USB_OPEN_SIZE);
-    answer.bytes[PAPERS_USB_AT_TAG] = PAPERS_USB_NO_TAG;
-    answer.bytes[PAPERS_USB_AT_VERSION] = PAPERS_USB_VERSION;
-    if (request[PAPERS_USB_AT_VERSION] == PAPERS_USB_VERSION) {
-        usb_port_drop();
-        last_tag = last_tag == UINT8_MAX ? 1 : last_tag + 1;
-        opening.tag = last_tag;
-        opening.pipe = pipe;
-        opening.received = 0;
-        opening.sent = 0;
-        answer.bytes[PAPERS_USB_AT_TAG] = opening.tag;
-        engine_port_up(box, ENGINE_USB_PORT);
-    }
-    notices[pipe] = answer;
-}
-
-static bool is_open(enum usb_pipe pipe, uint8_t tag)
-{
-    return tag != PAPERS_USB_NO_TAG && tag == opening.tag && pipe == opening.pipe;
+    if (responder.open)
+        refuse(owner);
+    link_responder_close(&responder, box);
 }
 
 bool usb_port_in_use(enum usb_pipe pipe)
 {
-    return is_open(pipe, opening.tag) || notices[pipe].length != 0;
+    return refusal_length[pipe] != 0 || (pipe == owner && (responder.open || responder.has_notice));
 }
 
-static void count_fault(void)
+static void take(enum usb_pipe pipe, const struct frame *frame)
 {
-    engine_counters(box, ENGINE_USB_PORT)->faults++;
-}
+    unsigned seed = link_window_seed(&responder.window, frame);
+    bool sound = frame_count_is_valid(frame->count) && !link_crc(seed, frame, frame_size(frame));
 
-static void receive_untagged(enum usb_pipe pipe, const uint8_t *packet, unsigned length)
-{
-    if (packet[1] == PAPERS_USB_OPEN && length >= PAPERS_USB_OPEN_SIZE)
-        accept_opening(pipe, packet);
-    else if (packet[1] != PAPERS_USB_CLOSE || length < PAPERS_USB_CLOSE_SIZE)
-        count_fault();
-    else if (is_open(pipe, packet[PAPERS_USB_AT_TAG]))
-        close_opening();
-}
-
-static bool deliver_messages(const uint8_t *at, const uint8_t *end)
-{
-    for (; at < end && *at != 0; at += 1 + *at) {
-        if (*at > ENGINE_MESSAGE_MAX || *at >= end - at)
-            return false;
-        engine_receive(box, ENGINE_USB_PORT, at + 1, *at);
+    if (sound && frame_is_notice(frame) && frame->message[0] == NOTICE_OPEN) {
+        if (pipe != owner)
+            usb_port_drop();
+        owner = pipe;
+        refusal_length[pipe] = 0;
     }
-    return true;
+    if (pipe != owner)
+        refuse(pipe);
+    else if (sound)
+        link_responder_take(&responder, box, frame);
+    else
+        link_responder_reject(&responder);
 }
 
 void usb_port_receive(enum usb_pipe pipe, const uint8_t *packet, unsigned length)
 {
-    if (length < PAPERS_USB_HEADER_SIZE)
-        return;
-    if (packet[0] == PAPERS_USB_NO_TAG) {
-        receive_untagged(pipe, packet, length);
-    } else if (!is_open(pipe, packet[0])) {
-        tell_closed(pipe, packet[0]);
-    } else if (packet[1] != opening.received++ ||
-               !deliver_messages(packet + PAPERS_USB_HEADER_SIZE, packet + length)) {
-        count_fault();
-        usb_port_drop();
-    }
-}
+    struct frame frame;
 
-static bool engine_has_message(void)
-{
-    return engine_pending(box) & (1U << ENGINE_USB_PORT);
+    if (length >= PAPERS_USB_GREETING_SIZE && packet[0] == 0 && packet[1] == 1) {
+        uint8_t *echo = memcpy(&refusal[pipe], packet, PAPERS_USB_GREETING_SIZE);
+        echo[PAPERS_USB_GREETING_VERSION] = PAPERS_USB_VERSION;
+        refusal_length[pipe] = PAPERS_USB_GREETING_SIZE;
+    }
+    for (unsigned at = 0, size; (size = usb_frame_size(packet, at, length)) != 0; at += size)
+        take(pipe, memcpy(&frame, packet + at, size));
 }
 
 unsigned usb_port_next_packet(enum usb_pipe pipe, uint8_t *packet)
 {
-    unsigned length = notices[pipe].length;
+    unsigned length = refusal_length[pipe], seed;
 
     if (length != 0) {
-        memcpy(packet, notices[pipe].bytes, length);
-        notices[pipe].length = 0;
+        refusal_length[pipe] = 0;
+        memcpy(packet, &refusal[pipe], length);
         return length;
     }
-    if (!engine_has_message() || !is_open(pipe, opening.tag))
-        return 0;
-
-    packet[length++] = opening.tag;
-    packet[length++] = opening.sent++;
-    do {
-        const uint8_t *message = engine_peek(box, ENGINE_USB_PORT);
-        unsigned size = 1U + message[0];
-
-        if (length + size > PAPERS_USB_PACKET_MAX)
+    while (pipe == owner && link_responder_has_frame(&responder, box)) {
+        struct frame *frame = link_responder_next(&responder, box, &seed);
+        /* Only a numbered frame can follow another, so it is easy to take back. */
+        if (length + frame_size(frame) > PAPERS_USB_PACKET_MAX) {
+            responder.window.next--;
             break;
-        memcpy(packet + length, message, size);
-        length += size;
-        engine_pop(box, ENGINE_USB_PORT);
-    } while (engine_has_message());
+        }
+        frame_seal(frame, seed);
+        memcpy(packet + length, frame, frame_size(frame));
+        length += frame_size(frame);
+        if (frame_is_notice(frame))
+            break;
+    }
     return length;
 }
 
 void usb_port_status(uint8_t *reply)
 {
+    _Static_assert(2 + ENGINE_STATUS_MAX <= PAPERS_USB_STATUS_SIZE, "the status must fit");
     memset(reply, 0, PAPERS_USB_STATUS_SIZE);
     reply[0] = PAPERS_USB_STATUS;
     reply[1] = (uint8_t)engine_status(box, reply + 2);

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "driver/box/ports/endpoint.h"
 #include "emu_socket.h"
-#include "engine/usb_wire.h"
 
 enum { PREFIX_SIZE = 8, MAX_DATA = 256 };
 
@@ -23,7 +23,7 @@ struct emu_endpoint {
     struct emu_socket connection;
 };
 
-static struct emu_socket *connection_of(struct papers_endpoint *endpoint)
+static struct emu_socket *connection_of(void *endpoint)
 {
     return &((struct emu_endpoint *)endpoint)->connection;
 }
@@ -33,8 +33,11 @@ static int transfer(struct papers_endpoint *endpoint, enum emu_request request, 
                     const void *out, void *in, size_t length)
 {
     uint8_t payload[PREFIX_SIZE + MAX_DATA];
-    const struct emu_call call = {
-        request, payload, PREFIX_SIZE + (out ? length : 0), in, in ? length : 0, false, NULL};
+    const struct emu_call call = {.request = request,
+                                  .payload = payload,
+                                  .length = PREFIX_SIZE + (out ? length : 0),
+                                  .reply = in,
+                                  .capacity = in ? length : 0};
 
     if (call.length > sizeof payload)
         return -EMSGSIZE;
@@ -44,82 +47,55 @@ static int transfer(struct papers_endpoint *endpoint, enum emu_request request, 
     return emu_socket_call(connection_of(endpoint), &call);
 }
 
-static int send_transfer(struct papers_endpoint *endpoint, const void *data, size_t length,
-                         uint64_t timeout_ns)
+static int send_transfer(struct papers_endpoint *endpoint, const uint8_t *data, size_t length)
 {
-    return transfer(endpoint, EMU_SEND, &(uint64_t){htole64(timeout_ns)}, data, NULL, length);
+    return transfer(endpoint, EMU_SEND, &(uint64_t){htole64(ENDPOINT_SEND_LIMIT_NS)}, data, NULL,
+                    length);
 }
 
-static int receive_transfer(struct papers_endpoint *endpoint, void *data, size_t capacity,
-                            uint64_t timeout_ns)
+static int receive_transfer(struct papers_endpoint *endpoint, int64_t limit_ns)
 {
-    return transfer(endpoint, EMU_RECEIVE, &(uint64_t){htole64(timeout_ns)}, NULL, data, capacity);
+    return transfer(endpoint, EMU_RECEIVE, &(uint64_t){htole64(limit_ns)}, NULL, endpoint->in,
+                    sizeof endpoint->in);
 }
 
-static int control(struct papers_endpoint *endpoint, uint8_t request, const void *out, void *in,
-                   size_t length)
+static int control(struct papers_endpoint *endpoint, bool in, uint8_t *data, size_t length)
 {
-    uint8_t setup[PREFIX_SIZE] = {VENDOR_TO_DEVICE, request};
+    uint8_t setup[PREFIX_SIZE] = {VENDOR_TO_DEVICE, data[0], [6] = (uint8_t)length,
+                                  (uint8_t)(length >> 8)};
 
-    if (length > MAX_DATA)
-        return -EMSGSIZE;
-    if (endpoint->kind == PAPERS_ENDPOINT_HID) {
+    if (endpoint->hid) {
         setup[0] = CLASS_TO_INTERFACE;
         setup[1] = in ? HID_GET_REPORT : HID_SET_REPORT;
-        setup[2] = request;
+        setup[2] = data[0];
         setup[3] = HID_FEATURE;
         setup[4] = PAPERS_USB_HID_INTERFACE;
     }
     setup[0] |= in ? TO_HOST : 0;
-    setup[6] = (uint8_t)length;
-    setup[7] = (uint8_t)(length >> 8);
-    return transfer(endpoint, EMU_CONTROL, setup, out, in, length);
+    return transfer(endpoint, EMU_CONTROL, setup, in ? NULL : data, in ? data : NULL, length);
 }
 
-static int control_in(struct papers_endpoint *endpoint, uint8_t request, void *data, size_t length)
+static void idle(struct link_port *port)
 {
-    return control(endpoint, request, NULL, data, length);
+    emu_socket_idle(connection_of(port));
 }
 
-static int control_out(struct papers_endpoint *endpoint, uint8_t request, const void *data,
-                       size_t length)
+static int64_t now(struct link_port *port)
 {
-    int result = control(endpoint, request, data, NULL, length);
-
-    return result < 0 ? result : (int)length;
+    return (int64_t)emu_socket_now(connection_of(port));
 }
 
-static void idle(struct papers_endpoint *endpoint)
+static void close_endpoint(struct link_port *port)
 {
-    emu_socket_idle(connection_of(endpoint));
+    emu_socket_close(connection_of(port));
+    free(port);
 }
 
-static uint64_t now_ns(struct papers_endpoint *endpoint)
+int papers_emu_open_usb(struct link_port **port, bool hid, const struct papers_emu_place *place,
+                        char *why, size_t why_size)
 {
-    return emu_socket_now(connection_of(endpoint));
-}
-
-static void close_endpoint(struct papers_endpoint *endpoint)
-{
-    emu_socket_close(connection_of(endpoint));
-    free(endpoint);
-}
-
-int papers_emu_open_endpoint(struct papers_endpoint **endpoint, enum papers_endpoint_kind kind,
-                             const struct papers_emu_place *place, char *why, size_t why_size)
-{
-    static const struct papers_endpoint_ops ops = {
-        .send = send_transfer,
-        .receive = receive_transfer,
-        .control_in = control_in,
-        .control_out = control_out,
-        .idle = idle,
-        .now_ns = now_ns,
-        .close = close_endpoint,
-    };
     struct emu_socket connection;
-    int result = emu_socket_open(&connection, kind == PAPERS_ENDPOINT_HID ? EMU_HID : EMU_BULK,
-                                 place, why, why_size);
+    int result = emu_socket_open(&connection, hid ? EMU_HID : EMU_BULK, place, why, why_size);
 
     if (result < 0)
         return result;
@@ -130,7 +106,12 @@ int papers_emu_open_endpoint(struct papers_endpoint **endpoint, enum papers_endp
         emu_socket_close(&connection);
         return emu_explain(why, why_size, ENOMEM, "out of memory");
     }
-    *emu = (struct emu_endpoint){{.ops = &ops, .kind = kind}, connection};
-    *endpoint = &emu->endpoint;
+    *emu = (struct emu_endpoint){{.port = {.now = now, .idle = idle, .close = close_endpoint},
+                                  .send = send_transfer,
+                                  .receive = receive_transfer,
+                                  .control = control},
+                                 connection};
+    endpoint_init(&emu->endpoint, hid);
+    *port = &emu->endpoint.port;
     return 0;
 }

@@ -1,8 +1,7 @@
 /* Finding boxes in sysfs. Unlike libusb's own search, that is safe in a process that will fork. */
 #include "boxes.h"
 
-#include "driver/os/clock.h"
-#include "engine/usb_wire.h"
+#include "driver/fault.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -69,6 +68,7 @@ static bool describe(const char *port, struct usb_box *box)
         return false;
     read_attribute(port, "serial", box->serial);
     snprintf(box->port, sizeof box->port, "%s", port);
+    box->version = (int)read_number(port, "bcdDevice", 16) >> 8;
     box->bus = (int)read_number(port, "busnum", 10);
     box->address = (int)read_number(port, "devnum", 10);
     snprintf(box->path, sizeof box->path, "/dev/bus/usb/%03d/%03d", box->bus, box->address);
@@ -139,23 +139,22 @@ int usb_explain_open(const char *path)
                      path, strerror(EACCES));
 }
 
-int usb_left_out(enum papers_endpoint_kind kind)
+int usb_check_version(const struct usb_box *box)
 {
-    bool hid = kind == PAPERS_ENDPOINT_HID;
+    if (box->version == PAPERS_USB_VERSION)
+        return 0;
+    return fault_set(PAPERS_EBOX,
+                     "the box speaks USB protocol %d, and this library %d: `papers flash` gives "
+                     "the box this library's firmware",
+                     box->version, PAPERS_USB_VERSION);
+}
 
+int usb_check_built(bool hid)
+{
+    if (hid ? usb_hid_library_version() : usb_bulk_library_version())
+        return 0;
     return fault_set(PAPERS_ENOTSUP,
                      "this build of libpapers has no %s driver: install the package %s, and build "
                      "again",
                      hid ? "hid" : "usb", hid ? "libhidapi-dev" : "libusb-1.0-0-dev");
-}
-
-void usb_endpoint_idle(struct papers_endpoint *endpoint)
-{
-    (void)endpoint;
-}
-
-uint64_t usb_endpoint_now(struct papers_endpoint *endpoint)
-{
-    (void)endpoint;
-    return (uint64_t)clock_now();
 }

@@ -4,8 +4,8 @@
  */
 #include "boxes.h"
 
+#include "driver/fault.h"
 #include "driver/os/clock.h"
-#include "engine/usb_wire.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,11 +35,6 @@ struct bulk {
     struct slot slots[SLOTS];
     unsigned next; /* the IN transfer that will end first */
 };
-
-static struct bulk *bulk_of(struct papers_endpoint *endpoint)
-{
-    return (struct bulk *)endpoint;
-}
 
 static int errno_of(int result)
 {
@@ -89,12 +84,12 @@ static int submit(struct bulk *bulk, struct slot *slot, uint8_t address, size_t 
 }
 
 /* Looks at least once. */
-static int await(struct bulk *bulk, struct slot *slot, uint64_t timeout_ns)
+static int await(struct bulk *bulk, struct slot *slot, int64_t limit_ns)
 {
     if (slot->done)
         return outcome(slot);
 
-    int64_t left = timeout_ns < LONGEST_WAIT ? (int64_t)timeout_ns : LONGEST_WAIT;
+    int64_t left = limit_ns < LONGEST_WAIT ? limit_ns : LONGEST_WAIT;
     int64_t deadline = clock_now() + left;
     do {
         struct timeval timeout = {(time_t)(left / SECOND), (long)(left % SECOND / MICROSECOND)};
@@ -106,12 +101,11 @@ static int await(struct bulk *bulk, struct slot *slot, uint64_t timeout_ns)
 }
 
 /* A transfer that fails is reported by the next send. */
-static int send_transfer(struct papers_endpoint *endpoint, const void *data, size_t length,
-                         uint64_t timeout_ns)
+static int send_transfer(struct papers_endpoint *endpoint, const uint8_t *data, size_t length)
 {
-    struct bulk *bulk = bulk_of(endpoint);
+    struct bulk *bulk = (struct bulk *)endpoint;
     struct slot *slot = &bulk->slots[OUT];
-    int result = length > sizeof slot->data ? -EMSGSIZE : await(bulk, slot, timeout_ns);
+    int result = await(bulk, slot, ENDPOINT_SEND_LIMIT_NS);
 
     if (result < 0)
         return result;
@@ -119,46 +113,32 @@ static int send_transfer(struct papers_endpoint *endpoint, const void *data, siz
     return submit(bulk, slot, PAPERS_USB_BULK_OUT, length);
 }
 
-static int receive_transfer(struct papers_endpoint *endpoint, void *data, size_t capacity,
-                            uint64_t timeout_ns)
+static int receive_transfer(struct papers_endpoint *endpoint, int64_t limit_ns)
 {
-    struct bulk *bulk = bulk_of(endpoint);
+    struct bulk *bulk = (struct bulk *)endpoint;
     struct slot *slot = &bulk->slots[bulk->next];
-    int length = await(bulk, slot, timeout_ns);
+    int length = await(bulk, slot, limit_ns);
 
     if (length < 0)
         return length;
-    if ((size_t)length > capacity)
-        return -EOVERFLOW;
-    memcpy(data, slot->data, (size_t)length);
+    memcpy(endpoint->in, slot->data, (size_t)length);
     submit(bulk, slot, PAPERS_USB_BULK_IN, sizeof slot->data);
     bulk->next = (bulk->next + 1) % POSTED;
     return length;
 }
 
-static int control(struct papers_endpoint *endpoint, uint8_t direction, uint8_t request, void *data,
-                   size_t length)
+static int control(struct papers_endpoint *endpoint, bool in, uint8_t *data, size_t length)
 {
-    return errno_of(libusb_control_transfer(bulk_of(endpoint)->handle,
-                                            direction | LIBUSB_REQUEST_TYPE_VENDOR, request, 0, 0,
+    uint8_t type = LIBUSB_REQUEST_TYPE_VENDOR | (in ? LIBUSB_ENDPOINT_IN : LIBUSB_ENDPOINT_OUT);
+
+    return errno_of(libusb_control_transfer(((struct bulk *)endpoint)->handle, type, data[0], 0, 0,
                                             data, (uint16_t)length, CONTROL_TIMEOUT_MS));
 }
 
-static int control_in(struct papers_endpoint *endpoint, uint8_t request, void *data, size_t length)
-{
-    return control(endpoint, LIBUSB_ENDPOINT_IN, request, data, length);
-}
-
-static int control_out(struct papers_endpoint *endpoint, uint8_t request, const void *data,
-                       size_t length)
-{
-    return control(endpoint, LIBUSB_ENDPOINT_OUT, request, (void *)data, length);
-}
-
 /* The last send is let through. Closing the descriptor ends whatever outlasts its cancellation. */
-static void close_bulk(struct papers_endpoint *endpoint)
+static void close_bulk(struct link_port *port)
 {
-    struct bulk *bulk = bulk_of(endpoint);
+    struct bulk *bulk = (struct bulk *)port;
 
     if (!bulk->slots[OUT].done)
         await(bulk, &bulk->slots[OUT], CLOSING_TIME);
@@ -212,17 +192,8 @@ static int start(struct bulk *bulk, bool claim)
     return result;
 }
 
-int usb_open_bulk(const struct usb_box *box, bool claim, struct papers_endpoint **endpoint)
+int usb_open_bulk(const struct usb_box *box, bool claim, struct link_port **port)
 {
-    static const struct papers_endpoint_ops ops = {
-        .send = send_transfer,
-        .receive = receive_transfer,
-        .control_in = control_in,
-        .control_out = control_out,
-        .idle = usb_endpoint_idle,
-        .now_ns = usb_endpoint_now,
-        .close = close_bulk,
-    };
     int fd = open(box->path, O_RDWR | O_CLOEXEC);
 
     if (fd < 0)
@@ -232,17 +203,22 @@ int usb_open_bulk(const struct usb_box *box, bool claim, struct papers_endpoint 
         close(fd);
         return fault_no_memory();
     }
-    *bulk = (struct bulk){.endpoint = {&ops, PAPERS_ENDPOINT_BULK, {.fd = fd, .events = POLLOUT}},
+    *bulk = (struct bulk){.endpoint = {.port.close = close_bulk,
+                                       .send = send_transfer,
+                                       .receive = receive_transfer,
+                                       .control = control,
+                                       .ready = {.fd = fd, .events = POLLOUT}},
                           .fd = fd};
+    endpoint_init(&bulk->endpoint, false);
     for (int i = 0; i < SLOTS; i++)
         bulk->slots[i].done = 1;
 
     int result = start(bulk, claim);
     if (result == 0) {
-        *endpoint = &bulk->endpoint;
+        *port = &bulk->endpoint.port;
         return 0;
     }
-    close_bulk(&bulk->endpoint);
+    close_bulk(&bulk->endpoint.port);
     if (result == LIBUSB_ERROR_BUSY)
         return fault_set(PAPERS_EBUSY, "another program has claimed the box %s", box->serial);
     return fault_set(PAPERS_EBOX, "libusb cannot use %s: %s", box->path, libusb_strerror(result));

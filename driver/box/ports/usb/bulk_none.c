@@ -6,8 +6,8 @@ const char *usb_bulk_library_version(void)
     return NULL;
 }
 
-int usb_open_bulk(const struct usb_box *box, bool claim, struct papers_endpoint **endpoint)
+int usb_open_bulk(const struct usb_box *box, bool claim, struct link_port **port)
 {
-    (void)box, (void)claim, (void)endpoint;
-    return usb_left_out(PAPERS_ENDPOINT_BULK);
+    (void)box, (void)claim, (void)port;
+    return usb_check_built(false);
 }

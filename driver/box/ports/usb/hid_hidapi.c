@@ -1,7 +1,7 @@
-/* The HID interface, through hidapi. The kernel keeps the IN transfer posted, and queues reports.
- */
+/* The HID interface, through hidapi. The kernel polls the box, and queues its reports. */
 #include "boxes.h"
 
+#include "driver/fault.h"
 #include "driver/os/clock.h"
 
 #include <errno.h>
@@ -31,68 +31,43 @@ static int checked(int result)
 }
 
 /* The kernel times this transfer itself. */
-static int send_report(struct papers_endpoint *endpoint, const void *data, size_t length,
-                       uint64_t timeout_ns)
+static int send_report(struct papers_endpoint *endpoint, const uint8_t *data, size_t length)
 {
     int result = checked(hid_write(device_of(endpoint), data, length));
 
-    (void)timeout_ns;
     return result < 0 ? result : 0;
 }
 
-/* hidapi hides its descriptor, but the kernel gives every report to a second one too. */
-static void forget_reports(const struct papers_endpoint *endpoint)
+static int receive_report(struct papers_endpoint *endpoint, int64_t limit_ns)
 {
-    char first_byte;
+    int64_t limit_ms = limit_ns / MILLISECOND + (limit_ns % MILLISECOND != 0);
 
-    while (read(endpoint->ready.fd, &first_byte, 1) > 0)
+    /* hidapi hides its descriptor, so we poll a second one, which gets every report too. */
+    while (read(endpoint->ready.fd, endpoint->in, 1) > 0)
         continue;
-}
-
-static int receive_report(struct papers_endpoint *endpoint, void *data, size_t capacity,
-                          uint64_t timeout_ns)
-{
-    uint64_t timeout_ms = timeout_ns / MILLISECOND + (timeout_ns % MILLISECOND != 0);
-
-    forget_reports(endpoint);
-    int length = hid_read_timeout(device_of(endpoint), data, capacity,
-                                  timeout_ms < INT_MAX ? (int)timeout_ms : INT_MAX);
+    int length = hid_read_timeout(device_of(endpoint), endpoint->in, sizeof endpoint->in,
+                                  limit_ms < INT_MAX ? (int)limit_ms : INT_MAX);
 
     return length == 0 || (length < 0 && errno == EINTR) ? -ETIMEDOUT : checked(length);
 }
 
-static int get_feature(struct papers_endpoint *endpoint, uint8_t request, void *data, size_t length)
+static int feature(struct papers_endpoint *endpoint, bool in, uint8_t *data, size_t length)
 {
-    *(uint8_t *)data = request;
-    return checked(hid_get_feature_report(device_of(endpoint), data, length));
+    return checked(in ? hid_get_feature_report(device_of(endpoint), data, length)
+                      : hid_send_feature_report(device_of(endpoint), data, length));
 }
 
-static int set_feature(struct papers_endpoint *endpoint, uint8_t request, const void *data,
-                       size_t length)
+static void close_hid(struct link_port *port)
 {
-    (void)request;
-    return checked(hid_send_feature_report(device_of(endpoint), data, length));
-}
+    struct papers_endpoint *endpoint = (struct papers_endpoint *)port;
 
-static void close_hid(struct papers_endpoint *endpoint)
-{
     hid_close(device_of(endpoint));
     close(endpoint->ready.fd);
     free(endpoint);
 }
 
-int usb_open_hid(const struct usb_box *box, struct papers_endpoint **endpoint)
+int usb_open_hid(const struct usb_box *box, struct link_port **port)
 {
-    static const struct papers_endpoint_ops ops = {
-        .send = send_report,
-        .receive = receive_report,
-        .control_in = get_feature,
-        .control_out = set_feature,
-        .idle = usb_endpoint_idle,
-        .now_ns = usb_endpoint_now,
-        .close = close_hid,
-    };
-
     if (!*box->hid_path)
         return fault_set(PAPERS_EBOX,
                          "the box %s has no hidraw device: load the kernel's usbhid and "
@@ -103,7 +78,11 @@ int usb_open_hid(const struct usb_box *box, struct papers_endpoint **endpoint)
         return usb_explain_open(box->hid_path);
     struct hid *hid = malloc(sizeof *hid);
     if (hid)
-        *hid = (struct hid){{&ops, PAPERS_ENDPOINT_HID, {.fd = fd, .events = POLLIN}},
+        *hid = (struct hid){{.port.close = close_hid,
+                             .send = send_report,
+                             .receive = receive_report,
+                             .control = feature,
+                             .ready = {.fd = fd, .events = POLLIN}},
                             hid_open_path(box->hid_path)};
     if (!hid || !hid->device) {
         int status = hid ? usb_explain_open(box->hid_path) : fault_no_memory();
@@ -111,7 +90,8 @@ int usb_open_hid(const struct usb_box *box, struct papers_endpoint **endpoint)
         free(hid);
         return status;
     }
-    *endpoint = &hid->endpoint;
+    *port = &hid->endpoint.port;
+    endpoint_init(&hid->endpoint, true);
     return 0;
 }
 

@@ -6,8 +6,8 @@ const char *usb_hid_library_version(void)
     return NULL;
 }
 
-int usb_open_hid(const struct usb_box *box, struct papers_endpoint **endpoint)
+int usb_open_hid(const struct usb_box *box, struct link_port **port)
 {
-    (void)box, (void)endpoint;
-    return usb_left_out(PAPERS_ENDPOINT_HID);
+    (void)box, (void)port;
+    return usb_check_built(true);
 }
