@@ -45,7 +45,7 @@ set_property(SOURCE ${top}/firmware/engine/result.c
     APPEND PROPERTY COMPILE_OPTIONS -fno-tree-loop-distribute-patterns)
 target_include_directories(papers PRIVATE . ${top} ${top}/include ${top}/firmware)
 target_link_libraries(papers pico_runtime pico_bootrom pico_unique_id hardware_dma hardware_pio
-    hardware_timer hardware_watchdog tinyusb_device)
+    hardware_pwm hardware_timer hardware_watchdog tinyusb_device)
 target_compile_definitions(papers PRIVATE
     SYS_CLK_MHZ=200
     PICO_HEAP_SIZE=0

@@ -1,52 +1,57 @@
+/* Both PIO blocks are full, so a PWM slice shapes the bits, and DMA gives it each one's width. */
 #include "leds.h"
 
-#include "hardware/clocks.h"
+#include "hardware/dma.h"
 #include "hardware/gpio.h"
-#include "hardware/pio.h"
-
-#include "leds.pio.h"
+#include "hardware/pwm.h"
 
 /* The chain takes green, red, blue, top bit first. A sixth of full power keeps within USB's. */
-#define COLOUR(red, green, blue) ((uint32_t)(green) << 24 | (red) << 16 | (blue) << 8)
+#define COLOUR(red, green, blue) ((uint32_t)(green) << 16 | (red) << 8 | (blue))
+#define CYCLES(ns) ((ns)*SYS_CLK_MHZ / 1000)
 
-enum { CYCLE_HZ = 10000000, BITS_PER_LED = 24, JOINED_FIFO_DEPTH = 8 };
+enum { CHANNEL = 9, BITS_PER_LED = 24, POWER = ENGINE_LIGHT_FAULT + 1 };
+enum { BIT_NS = 1200, ZERO_NS = 300, ONE_NS = 700 };
 
-_Static_assert(1 + ENGINE_PORTS <= JOINED_FIFO_DEPTH, "a refresh must fit the FIFO, or it waits");
-
-static const uint32_t power_colour = COLOUR(0, 0, 40);
-static const uint32_t port_colours[] = {
-    [ENGINE_LIGHT_ABSENT] = COLOUR(0, 0, 0),   [ENGINE_LIGHT_IDLE] = COLOUR(0, 0, 0),
+static const uint32_t colours[] = {
     [ENGINE_LIGHT_JOINING] = COLOUR(40, 0, 0), [ENGINE_LIGHT_RUNNING] = COLOUR(0, 40, 0),
     [ENGINE_LIGHT_WAITING] = COLOUR(40, 0, 0), [ENGINE_LIGHT_ASLEEP] = COLOUR(40, 14, 0),
-    [ENGINE_LIGHT_FAULT] = COLOUR(40, 0, 40),
+    [ENGINE_LIGHT_FAULT] = COLOUR(40, 0, 40),  [POWER] = COLOUR(0, 0, 40),
 };
 
-static PIO pio;
-static uint machine;
+/* The chain's last pulse is followed by a width of 0, which leaves the wire low. */
+static struct pulses {
+    _Alignas(4) uint16_t width[BITS_PER_LED];
+} patterns[count_of(colours)], chain[1 + ENGINE_PORTS + 1];
 
 void leds_init(unsigned pin)
 {
-    uint offset;
+    unsigned slice = pwm_gpio_to_slice_num(pin);
+    dma_channel_config config = dma_channel_get_default_config(CHANNEL);
 
-    hard_assert(pio_claim_free_sm_and_add_program(&leds_program, &pio, &machine, &offset));
+    for (unsigned light = 0; light < count_of(colours); light++)
+        for (unsigned bit = 0; bit < BITS_PER_LED; bit++)
+            patterns[light].width[BITS_PER_LED - 1 - bit] =
+                colours[light] >> bit & 1 ? CYCLES(ONE_NS) : CYCLES(ZERO_NS);
+    chain[0] = patterns[POWER];
 
-    pio_sm_config config = leds_program_get_default_config(offset);
-    sm_config_set_sideset_pins(&config, pin);
-    sm_config_set_out_pins(&config, pin, 1);
-    sm_config_set_out_shift(&config, false, true, BITS_PER_LED);
-    sm_config_set_fifo_join(&config, PIO_FIFO_JOIN_TX);
-    sm_config_set_clkdiv_int_frac8(&config, clock_get_hz(clk_sys) / CYCLE_HZ, 0);
-    pio_gpio_init(pio, pin);
-    pio_sm_set_consecutive_pindirs(pio, machine, pin, 1, true);
-    pio_sm_init(pio, machine, offset, &config);
-    pio_sm_set_enabled(pio, machine, true);
+    pwm_set_wrap(slice, CYCLES(BIT_NS) - 1);
+    pwm_set_enabled(slice, true);
+    gpio_set_function(pin, GPIO_FUNC_PWM);
+
+    /* A 16-bit write reaches both halves of the register, so the pin may be either output. */
+    channel_config_set_transfer_data_size(&config, DMA_SIZE_16);
+    channel_config_set_dreq(&config, pwm_get_dreq(slice));
+    dma_channel_configure(CHANNEL, &config, &pwm_hw->slice[slice].cc, chain,
+                          (1 + ENGINE_PORTS) * BITS_PER_LED + 1, false);
 }
 
 void leds_refresh(const struct engine *engine)
 {
-    if (!pio_sm_is_tx_fifo_empty(pio, machine))
+    if (dma_channel_is_busy(CHANNEL))
         return;
-    pio_sm_put(pio, machine, power_colour);
     for (unsigned port = 0; port < ENGINE_PORTS; port++)
-        pio_sm_put(pio, machine, port_colours[engine_light(engine, port)]);
+        chain[1 + port] = patterns[engine_light(engine, port)];
+    /* Or the wraps that it counted while it was idle would let a burst of widths through. */
+    dma_debug_hw->ch[CHANNEL].dbg_ctdreq = 0;
+    dma_channel_set_read_addr(CHANNEL, chain, true);
 }

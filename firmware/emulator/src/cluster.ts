@@ -35,6 +35,8 @@ export class Cluster {
     private readonly image: Uint8Array,
     private readonly cableNs: number,
     private readonly log: (message: string) => void,
+    /** Gives the error of each clock in turn. */
+    private readonly nextPpm = (): number => 0,
   ) {
     this.build(plan);
   }
@@ -64,7 +66,7 @@ export class Cluster {
   }
 
   private build(plan: BoxPlan): Box {
-    const box = new Box(this.timeline, this.image, this.boxes.length, this.log);
+    const box = new Box(this.timeline, this.image, this.boxes.length, this.log, this.nextPpm());
     this.boxes.push(box);
     plan.ports.forEach((below, port) => {
       const cable = new Cable(this.timeline, this.cableNs);

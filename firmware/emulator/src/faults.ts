@@ -5,6 +5,7 @@ import type { Box } from './box.js';
 import type { Cable, Lane } from './cable.js';
 import type { Cluster } from './cluster.js';
 import { ALL_WIRES } from './pinmap.js';
+import { randomNumbers } from './samples.js';
 import { parseChoice, parseNumber, parseTime } from './settings.js';
 
 type Action = () => void;
@@ -21,15 +22,6 @@ const LONGEST_GARBAGE_GAP_NS = 2000;
 
 export function parseDuration(text: string | undefined): number {
   return parseTime(text, 'a time', 'ns', LONGEST_NS);
-}
-
-/** A seeded generator of numbers from 0 up to 1. */
-function randomNumbers(seed: number): () => number {
-  let state = Math.imul(seed + 1, 0x9e3779b1);
-  return () => {
-    state = (Math.imul(state, 1664525) + 1013904223) | 0;
-    return (state >>> 0) / 2 ** 32;
-  };
 }
 
 /** The words of one command, taken in turn as whatever they should be. */

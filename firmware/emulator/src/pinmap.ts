@@ -9,14 +9,16 @@ function defined(name: string): number {
 }
 
 /** Each direction's wires, by their bit. */
-export const UP_WIRES = ['data', 'strobe', 'arrive'];
-export const DOWN_WIRES = ['reply', 'attn', 'release'];
+export const UP_WIRES = ['mosi', 'sclk', 'cs'];
+export const DOWN_WIRES = ['miso', 'attn', 'release'];
 export const ALL_WIRES = 7;
-export const BARRIER_WIRE = 1 << defined('BIT_ARRIVE');
+export const [MOSI, SCLK, CS, MISO, ATTN, RELEASE] = [...UP_WIRES, ...DOWN_WIRES].map(
+  (wire) => 1 << defined(`BIT_${wire.toUpperCase()}`),
+);
 
 export const PORTS = Array.from({ length: defined('PORTS') }, (_, port) => ({
-  firstInput: defined(`PORT${port}_DATA`),
-  firstOutput: defined(`PORT${port}_REPLY`),
+  firstInput: defined(`PORT${port}_MOSI`),
+  firstOutput: defined(`PORT${port}_MISO`),
 }));
 export const UPLINK_PORT = defined('UPLINK_PORT');
 export const UPLINK_JUMPER = defined('UPLINK_JUMPER');

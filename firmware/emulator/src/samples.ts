@@ -1,5 +1,14 @@
 export type Figures = Record<string, number | string>;
 
+/** A seeded generator of numbers from 0 up to 1. */
+export function randomNumbers(seed: number): () => number {
+  let state = Math.imul(seed + 1, 0x9e3779b1);
+  return () => {
+    state = (Math.imul(state, 1664525) + 1013904223) | 0;
+    return (state >>> 0) / 2 ** 32;
+  };
+}
+
 /** A histogram of whole numbers. */
 export class Samples {
   private readonly counts = new Map<number, number>();

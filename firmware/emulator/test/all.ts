@@ -2,5 +2,7 @@
 
 import './cables.test.js';
 import './cpu.test.js';
+import './dma.test.js';
 import './firmware.test.js';
 import './pio.test.js';
+import './timers.test.js';

@@ -2,6 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { Chip } from '../src/chip/chip.js';
+import { Crystal } from '../src/chip/crystal.js';
 import { MACHINE_STRIDE, type MachineRegister, PioRegister } from '../src/chip/pio.js';
 import { PIO_BASE, type Silicon } from '../src/chip/silicon.js';
 import { CYCLE_NS, Timeline } from '../src/timeline.js';
@@ -31,9 +32,15 @@ export class Bench {
   /** Each change of the chip's outputs: the cycle, and the levels. */
   readonly outputs: [number, number][] = [];
 
-  constructor(code = [THUMB.wfi, THUMB.back]) {
+  constructor(code = [THUMB.wfi, THUMB.back], ppm = 0) {
     const image = new Uint8Array(Uint16Array.from(code).buffer);
-    this.chip = new Chip(this.timeline, image, new Uint8Array(8), (line) => this.log.push(line));
+    this.chip = new Chip(
+      this.timeline,
+      image,
+      new Uint8Array(8),
+      (line) => this.log.push(line),
+      new Crystal(ppm),
+    );
     this.chip.reset();
     this.chip.onOutputs = ({ levels }, at) => {
       if (levels !== (this.outputs.at(-1)?.[1] ?? 0)) this.outputs.push([at / CYCLE_NS, levels]);

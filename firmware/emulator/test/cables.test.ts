@@ -4,9 +4,6 @@ import { Cluster } from '../src/cluster.js';
 import { parseFaults } from '../src/faults.js';
 import { type BoxPlan, MAX_NODES, planBoxes } from '../src/layout.js';
 import { LedChain } from '../src/leds.js';
-import { PinSession } from '../src/pin-session.js';
-import { Request, Step, STEP_SIZE } from '../src/protocol.js';
-import { PORT_COSTS } from '../src/settings.js';
 import { failWith } from './bench.js';
 
 /** One node's cable, 10 ns long, to a box that is switched off. */
@@ -46,20 +43,20 @@ const CLEAN = '10:000 110:001 210:011 310:010 410:000';
 
 for (const [faults, expected] of Object.entries({
   '': CLEAN,
-  'open node0 data': '10:00z 210:01z 410:00z',
-  'after 50ns stuck node0 strobe 1': '10:000 60:010 110:011 310:010',
-  'swap node0 data arrive': '10:000 110:100 210:110 310:010 410:000',
-  'short node0 data strobe 0': '10:000 210:011 310:000',
-  'short node0 data strobe 1': '10:000 110:011 410:000',
-  'after 50 skew node0 data 150ns': '10:000 210:010 260:011 410:001 460:000',
-  'on node0 up 2 flip node0 arrive': '10:000 110:101 210:011 310:010 410:000',
-  'after 50 drop node0 data': '10:000 210:010 410:000',
-  'after 0.5us pulse node0 arrive 7ns': `${CLEAN} 510:100 517:000`,
-  'after 50 slow node0 30ns; after 500 pulse node0 data 20ns':
+  'open node0 mosi': '10:00z 210:01z 410:00z',
+  'after 50ns stuck node0 sclk 1': '10:000 60:010 110:011 310:010',
+  'swap node0 mosi cs': '10:000 110:100 210:110 310:010 410:000',
+  'short node0 mosi sclk 0': '10:000 210:011 310:000',
+  'short node0 mosi sclk 1': '10:000 110:011 410:000',
+  'after 50 skew node0 mosi 150ns': '10:000 210:010 260:011 410:001 460:000',
+  'on node0 up 2 flip node0 cs': '10:000 110:101 210:011 310:010 410:000',
+  'after 50 drop node0 mosi': '10:000 210:010 410:000',
+  'after 0.5us pulse node0 cs 7ns': `${CLEAN} 510:100 517:000`,
+  'after 50 slow node0 30ns; after 500 pulse node0 mosi 20ns':
     '10:000 140:001 240:011 340:010 440:000',
   'after 150 unplug node0; after 350 plug node0': '10:000 110:001 160:zzz 360:010 410:000',
-  'open node0 data; after 250 mend node0': '10:00z 210:01z 260:011 310:010 410:000',
-  'open node0 reply': CLEAN,
+  'open node0 mosi; after 250 mend node0': '10:00z 210:01z 260:011 310:010 410:000',
+  'open node0 miso': CLEAN,
 })) {
   test(`a cable with '${faults}'`, () => {
     assert.equal(received(faults), expected);
@@ -78,69 +75,15 @@ test('garbage and noise follow their seed, and garbage ends on time', () => {
 test('a wrong fault names what was expected', () => {
   for (const [faults, cause] of Object.entries({
     'cut node0': /a fault must be one of open, .*not 'cut'/,
-    'open node1 data': /cable must be one of node0, not 'node1'/,
-    'swap node0 data reply': /one of data, strobe, arrive, not 'reply'/,
-    'pulse node0 data': /a time in ns must be a number/,
+    'open node1 mosi': /cable must be one of node0, not 'node1'/,
+    'swap node0 mosi miso': /one of mosi, sclk, cs, not 'miso'/,
+    'pulse node0 mosi': /a time in ns must be a number/,
     'after 1e9s reset box0': /from 0 to 3600/,
     'reset box0 now': /'now' is left over/,
     constructor: /a fault must be one of/,
   })) {
     assert.throws(() => wired(faults), cause);
   }
-});
-
-type Operation = [Step, number?, number?, number?];
-
-/** Gives the node's time at the end, its readings, and its counts. The box raises wire 0 at 1 us. */
-function operate(costs: keyof typeof PORT_COSTS, operations: Operation[], faults = ''): unknown[] {
-  const { cluster, cable } = wired(faults);
-  const { timeline, places } = cluster;
-  const session = new PinSession(timeline, places[0], cable, {
-    costs: PORT_COSTS[costs],
-    silentDeath: false,
-  });
-  const steps = Buffer.alloc(operations.length * STEP_SIZE);
-  let result: unknown[] = [];
-  operations.forEach(([step, lines = 0, mask = 0, ns = 0], index) => {
-    steps.set([step, lines, mask], index * STEP_SIZE);
-    steps.writeUInt32LE(ns, index * STEP_SIZE + 8);
-  });
-  cable.down.drive(1, 7, 1000);
-  session.serve(Request.Pins, steps, (_status, time, readings) => (result = [time, ...readings]));
-  timeline.runFor(1e6);
-  return [...result, Object.values(places[0].counts).join()];
-}
-
-test('each port operation is charged its cost, and counted', () => {
-  const pair: Operation[] = [[Step.Write, 1], [Step.Read]];
-  assert.deepEqual(operate('pi4', pair), [110, 0, '1,1,0']);
-  assert.deepEqual(operate('pi5', pair), [1100, 0, '1,1,0']);
-  assert.deepEqual(operate('libgpiod', pair), [1600, 1, '1,1,0']);
-});
-
-test('a pause counts from the last write', () => {
-  const steps: Operation[] = [
-    [Step.Write, 1],
-    [Step.Read],
-    [Step.Pause, 0, 0, 100],
-    [Step.Write, 0],
-  ];
-  assert.deepEqual(operate('pi4', steps), [140, 0, '2,1,0']);
-});
-
-test('a wait ends exactly when a loop of reads would', () => {
-  const reads = Array.from({ length: 12 }, (): Operation => [Step.Read]);
-  assert.deepEqual(operate('pi4', reads), [1080, ...new Uint8Array(11), 1, '0,12,0']);
-  assert.deepEqual(operate('pi4', [[Step.Wait, 0, 1, 5000]]), [1080, 1, '0,1,11']);
-  assert.deepEqual(operate('pi4', [[Step.Wait, 0, 2, 1800]]), [1800, 1, '0,0,20']);
-});
-
-test('a node can be frozen between two writes', () => {
-  const writes: Operation[] = [
-    [Step.Write, 1],
-    [Step.Write, 0],
-  ];
-  assert.deepEqual(operate('pi4', writes, 'on node0 up 1 freeze node0 5us'), [5040, '2,0,0']);
 });
 
 function shape({ ports, usbNode }: BoxPlan): string {

@@ -38,7 +38,7 @@ test('the fast path agrees with rp2040js on every opcode that it takes', () => {
       core.APSR = flags;
       sramView.setUint32(CODE - RAM, opcode | (second << 16), true);
     }
-    const cycles = thumb.execute();
+    const cycles = thumb.execute() + (thumb.waitingAt ? thumb.finishStore() : 0);
     if (cycles === 0) assert.deepEqual([...fast.core.registers], registers);
     if (complaints.splice(0).length > 0 || cycles === 0) continue;
     taken++;
@@ -112,6 +112,38 @@ test('a disabled interrupt ends WFE only with SEVONPEND, and only by becoming pe
   bench.write(NVIC.unpend, 1 << IRQ);
   pulse();
   assert.equal(bus.core.registers[4], 1);
+});
+
+test('an access costs 1 cycle on SIO, 2 on AHB-Lite, and 4 or 5 on APB, whatever its width', () => {
+  const [loads, stores] = [
+    [0x6808, 0x8808, 0x7808],
+    [0x6008, 0x8008, 0x7008],
+  ];
+  for (const [address, opcodes, cycles] of [
+    [0xd0000010, [loads[0], stores[0]], 1],
+    [0x50000000, [...loads, ...stores], 2],
+    [0x4005800c, loads, 4],
+    [0x4005800c, stores, 5],
+  ] as const) {
+    for (const opcode of opcodes) {
+      const bench = new Bench([opcode, THUMB.wfi]);
+      const starts: number[] = [];
+      bench.silicon.bus.core.registers[1] = address;
+      bench.chip.trace = () => starts.push(bench.silicon.cycle);
+      bench.run(20);
+      assert.deepEqual([opcode, ...starts], [opcode, 0, cycles]);
+    }
+  }
+});
+
+test('a store reaches a peripheral only in its last cycle', () => {
+  const bench = new Bench([0x6008, THUMB.wfi]);
+  const scratch = 0x4005800c;
+  bench.silicon.bus.core.registers.set([7, scratch]);
+  bench.run(3);
+  assert.equal(bench.read(scratch), 0);
+  bench.run(1);
+  assert.equal(bench.read(scratch), 7);
 });
 
 test('an unaligned store, and a breakpoint, are reported as crashes', () => {

@@ -82,6 +82,59 @@ test('an IRQ flag reaches another machine in the next cycle', () => {
   assert.equal(bench.read(PIO_BASE + PioRegister.Flags), 0);
 });
 
+test('a relative IRQ adds the machine to the low two bits of its number', () => {
+  const bench = new Bench();
+  const raiseRelative = (flag: number): number => 0xc010 | flag;
+  bench.configure(3, MachineRegister.Instruction, raiseRelative(6));
+  bench.configure(2, MachineRegister.Instruction, raiseRelative(0));
+  assert.equal(bench.read(PIO_BASE + PioRegister.Flags), (1 << 5) | (1 << 2));
+});
+
+test('OUT to more pins than it has bits for clears the rest', () => {
+  const bench = new Bench();
+  const [fillOsr, outPins] = [0xa0eb, 0x6000];
+  bench.load([fillOsr, outPins | 2, outPins | 1, jump(3)]);
+  bench.configure(0, MachineRegister.PinControl, 2 << 20);
+  bench.enable(1);
+  bench.run(20);
+  assert.deepEqual(bench.outputs, [
+    [2, 3],
+    [3, 1],
+  ]);
+});
+
+test('autopull refills between OUTs, PULL then keeps the word, and MOV to OSR fills it', () => {
+  const shared = new PioShared();
+  const machine = new PioMachine(shared, 0);
+  const doubts: string[] = [];
+  const [nop, pull, outX, clearOsr] = [0xa042, 0x80a0, 0x6020, 0xa0e3];
+  const run = (instruction: number): number[] => {
+    machine.injected = instruction;
+    return [machine.tick(), machine.osr, machine.tx.level];
+  };
+  shared.onUndefined = (what) => doubts.push(what);
+  machine.shiftControl |= 1 << 17;
+  assert.deepEqual(run(pull), [0, 0, 0]);
+  for (const word of [1, 2, 3]) machine.tx.push(word);
+  assert.deepEqual([nop, pull, outX, clearOsr, nop, outX, outX].map(run), [
+    [1, 1, 2],
+    [1, 1, 2],
+    [1, 2, 1],
+    [1, 0, 1],
+    [1, 0, 1],
+    [1, 3, 0],
+    [1, 0, 0],
+  ]);
+  machine.tx.push(4);
+  assert.deepEqual([outX, outX | 1].map(run), [
+    [0, 4, 0],
+    [1, 2, 0],
+  ]);
+  assert.equal(doubts.length, 0);
+  run(pull);
+  assert.match(doubts.join(), /partly shifted/);
+});
+
 test('a forced jump overrides a stalled wait', () => {
   const bench = new Bench();
   bench.load([waitForPin(8, 1), jump(1), setPins(2), jump(3)]);

@@ -1,6 +1,7 @@
 // A Pico: an RP2040 with its flash, which can be reset and switched off.
 
-import { type Clocked, CYCLE_NS, type Timeline } from '../timeline.js';
+import type { Clocked, Timeline } from '../timeline.js';
+import { Crystal } from './crystal.js';
 import type { Drive } from './gpio.js';
 import { Silicon, type Surroundings } from './silicon.js';
 
@@ -8,6 +9,7 @@ export const FLOATING: Drive = { levels: 0, driven: 0 };
 
 export class Chip implements Clocked, Surroundings {
   dueAt = Infinity;
+  private dueCycle = Infinity;
   /** Absent while it is switched off or in the bootloader. */
   silicon: Silicon | undefined;
   readonly outside = { levels: 0, driven: 0 };
@@ -23,20 +25,21 @@ export class Chip implements Clocked, Surroundings {
     public image: Uint8Array,
     readonly uniqueId: Uint8Array,
     private readonly log: (message: string) => void,
+    readonly crystal = new Crystal(),
   ) {
     timeline.clocked.push(this);
   }
 
   step(): void {
-    const cycle = this.silicon ? this.silicon.step(this.dueAt / CYCLE_NS) : Infinity;
-    this.dueAt = cycle * CYCLE_NS;
+    this.dueCycle = this.silicon ? this.silicon.step(this.dueCycle) : Infinity;
+    this.dueAt = this.crystal.startOf(this.dueCycle);
   }
 
   reset(): void {
     this.switchOff();
     this.silicon = new Silicon(this);
     this.silicon.outsideChanged();
-    this.dueAtOrBefore(this.silicon.frontier * CYCLE_NS);
+    this.dueIn(this.silicon.frontier);
     this.counts.boots++;
     this.onRestart();
   }
@@ -44,7 +47,7 @@ export class Chip implements Clocked, Surroundings {
   switchOff(): void {
     this.silicon?.stop();
     this.silicon = undefined;
-    this.dueAt = Infinity;
+    this.dueAt = this.dueCycle = Infinity;
     this.onOutputs(FLOATING, this.timeline.now);
     this.onRestart();
   }
@@ -61,8 +64,10 @@ export class Chip implements Clocked, Surroundings {
     this.onOutputs(outputs, at);
   }
 
-  dueAtOrBefore(at: number): void {
-    if (at < this.dueAt) this.dueAt = at;
+  dueIn(cycle: number): void {
+    if (cycle >= this.dueCycle) return;
+    this.dueCycle = cycle;
+    this.dueAt = this.crystal.startOf(cycle);
   }
 
   watchdogFired(): void {

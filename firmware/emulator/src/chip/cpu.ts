@@ -37,13 +37,24 @@ export class Cpu {
     return this.sleepingIn !== 0 || this.halted;
   }
 
+  get midStore(): boolean {
+    return this.thumb.waitingAt !== 0;
+  }
+
+  /** What its next step asks of the bus first, or 0. It fetches two instructions at a time. */
+  get nextAddress(): number {
+    const pc = this.core.registers[15];
+    return this.thumb.waitingAt || (pc & 2 ? 0 : pc);
+  }
+
   halt(): void {
     this.halted = true;
   }
 
-  /** Runs one instruction or enters one handler, and returns the cycles that took. */
+  /** Runs one instruction, or half of a store to a peripheral, or enters one handler, and returns the cycles that took. */
   step(): number {
     const { core } = this;
+    if (this.midStore) return this.thumb.finishStore();
     if (core.interruptsUpdated && core.checkForInterrupts()) return ENTRY_CYCLES;
     const cycles = this.thumb.execute();
     return cycles !== 0 ? cycles : this.executeRare();
@@ -66,11 +77,18 @@ export class Cpu {
     this.wakeIfDue();
   }
 
+  pendSysTick(): void {
+    const { core } = this;
+    if (!core.pendingSystick && this.control & SEND_EVENT_ON_PEND) core.eventRegistered = true;
+    core.pendingSystick = core.interruptsUpdated = true;
+    this.wakeIfDue();
+  }
+
   unpend(bits: number): void {
     this.core.pendingInterrupts &= ~bits | this.lines;
   }
 
-  wakeIfDue(): void {
+  private wakeIfDue(): void {
     const { core } = this;
     if (this.sleepingIn === 0) return;
     const interrupted =

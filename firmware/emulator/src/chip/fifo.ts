@@ -13,6 +13,10 @@ export class Fifo {
     return this.level === this.depth;
   }
 
+  get room(): number {
+    return this.depth - this.level;
+  }
+
   resize(depth: number): void {
     this.depth = depth;
     this.level = 0;

@@ -3,12 +3,13 @@
 
 import type { RP2040 } from 'rp2040js';
 import type { Pio } from './pio.js';
+import type { Pwm } from './pwm.js';
 
 export const PIN_COUNT = 30;
 export const SYNCHRONISER_CYCLES = 2;
 const PAD_AT_RESET = 0x56;
-const FUNCTION_SIO = 5;
-const FUNCTION_PIO0 = 6;
+/** The functions from this one on are PWM, SIO, PIO0 and PIO1. */
+const FUNCTION_PWM = 4;
 
 /** Levels on a set of wires. A wire that is not driven has no level. */
 export interface Drive {
@@ -63,8 +64,8 @@ export class Gpio implements Drive {
   private readonly direct = new DelayLine();
   private padLevels = 0;
   private sensed = 0;
-  /** Which pins belong to SIO, PIO0 and PIO1. */
-  private readonly owned = [0, 0, 0];
+  /** Which pins belong to each of those functions. */
+  private readonly owned = [0, 0, 0, 0];
   private readonly output = new Override();
   private readonly enable = new Override();
   private readonly input = new Override();
@@ -76,6 +77,7 @@ export class Gpio implements Drive {
   constructor(
     private readonly mcu: RP2040,
     private readonly pio: readonly Pio[],
+    private readonly pwm: Pwm,
   ) {
     for (let pin = 0; pin < PIN_COUNT; pin++) {
       mcu.gpio[pin].padValue = PAD_AT_RESET;
@@ -90,8 +92,8 @@ export class Gpio implements Drive {
 
   reconfigure(pin: number): void {
     const settings = this.mcu.gpio[pin];
-    for (let owner = 0; owner < 3; owner++) {
-      const selector = owner === 0 ? FUNCTION_SIO : FUNCTION_PIO0 + owner - 1;
+    for (let owner = 0; owner < 4; owner++) {
+      const selector = FUNCTION_PWM + owner;
       this.owned[owner] = withBit(this.owned[owner], pin, settings.functionSelect === selector);
     }
     this.output.set(pin, settings.outputOverride);
@@ -106,11 +108,11 @@ export class Gpio implements Drive {
   /** Works out what the chip drives, and returns whether that has changed. */
   updateOutputs(): boolean {
     const { sio } = this.mcu;
-    let values = sio.gpioValue & this.owned[0];
-    let enables = sio.gpioOutputEnable & this.owned[0];
+    let values = (this.pwm.levels & this.owned[0]) | (sio.gpioValue & this.owned[1]);
+    let enables = this.owned[0] | (sio.gpioOutputEnable & this.owned[1]);
     for (let block = 0; block < 2; block++) {
-      values |= this.pio[block].shared.values & this.owned[block + 1];
-      enables |= this.pio[block].shared.directions & this.owned[block + 1];
+      values |= this.pio[block].shared.values & this.owned[block + 2];
+      enables |= this.pio[block].shared.directions & this.owned[block + 2];
     }
     const driven = this.enable.apply(enables) & ~this.disabled;
     const levels = this.output.apply(values) & driven;

@@ -13,6 +13,9 @@ export class PioShared {
   nextFlags = 0;
   debug = 0;
   fifosChanged = false;
+  /** The DMA requests that this cycle raises: four for TX FIFOs, and then four for RX. */
+  requests = 0;
+  onUndefined: (what: string) => void = () => undefined;
 }
 
 export const NO_INSTRUCTION = -1;
@@ -246,6 +249,8 @@ export class PioMachine {
       case 6:
         return this.isr;
       case 7:
+        if (this.shiftControl & AUTOPULL && this.osrEmpty)
+          this.shared.onUndefined('with autopull, reading an empty OSR races with its refill');
         return this.osr;
       default:
         return 0;
@@ -258,12 +263,14 @@ export class PioMachine {
 
   private emit(word: number): void {
     this.rx.push(word);
+    this.shared.requests |= 16 << this.index;
     this.isr = this.shiftedIn = 0;
     this.acted = this.shared.fifosChanged = true;
   }
 
   private refill(): void {
     this.osr = this.tx.pop();
+    this.shared.requests |= 1 << this.index;
     this.shiftedOut = 0;
     this.acted = this.shared.fifosChanged = true;
   }
@@ -323,7 +330,11 @@ export class PioMachine {
 
   private pull(options: number): boolean {
     if (options & 2 && !this.osrEmpty) return true;
-    if (this.shiftControl & AUTOPULL && this.shiftedOut === 0) return true;
+    if (this.shiftControl & AUTOPULL && !this.osrEmpty) {
+      if (this.shiftedOut !== 0)
+        this.shared.onUndefined('with autopull, a PULL may keep an OSR that is partly shifted out');
+      return true;
+    }
     if (!this.tx.empty) {
       this.refill();
     } else if (options & 1) {

@@ -46,7 +46,8 @@ export interface PioHost {
   /** The first cycle that the block has not yet run. */
   readonly frontier: number;
   pinsChanged(): void;
-  pioWoke(): void;
+  request(request: number): boolean;
+  dueIn(cycle: number): void;
 }
 
 export class Pio extends BasePeripheral {
@@ -65,7 +66,14 @@ export class Pio extends BasePeripheral {
   ) {
     super(mcu, `PIO${index}`);
     this.runners = [0, 1, 2, 3].map((i) => new PioRunner(new PioMachine(this.shared, i)));
+    this.shared.onUndefined = this.warn.bind(this);
     this.updateRequests();
+  }
+
+  /** Takes the number of a DMA request within this block. */
+  requestsWaiting(request: number): number {
+    const { rx, tx } = this.runners[request & 3].machine;
+    return request & 4 ? rx.level : tx.room;
   }
 
   step(cycle: number): void {
@@ -108,7 +116,7 @@ export class Pio extends BasePeripheral {
     for (const runner of this.runners) due = Math.min(due, runner.dueCycle);
     const sooner = due < this.dueCycle;
     this.dueCycle = due;
-    if (sooner) this.host.pioWoke();
+    if (sooner) this.host.dueIn(due);
   }
 
   private updateRequests(): void {
@@ -117,12 +125,9 @@ export class Pio extends BasePeripheral {
       const { rx, tx } = this.runners[i].machine;
       raw |= ((rx.empty ? 0 : 1) | (tx.full ? 0 : 16)) << i;
     }
-    for (let changed = (raw ^ this.raw) & 0xff; changed !== 0; changed &= changed - 1) {
-      const bit = 31 - Math.clz32(changed & -changed);
-      const request = this.index * 8 + (bit ^ 4);
-      if ((raw >> bit) & 1) this.rp2040.dma.setDREQ(request);
-      else this.rp2040.dma.clearDREQ(request);
-    }
+    for (let rest = this.shared.requests; rest !== 0; rest &= rest - 1)
+      this.host.request(this.index * 8 + 31 - Math.clz32(rest & -rest));
+    this.shared.requests = 0;
     this.raw = raw;
     this.shared.fifosChanged = false;
     for (let line = 0; line < 2; line++) {

@@ -7,12 +7,17 @@ import type { RP2040 } from 'rp2040js';
 
 const RAM_BASE = 0x20000000;
 const RAM_SIZE = 264 * 1024;
+const PERIPHERALS = 0x40000000;
 const SP = 13;
 const LR = 14;
 const PC = 15;
 const DECLINED = 0;
 
 export class Thumb {
+  /** A load samples a peripheral in its first cycle, and a store reaches this one in its last. */
+  waitingAt = 0;
+  private waitingSize = 0;
+  private waitingRegister = 0;
   private readonly core: RP2040['core'];
   private readonly r: Int32Array;
   private readonly bytes: Uint8Array;
@@ -40,6 +45,12 @@ export class Thumb {
       op < 0x4400 ? this.compute(op) : op < 0xa000 ? this.move(op, next) : this.steer(op, next);
     if (cycles === DECLINED) r[PC] = pc;
     return cycles;
+  }
+
+  finishStore(): number {
+    this.useBus(false, this.waitingSize, this.waitingRegister, this.waitingAt);
+    this.waitingAt = 0;
+    return 1;
   }
 
   private compute(op: number): number {
@@ -176,10 +187,16 @@ export class Thumb {
       return 1;
     }
     if (offset < 0 || offset >= RAM_SIZE) {
-      if (size !== 4) return DECLINED;
-      if (load) r[register] = this.mcu.readUint32(address);
-      else this.mcu.writeUint32(address, r[register] >>> 0);
-      return 1 + this.core.cyclesIO(address, !load);
+      // SIO adds no cycle, AHB-Lite one, and APB three to a load and four to a store.
+      const waits = this.core.cyclesIO(address, !load);
+      if (load || waits === 0 || address >>> 0 < PERIPHERALS) {
+        this.useBus(load, size, register, address >>> 0);
+        return 1 + waits;
+      }
+      this.waitingAt = address >>> 0;
+      this.waitingSize = size;
+      this.waitingRegister = register;
+      return waits;
     }
     if (size === 4) {
       if (load) r[register] = this.words[offset >> 2];
@@ -190,6 +207,16 @@ export class Thumb {
     } else if (load) r[register] = this.bytes[offset];
     else this.bytes[offset] = r[register];
     return 2;
+  }
+
+  private useBus(load: boolean, size: number, register: number, address: number): void {
+    const { r, mcu } = this;
+    if (size === 4) {
+      if (load) r[register] = mcu.readUint32(address);
+      else mcu.writeUint32(address, r[register] >>> 0);
+    } else if (load) r[register] = size === 2 ? mcu.readUint16(address) : mcu.readUint8(address);
+    else if (size === 2) mcu.writeUint16(address, r[register] & 0xffff);
+    else mcu.writeUint8(address, r[register] & 0xff);
   }
 
   private useHighRegisters(op: number, next: number): number {

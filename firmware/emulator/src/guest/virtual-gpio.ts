@@ -3,7 +3,7 @@
 import type { Socket } from 'node:net';
 import type { Cable } from '../cable.js';
 import type { Place } from '../cluster.js';
-import { ALL_WIRES, BARRIER_WIRE } from '../pinmap.js';
+import { ALL_WIRES, CS } from '../pinmap.js';
 import type { Figures } from '../samples.js';
 import { MICROSECOND, MILLISECOND } from '../timeline.js';
 import type { GuestClock } from './clock.js';
@@ -127,7 +127,7 @@ export class GpioBridge {
     chip.written = true;
     if (place?.cable) {
       place.counts.writes++;
-      if (changed & BARRIER_WIRE) chip.arrivals++;
+      if (changed & CS) chip.arrivals++;
       if (first !== changed) {
         this.drive(chip, place.cable, chip.latch ^ first);
         this.clock.spend(STAGGER_NS);
