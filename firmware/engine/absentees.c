@@ -32,7 +32,7 @@ static void answer_for_openers(struct engine *e, const struct engine_group *g,
 static void answer_for_branches(struct engine *e, const struct engine_group *g,
                                 const struct msg_who *who)
 {
-    unsigned entered = group_entered(g) | (g->handle == JOB_HANDLE ? e->wire_waiting : 0);
+    unsigned entered = group_entered(g);
 
     FOR_EACH_PORT (port, g->branches) {
         bool missing = !(entered & port_bit(port));

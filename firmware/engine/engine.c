@@ -1,7 +1,7 @@
 /* The engine's entry points: who may say what, and what becomes of a port that misbehaves. */
 #include "engine_parts.h"
 
-static engine_handler on_fragment, on_status, on_echo, on_beat;
+static engine_handler on_fragment;
 
 /* When a message is heard. At other times it is left over from before a reset, and is dropped. */
 enum when { ALWAYS, GREETED, FORMING, RUNNING };
@@ -18,16 +18,12 @@ struct rule {
 static const struct rule from_child[MSG_TYPES - MSG_HELLO] = {
 #define RULE(type) [MSG_##type - MSG_HELLO]
     RULE(HELLO) = {engine_on_hello, SIZE(hello) - 1, ALWAYS, FROM_CHILD | OR_LONGER},
-    RULE(STATUS) = {on_status, 1, ALWAYS, FROM_CHILD},
-    RULE(ECHO) = {on_echo, 1, ALWAYS, FROM_CHILD | OR_LONGER},
-    RULE(BEAT) = {on_beat, SIZE(byte), ALWAYS, FROM_CHILD},
     RULE(PART) = {on_fragment, 2, RUNNING, FROM_CHILD | OR_LONGER},
     RULE(LAST) = {on_fragment, 2, RUNNING, FROM_CHILD | OR_LONGER},
     RULE(JOIN) = {engine_on_join, SIZE(join), GREETED, FROM_CHILD},
     RULE(MEMBERSHIP) = {engine_on_membership, 1, FORMING, FROM_CHILD},
     RULE(LEAVE) = {engine_on_leave, 1, GREETED, FROM_NODE},
     RULE(GONE) = {engine_on_gone, SIZE(gone), RUNNING, FROM_BOX},
-    RULE(DISARM) = {engine_on_disarm, 1, RUNNING, FROM_CHILD},
     RULE(OPEN) = {engine_on_open, SIZE(open), RUNNING, FROM_CHILD},
     RULE(SCATTERED) = {engine_on_scattered, SIZE(byte), RUNNING, FROM_BOX},
     RULE(CHECK) = {engine_on_check, SIZE(broken), RUNNING, FROM_CHILD},
@@ -42,10 +38,6 @@ static const struct rule from_child[MSG_TYPES - MSG_HELLO] = {
     RULE(ACK) = {engine_on_ack, SIZE(number), RUNNING, FROM_NODE},
     RULE(ACKED) = {engine_on_acked, SIZE(acked), RUNNING, FROM_BOX},
     RULE(WATCH) = {engine_on_watch, 1, RUNNING, FROM_CHILD},
-    RULE(RELEASES) = {engine_on_releases, SIZE(releases), RUNNING, FROM_CHILD},
-    RULE(RECALL) = {engine_on_recall, 1, RUNNING, FROM_NODE | OR_LONGER},
-    RULE(RECALL + 1) = {engine_on_recall, 1, RUNNING, FROM_NODE | OR_LONGER},
-    RULE(RECALL + 2) = {engine_on_recall, 1, RUNNING, FROM_NODE | OR_LONGER},
 };
 
 static const struct rule from_parent[MSG_TYPES - MSG_HELLO] = {
@@ -58,8 +50,6 @@ static const struct rule from_parent[MSG_TYPES - MSG_HELLO] = {
     RULE(MEMBERSHIP) = {engine_to_joined, SIZE(membership), FORMING, OR_LONGER},
     RULE(START) = {engine_on_start, SIZE(start), FORMING, 0},
     RULE(GONE) = {engine_to_all, SIZE(gone), RUNNING, 0},
-    RULE(ARM) = {engine_on_arm, 1, RUNNING, 0},
-    RULE(DISARM) = {engine_on_disarm, 1, RUNNING, 0},
     RULE(OPENED) = {engine_on_opened, SIZE(opened), RUNNING, 0},
     RULE(READY) = {engine_on_ready, SIZE(byte), RUNNING, 0},
     RULE(LINEAR) = {engine_on_linear, SIZE(byte), RUNNING, 0},
@@ -71,7 +61,6 @@ static const struct rule from_parent[MSG_TYPES - MSG_HELLO] = {
     RULE(SIGNAL) = {engine_on_signal, SIGNAL_HEAD, RUNNING, OR_LONGER},
     RULE(BUSY) = {engine_to_rank, SIZE(number), RUNNING, 0},
     RULE(ACKED) = {engine_to_all, SIZE(acked), RUNNING, 0},
-    RULE(RELEASES) = {engine_to_rank, SIZE(releases), RUNNING, 0},
 };
 
 static bool is_heard(const struct engine *e, unsigned port, unsigned when)
@@ -91,12 +80,10 @@ static bool is_heard(const struct engine *e, unsigned port, unsigned when)
     }
 }
 
-/* Out of line, so that the usual message does not pay for its registers. */
-__attribute__((noinline)) static bool dispatch(struct engine *e, unsigned port,
-                                               const uint8_t *message, unsigned length)
+/* Out of line, so that a round does not pay for its registers. */
+__attribute__((noinline)) static bool apply_rule(struct engine *e, unsigned port,
+                                                 const uint8_t *message, unsigned length)
 {
-    if (message[0] < MSG_HELLO)
-        return engine_on_round(e, port, message, length) || !is_heard(e, port, RUNNING);
     if (message[0] >= MSG_TYPES)
         return false;
 
@@ -113,34 +100,18 @@ __attribute__((noinline)) static bool dispatch(struct engine *e, unsigned port,
     return rule->handler(e, port, message, length);
 }
 
+static inline bool dispatch(struct engine *e, unsigned port, const uint8_t *message,
+                            unsigned length)
+{
+    if (message[0] >= MSG_HELLO)
+        return apply_rule(e, port, message, length);
+    return engine_on_round(e, port, message, length) || !is_heard(e, port, RUNNING);
+}
+
 static bool on_fragment(struct engine *e, unsigned port, const void *message, unsigned length)
 {
     int whole = fragment_collect(&e->assembly[port], message, length);
     return whole > 0 ? dispatch(e, port, e->assembly[port].bytes, (unsigned)whole) : whole == 0;
-}
-
-static bool on_status(struct engine *e, unsigned port, const void *message, unsigned length)
-{
-    uint8_t *status = (uint8_t *)e->work;
-    unsigned size = engine_status(e, status);
-
-    ((struct status *)status)->asker = (uint8_t)port;
-    engine_send_parts(e, port_bit(port), (struct outgoing){message, status, length, size, 0});
-    return true;
-}
-
-static bool on_echo(struct engine *e, unsigned port, const void *message, unsigned length)
-{
-    engine_send(e, port_bit(port), message, length);
-    return true;
-}
-
-static bool on_beat(struct engine *e, unsigned port, const void *message, unsigned length)
-{
-    (void)length;
-    e->port[port].beats = true;
-    e->port[port].asleep = ((const struct msg_byte *)message)->value != 0;
-    return true;
 }
 
 static void evict(struct engine *e, unsigned port, unsigned reason)
@@ -204,43 +175,20 @@ void engine_port_up(struct engine *e, unsigned port)
     evict_overflowed(e);
 }
 
-/*
- * The commonest message: a part of the job's group, like that port's last one. False if it is
- * anything else, which then goes the long way.
- */
-static inline bool take_usual(struct engine *e, unsigned port, const uint8_t *message,
-                              unsigned length)
-{
-    struct engine_group *g = &e->group[JOB_HANDLE];
-    unsigned type = *message++;
-    unsigned bit = port_bit(port);
-    unsigned pick = type - MSG_PICK;
-
-    length--;
-    if ((type != MSG_AGAIN && (pick >= MSG_IN_GROUP - MSG_PICK || !g->plan.lead)) ||
-        !(g->settled & g->awaited & e->in_job & ~g->leaving & bit) || g->entry & ~MSG_AGAIN ||
-        length + (type != MSG_AGAIN) != g->length)
-        return false;
-
-    uint8_t *to = g->table + g->place[port];
-    if (type != MSG_AGAIN)
-        *to++ = (uint8_t)pick;
-    copy_bytes(to, message, length);
-    g->entry = MSG_AGAIN;
-    g->awaited &= (uint8_t)~bit;
-    if (g->awaited == 0)
-        engine_complete(e, g);
-    return true;
-}
-
 void engine_receive(struct engine *e, unsigned port, const uint8_t *message, unsigned length)
 {
     e->port[port].counters.received++;
-    if (length - 1 >= ENGINE_MESSAGE_MAX ||
-        !(take_usual(e, port, message, length) || dispatch(e, port, message, length)))
+    if (length - 1 >= ENGINE_MESSAGE_MAX || !dispatch(e, port, message, length))
         evict(e, port, REASON_NONSENSE);
     if (e->overflowed)
         evict_overflowed(e);
+}
+
+void engine_beat(struct engine *e, unsigned port, bool asleep)
+{
+    e->port[port].beats = true;
+    e->port[port].asleep = asleep;
+    e->port[port].silent_ms = 0;
 }
 
 static bool has_fallen_silent(struct engine_port *p, unsigned elapsed_ms)
@@ -258,28 +206,8 @@ static bool has_fallen_silent(struct engine_port *p, unsigned elapsed_ms)
 
 void engine_tick(struct engine *e, unsigned elapsed_ms)
 {
-    engine_check_wire(e);
     for (unsigned port = 0; port < ENGINE_PORTS; port++)
         if (has_fallen_silent(&e->port[port], elapsed_ms))
             evict(e, port, REASON_SILENCE);
-    evict_overflowed(e);
-}
-
-void engine_wire_capable(struct engine *e, uint32_t ports)
-{
-    e->wire_capable = (uint8_t)ports;
-}
-
-void engine_wire_waiting(struct engine *e, uint32_t ports)
-{
-    if (!e->wire_ports)
-        return;
-    engine_wire_stopped(e, ports);
-}
-
-void engine_wire_stopped(struct engine *e, uint32_t waiting)
-{
-    e->wire_waiting = (uint8_t)waiting;
-    engine_check_wire(e);
     evict_overflowed(e);
 }

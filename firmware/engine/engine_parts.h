@@ -45,18 +45,19 @@ typedef bool engine_handler(struct engine *e, unsigned port, const void *message
 
 uint8_t *engine_reserve_behind(struct engine *e, unsigned port, unsigned length);
 
-/* Room for a short message at the end of a port's queue. */
+/* Room for a short message at the end of a port's queue. It lies as in a frame. */
 static inline uint8_t *engine_reserve(struct engine *e, unsigned port, unsigned length)
 {
     struct engine_port *p = &e->port[port];
+    struct queued *first = (struct queued *)e->queue[port];
 
     p->counters.sent++;
     if (p->tail != 0)
         return engine_reserve_behind(e, port, length);
-    p->tail = (uint16_t)(length + 1);
+    p->tail = queued_size(length);
     e->pending |= port_bit(port);
-    e->queue[port][0] = (uint8_t)length;
-    return &e->queue[port][1];
+    first->length = (uint8_t)length;
+    return first->message;
 }
 
 /* Whether a table for one of these ports might leave no room for the short messages after it. */
@@ -128,16 +129,10 @@ void engine_retire(struct engine *e, struct engine_group *g, unsigned ports);
 /* ---- round.c, result.c, table.c and absentees.c ---- */
 
 bool engine_on_round(struct engine *e, unsigned port, const uint8_t *message, unsigned length);
-engine_handler engine_on_recall;
-void engine_enter_barrier(struct engine *e, struct engine_group *g, unsigned port);
 
-/* Sends a round's message: its type, the group's handle unless that is the job's, and a body. */
+/* Sends a round's message: its type, the group's handle, and a body that is aligned. */
 void engine_send_round(struct engine *e, const struct engine_group *g, unsigned ports,
-                       unsigned type, const uint8_t *body, unsigned length);
-
-/* The same for one port, in fewer cycles. It says nothing to one that has left the job. */
-void engine_send_result(struct engine *e, const struct engine_group *g, unsigned port,
-                        const uint8_t *body, unsigned length);
+                       unsigned type, const void *body, unsigned length);
 
 /* Ends a round that every branch has entered, or takes it to the parent. */
 void engine_complete(struct engine *e, struct engine_group *g);
@@ -145,19 +140,6 @@ void engine_complete(struct engine *e, struct engine_group *g);
 /* Takes the parent's answer to a round. False if it makes no sense. */
 bool engine_take_answer(struct engine *e, struct engine_group *g, unsigned type,
                         const uint8_t *body, unsigned length);
-
-static inline void group_set_length(struct engine_group *g, unsigned length)
-{
-    if (length != g->length)
-        g->settled = 0;
-    g->length = (uint16_t)length;
-}
-
-static inline void group_settle(struct engine_group *g, unsigned port, unsigned place)
-{
-    g->settled |= port_bit(port);
-    g->place[port] = (uint16_t)place;
-}
 
 /* Stores a branch's parts. Gives 0, or the reason why the round has failed. */
 unsigned engine_table_add(struct engine *e, struct engine_group *g, unsigned port,
@@ -188,17 +170,6 @@ static inline void engine_table_forgo(struct engine *e, struct engine_group *g)
 }
 
 engine_handler engine_on_who, engine_on_presence;
-
-/* ---- arming.c ---- */
-
-engine_handler engine_on_arm, engine_on_disarm, engine_on_releases;
-
-/* On the root, at the end of a barrier of the job that went by messages. */
-void engine_consider_arming(struct engine *e);
-
-/* Has the root disarm the wire barrier, if it is armed. */
-void engine_disarm(struct engine *e);
-void engine_check_wire(struct engine *e);
 
 /* ---- atomics.c and signal_order.c ---- */
 

@@ -16,7 +16,7 @@ unsigned fragment_length(const struct outgoing *message);
 void fragment_write(struct outgoing *message, uint8_t *to);
 
 struct assembly {
-    uint16_t length;
+    _Alignas(4) uint16_t length; /* so the message lies as in a frame */
     uint8_t bytes[PROTOCOL_LONG_MAX];
 };
 

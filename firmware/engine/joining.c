@@ -28,8 +28,6 @@ void engine_restart(struct engine *e, unsigned reason)
     e->in_job = 0;
     e->size = 0;
     e->nodes = 0;
-    e->wire_ports = 0;
-    e->wire_waiting = 0;
     e->connected = is_root(e);
     if (!is_root(e) && e->port[e->uplink].role != ROLE_DOWN) {
         struct msg_hello hello = {MSG_HELLO, PROTOCOL_VERSION, ++e->nonce, HELLO_BOX};
@@ -187,8 +185,6 @@ static void start(struct engine *e, unsigned first)
 {
     e->running = true;
     e->jobs++;
-    e->wire_releases = 0;
-    e->recent.count = 0;
     e->in_job = (uint8_t)ports_in_role(e, ROLE_JOINED, ROLE_JOINED);
     FOR_EACH_PORT (port, e->in_job) {
         start_port(e, port, first);
@@ -257,10 +253,7 @@ bool engine_on_join(struct engine *e, unsigned port, const void *message, unsign
     if (e->nodes == 0) {
         e->size = join.size;
         e->ranks_given = join.rank != NO_RANK;
-        e->wire_possible = is_root(e) || e->wire_capable & port_bit(e->uplink);
     }
-    e->wire_possible &= (join.flags & JOIN_WIRE) && e->wire_capable & port_bit(port);
-    join.flags = e->wire_possible ? JOIN_WIRE : 0;
 
     /* Only the root refuses, since only it can tell everybody. */
     struct msg_refuse refuse = objection(e, &join);

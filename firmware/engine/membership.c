@@ -123,8 +123,6 @@ static void announce_broken(struct engine *e, struct engine_group *g, unsigned s
 
     if (g->status != MEMBER_ALIVE)
         return;
-    if (g->handle == JOB_HANDLE)
-        engine_disarm(e);
     g->status = (uint8_t)status;
     g->failed_member = (uint16_t)failed_member;
     if (is_root(e))
@@ -179,11 +177,7 @@ static void leave(struct engine *e, struct engine_group *g, unsigned port, unsig
     g->leaving |= port_bit(port);
     if (status == MEMBER_DEAD)
         g->died |= port_bit(port);
-    if (group_entered(g) & port_bit(port))
-        return;
-    if (g->handle == JOB_HANDLE && g->state == GROUP_READY && e->wire_ports)
-        engine_disarm(e); /* it may have arrived on the wire */
-    else
+    if (!(group_entered(g) & port_bit(port)))
         engine_retire(e, g, port_bit(port));
 }
 

@@ -7,25 +7,26 @@ uint8_t *engine_reserve_behind(struct engine *e, unsigned port, unsigned length)
     uint8_t *queue = e->queue[port];
     unsigned at = p->tail;
     unsigned limit = at < p->head ? p->head : ENGINE_QUEUE_BYTES;
+    unsigned size = queued_size(length);
 
-    if (at + length + 1 >= limit) {
-        if (at < p->head || length + 1 >= p->head) {
+    if (at + size >= limit) {
+        if (at < p->head || size >= p->head) {
             e->overflowed |= port_bit(port);
-            return e->discard;
+            return e->discard.message;
         }
         queue[at] = 0;
         at = 0;
     }
     queue[at] = (uint8_t)length;
-    p->tail = (uint16_t)(at + length + 1);
-    return &queue[at + 1];
+    p->tail = at + size;
+    return queue + at + offsetof(struct queued, message);
 }
 
 bool engine_is_backlogged(const struct engine *e, unsigned ports)
 {
     FOR_EACH_PORT (port, ports) {
         const struct engine_port *p = &e->port[port];
-        int unread = p->tail - p->head + (p->tail < p->head ? ENGINE_QUEUE_BYTES : 0);
+        unsigned unread = p->tail - p->head + (p->tail < p->head ? ENGINE_QUEUE_BYTES : 0);
         if (unread > ENGINE_QUEUE_BYTES / 4)
             return true;
     }
@@ -73,10 +74,10 @@ void engine_send_up(struct engine *e, const void *message, unsigned length)
 struct queue_mark engine_send_marked(struct engine *e, const void *message, unsigned length)
 {
     const struct engine_port *p = &e->port[e->uplink];
-    uint16_t tail_before = p->tail;
+    uint32_t tail_before = p->tail;
 
     engine_send_up(e, message, length);
-    return (struct queue_mark){tail_before, (uint16_t)(p->tail - length - 1), p->counters.sent};
+    return (struct queue_mark){tail_before, p->tail - queued_size(length), p->counters.sent};
 }
 
 bool engine_take_back(struct engine *e, struct queue_mark mark)

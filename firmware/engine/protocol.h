@@ -6,7 +6,7 @@
 
 #define PROTOCOL_VERSION 3
 
-/* The largest job. Every departure is news to all, so the queues grow by 76 bytes a node. */
+/* The largest job. Every departure is news to all, so the queues grow by 100 bytes a node. */
 #ifndef ENGINE_RANKS
 #define ENGINE_RANKS 256
 #endif
@@ -21,7 +21,6 @@ enum {
     PROTOCOL_TABLE_MAX = 2560,
     PROTOCOL_TABLE_MEMBERS = 256,
     PROTOCOL_ALLTOALL_MEMBERS = 16, /* more than these exchange pair by pair */
-    PROTOCOL_RECALLS = 3,
     PROTOCOL_CELLS = 1024,
     PROTOCOL_CELL_TAGS = 4,
     PROTOCOL_SIGNAL_WINDOW = 64,
@@ -33,28 +32,24 @@ enum {
 
 /* A message with no struct below, and no fields named here, is its type alone. */
 enum message_type {
-    /* A round of the job's group; with MSG_IN_GROUP, of the group whose handle comes next. */
+    /* A round: the group's handle comes next. */
     MSG_ANY_FALSE = 0x01,
     MSG_ANY_TRUE,
     MSG_ALL_FALSE,
     MSG_ALL_TRUE,
     MSG_BARRIER,
-    MSG_FALSE, /* down; it also ends a barrier */
+    MSG_CALL,    /* up: a descriptor and a part */
+    MSG_NO_ROOM, /* up: a descriptor alone, from one that has no room for the round's table */
+    MSG_ERROR,   /* a round_error */
+    MSG_RESULT,  /* down, as are the next three */
+    MSG_FALSE,
     MSG_TRUE,
-    MSG_AGAIN,  /* up: a part */
-    MSG_CALL,   /* up: a descriptor and a part */
-    MSG_RESULT, /* down: a result */
-    MSG_ERROR,  /* a round_error; from a node with no room for a table, a descriptor or nothing */
-    MSG_PICK,   /* to 0x0f: an AGAIN whose first byte, 0 to 3, is added to the type */
-    MSG_IN_GROUP = 0x10,
+    MSG_RELEASE,
 
     MSG_HELLO = 0x20, /* up: start afresh */
     MSG_WELCOME,      /* down: ignore everything until the one with your nonce */
-    MSG_PART,         /* up to 59 bytes of a longer message */
+    MSG_PART,         /* up to 57 bytes of a longer message */
     MSG_LAST,         /* its last ones */
-    MSG_STATUS,       /* needs no HELLO; comes back followed by a struct status */
-    MSG_ECHO,         /* needs no HELLO; comes back as it was sent */
-    MSG_BEAT,         /* up: whether the host's ranks are asleep */
     MSG_RESET,        /* down: before START, say HELLO again; after it, the job is lost */
 
     MSG_JOIN,       /* up */
@@ -64,8 +59,6 @@ enum message_type {
     MSG_START,      /* down */
     MSG_LEAVE,      /* up */
     MSG_GONE,       /* down, or up from a box */
-    MSG_ARM,        /* down: enter the job's barriers on the wire */
-    MSG_DISARM,     /* down: use messages again; up: asks for that */
 
     MSG_OPEN,      /* up */
     MSG_OPENED,    /* down */
@@ -91,10 +84,7 @@ enum message_type {
     MSG_SENT,   /* stands for a SIGNAL on its way back to the node that sent it */
     MSG_RAISE,
     MSG_ACK_NEXT, /* up: it has taken one more */
-
-    MSG_RELEASES,
-    MSG_RECALL, /* the job's call before last; the next types go further back */
-    MSG_TYPES = MSG_RECALL + PROTOCOL_RECALLS
+    MSG_TYPES
 };
 
 /* The one byte of RESET and WAIT, and the first of REFUSE and ERROR. */
@@ -118,7 +108,6 @@ enum reason {
 enum member_status { MEMBER_ALIVE, MEMBER_LEFT, MEMBER_DEAD, MEMBER_NO_ROOM };
 
 enum { HELLO_BOX = 1 }; /* the sender is a box */
-enum { JOIN_WIRE = 1 }; /* it can use the wire barrier */
 
 /* Of `operand` zeroed cells in a row. ALLOCATE gives the first, or -1; RELEASE starts at `cell`. */
 enum { CELL_ALLOCATE = CELL_OPS, CELL_RELEASE };
@@ -133,7 +122,7 @@ struct PACKED msg_hello {
     uint8_t flags;
 };
 
-/* RESET, WAIT, BEAT, and the messages that only name a group. */
+/* RESET, WAIT, and the messages that only name a group. */
 struct PACKED msg_byte {
     uint8_t type, value;
 };
@@ -146,7 +135,7 @@ struct PACKED msg_number {
 
 /* With NO_RANK, the rank comes from the cabling. */
 struct PACKED msg_join {
-    uint8_t type, flags;
+    uint8_t type;
     uint16_t size, rank;
 };
 
@@ -213,17 +202,40 @@ struct PACKED msg_presence {
     uint16_t member, count;
 };
 
-/* Going down, `releases` is how many the wire barrier has given in this job. */
-struct PACKED msg_releases {
-    uint8_t type;
-    uint16_t rank;
-    uint32_t releases;
-};
-
-/* What a CALL starts with. */
+/* What the members' calls must agree on. */
 struct PACKED descriptor {
     uint32_t signature, count;
 };
+
+/* It goes as one word, with the count in the top bits; COUNT_FOLLOWS there means in the next. */
+enum { ROUND_HEAD = 2, COUNT_SHIFT = 25, COUNT_FOLLOWS = 127, DESCRIPTOR_MAX = 8 };
+
+/* Gives its length. */
+static inline unsigned descriptor_write(uint32_t *words, struct descriptor call)
+{
+    bool fits = call.count < COUNT_FOLLOWS;
+
+    words[0] = call.signature | (fits ? call.count : COUNT_FOLLOWS) << COUNT_SHIFT;
+    words[1] = call.count;
+    return fits ? 4 : 8;
+}
+
+/*
+ * Copies between places that are aligned, and padded, to four bytes. The box's processor has no
+ * unaligned loads, and a call to memcpy would cost it more than the copy.
+ */
+static inline void copy_aligned(void *to, const void *from, unsigned count)
+{
+#ifdef __ARM_ARCH_6M__
+    typedef uint32_t __attribute__((may_alias)) word;
+    for (unsigned at = (count + 3) & ~3U; at != 0;) {
+        at -= 4;
+        *(word *)((char *)to + at) = *(const word *)((const char *)from + at);
+    }
+#else
+    __builtin_memcpy(to, from, count);
+#endif
+}
 
 /* The body of ERROR. For a mismatch, two members whose calls differ. */
 struct PACKED round_error {
@@ -312,7 +324,7 @@ struct PACKED status_port {
 };
 
 enum { PORT_KIND_NONE, PORT_KIND_NODE, PORT_KIND_BOX, PORT_KIND_UPLINK };
-enum { STATUS_ROOT = 1, STATUS_CONNECTED = 2, STATUS_RUNNING = 4, STATUS_ARMED = 8 };
+enum { STATUS_ROOT = 1, STATUS_CONNECTED = 2, STATUS_RUNNING = 4 };
 
 /* One status_port for each port follows. */
 struct PACKED status {

@@ -4,72 +4,35 @@
  */
 #include "engine_parts.h"
 
-enum { SHORT_BODY = 16 }; /* beyond it, a call to memcpy pays */
-
-static __attribute__((noinline)) void send_long(struct engine *e, unsigned ports,
-                                                struct outgoing message)
-{
-    unsigned head = message.head_length;
-
-    if (head + message.body_length > ENGINE_MESSAGE_MAX) {
-        engine_send_parts(e, ports, message);
-        return;
-    }
-    FOR_EACH_PORT (port, ports) {
-        uint8_t *to = engine_reserve(e, port, head + message.body_length);
-        copy_bytes(to, message.head, head);
-        __builtin_memcpy(to + head, message.body, message.body_length);
-    }
-}
-
 void engine_send_round(struct engine *e, const struct engine_group *g, unsigned ports,
-                       unsigned type, const uint8_t *body, unsigned length)
+                       unsigned type, const void *body, unsigned length)
 {
-    unsigned handle = g->handle;
-    unsigned head = handle == JOB_HANDLE ? 1 : 2;
+    uint8_t handle = g->handle;
 
-    if (handle != JOB_HANDLE)
-        type |= MSG_IN_GROUP;
-    if (length > SHORT_BODY) {
-        uint8_t bytes[] = {(uint8_t)type, (uint8_t)handle};
-        send_long(e, ports, (struct outgoing){bytes, body, head, length, 0});
+    if (ROUND_HEAD + length > ENGINE_MESSAGE_MAX) {
+        uint8_t head[] = {(uint8_t)type, handle};
+        engine_send_parts(e, ports, (struct outgoing){head, body, ROUND_HEAD, length, 0});
         return;
     }
     FOR_EACH_PORT (port, ports) {
-        uint8_t *to = engine_reserve(e, port, head + length);
-        to[head - 1] = (uint8_t)handle;
+        uint8_t *to = engine_reserve(e, port, ROUND_HEAD + length);
         to[0] = (uint8_t)type;
-        copy_bytes(to + head, body, length);
+        to[1] = handle;
+        if (length != 0)
+            copy_aligned(to + ROUND_HEAD, body, length);
     }
-}
-
-void engine_send_result(struct engine *e, const struct engine_group *g, unsigned port,
-                        const uint8_t *body, unsigned length)
-{
-    if (!(e->in_job & port_bit(port)))
-        return;
-    if (g->handle != JOB_HANDLE || length >= ENGINE_MESSAGE_MAX) {
-        engine_send_round(e, g, port_bit(port), MSG_RESULT, body, length);
-        return;
-    }
-
-    uint8_t *to = engine_reserve(e, port, 1 + length);
-    to[0] = MSG_RESULT;
-    copy_bytes(to + 1, body, length);
 }
 
 /* ---- The way down ---- */
 
-static void send_to_members(struct engine *e, const struct engine_group *g, unsigned type,
-                            const void *body, unsigned length)
+static inline void send_to_members(struct engine *e, const struct engine_group *g, unsigned type,
+                                   const void *body, unsigned length)
 {
     engine_send_round(e, g, g->branches & e->in_job, type, body, length);
 }
 
-static void next_round(struct engine *e, struct engine_group *g)
+static inline void next_round(struct engine *e, struct engine_group *g)
 {
-    if (g->entry == MSG_CALL && g->handle == JOB_HANDLE && g->planned)
-        recent_note(&e->recent, (struct recent_call){g->call, g->plan});
     engine_table_release(e, g);
     g->state = GROUP_READY;
     g->awaited = g->branches;
@@ -78,38 +41,37 @@ static void next_round(struct engine *e, struct engine_group *g)
         engine_retire(e, g, g->leaving);
 }
 
-/* `prefix` is the fold of all members before this box's, or NULL if there are none. */
-static void deliver_scan(struct engine *e, const struct engine_group *g, const uint8_t *prefix)
+/*
+ * Each part holds the fold up to its own branch. `prefix` is the fold of all members before this
+ * box's, or NULL if there are none.
+ */
+static void deliver_scan(struct engine *e, struct engine_group *g, const uint8_t *prefix)
 {
     papers_type_t type = (papers_type_t)g->plan.type;
     papers_op_t op = (papers_op_t)g->plan.op;
-    unsigned length = g->length;
-    unsigned count = length >> g->plan.shift;
-    uint8_t *sum = (uint8_t *)e->work;
+    unsigned count = g->length >> g->plan.shift;
+    const void *before = prefix;
 
-    if (prefix)
-        copy_bytes(sum, prefix, length);
-    else if (g->plan.kind == AGGREGATE_EXSCAN)
-        combine_identity(type, op, sum, count);
     for (unsigned i = 0; i < g->branch_count; i++) {
         unsigned port = g->order[i];
-        bool first = i == 0 && !prefix;
-        bool inclusive = g->plan.kind == AGGREGATE_SCAN && !is_box(e, port);
+        uint8_t *through = g->part[port];
+        const void *result = g->plan.kind == AGGREGATE_SCAN && !is_box(e, port) ? through : before;
 
-        if (!inclusive)
-            engine_send_result(e, g, port, sum, first && is_box(e, port) ? 0 : length);
-        if (first)
-            combine_alone(type, op, sum, g->part[port], count);
-        else
-            combine_function(type, op)(sum, sum, g->part[port], count);
-        if (inclusive)
-            engine_send_result(e, g, port, sum, length);
+        if (prefix)
+            combine_function(type, op)(through, prefix, through, count);
+        if (!result && !is_box(e, port)) {
+            combine_identity(type, op, e->work, count);
+            result = e->work;
+        }
+        engine_send_round(e, g, port_bit(port) & e->in_job, MSG_RESULT, result,
+                          result ? g->length : 0);
+        before = through;
     }
 }
 
 /* The node that broadcasts has the data already. */
-static void deliver_spread(struct engine *e, const struct engine_group *g, const uint8_t *data,
-                           unsigned length)
+static inline void deliver_spread(struct engine *e, const struct engine_group *g,
+                                  const uint8_t *data, unsigned length)
 {
     engine_send_round(e, g, g->branches & e->in_job & ~g->flag, MSG_RESULT, data, length);
     engine_send_round(e, g, g->flag & e->in_job, MSG_RESULT, NULL, 0);
@@ -138,42 +100,28 @@ static bool deliver_result(struct engine *e, struct engine_group *g, const uint8
     }
 }
 
-static void deliver_error(struct engine *e, struct engine_group *g, const void *error)
-{
-    g->planned = false;
-    g->settled = 0;
-    if (g->handle == JOB_HANDLE)
-        e->recent.count = 0;
-    send_to_members(e, g, MSG_ERROR, error, sizeof(struct round_error));
-}
-
 bool engine_take_answer(struct engine *e, struct engine_group *g, unsigned type,
                         const uint8_t *body, unsigned length)
 {
+    bool is_verdict = g->entry == MSG_BARRIER ? type == MSG_RELEASE
+                                              : g->entry < MSG_BARRIER && type - MSG_FALSE <= 1;
+
     if (g->state != GROUP_ASKED)
         return false;
-    if (type == MSG_ERROR && length == sizeof(struct round_error))
-        deliver_error(e, g, body);
-    else if ((type == MSG_FALSE || type == MSG_TRUE) && g->entry <= MSG_BARRIER)
-        send_to_members(e, g, type, NULL, 0);
-    else if (type != MSG_RESULT || (g->entry != MSG_AGAIN && g->entry != MSG_CALL) ||
-             !deliver_result(e, g, body, length))
+    if (type == MSG_ERROR ? length == sizeof(struct round_error) : is_verdict && length == 0)
+        send_to_members(e, g, type, body, length);
+    else if (type != MSG_RESULT || g->entry != MSG_CALL || !deliver_result(e, g, body, length))
         return false;
+    g->fresh = false;
     next_round(e, g);
     return true;
 }
 
 /* ---- The turn: every branch has entered ---- */
 
-static const uint8_t *fold(struct engine *e, const struct engine_group *g)
+static inline const uint8_t *whole_fold(const struct engine_group *g)
 {
-    struct aggregate call = {.type = (papers_type_t)g->plan.type, .op = (papers_op_t)g->plan.op};
-    const void *parts[ENGINE_PORTS];
-
-    for (unsigned i = 0; i < g->branch_count; i++)
-        parts[i] = g->part[g->order[i]];
-    aggregate_fold(&call, parts, g->branch_count, 0, g->length >> g->plan.shift, e->work);
-    return (const uint8_t *)e->work;
+    return g->part[g->order[g->branch_count - 1]];
 }
 
 /* The parent has to queue every table that this box has asked for, however slowly it reads. */
@@ -184,8 +132,8 @@ static bool awaits_too_much(const struct engine *e, const struct engine_group *n
     if (newest->size * newest->length <= PROTOCOL_PIECE_MAX)
         return false;
     for (const struct engine_group *g = e->group; g < e->group + e->group_top; g++)
-        if (g->state == GROUP_ASKED && (g->entry == MSG_CALL || g->entry == MSG_AGAIN) &&
-            g->plan.method == METHOD_TABLE && g->large_table != NO_TABLE)
+        if (g->state == GROUP_ASKED && g->entry == MSG_CALL && g->plan.method == METHOD_TABLE &&
+            g->large_table != NO_TABLE)
             bytes += (unsigned)g->size * g->length;
     return bytes > PROTOCOL_TABLE_MAX;
 }
@@ -194,7 +142,9 @@ static void ask_parent_for_result(struct engine *e, struct engine_group *g)
 {
     unsigned uplink = port_bit(e->uplink);
     unsigned length = g->length;
-    const uint8_t *data = g->part[0];
+    const uint8_t *data = g->plan.method == METHOD_SPREAD ? g->part[0] : whole_fold(g);
+    uint32_t body[(DESCRIPTOR_MAX + PROTOCOL_PIECE_MAX) / 4];
+    unsigned used = descriptor_write(body, (struct descriptor){g->call.signature, g->call.count});
 
     if (g->plan.method == METHOD_TABLE) {
         data = engine_table(e, g);
@@ -202,27 +152,23 @@ static void ask_parent_for_result(struct engine *e, struct engine_group *g)
         if (!data || awaits_too_much(e, g) ||
             (e->pending & uplink && engine_is_backlogged(e, uplink))) {
             engine_table_forgo(e, g);
-            engine_send_round(e, g, uplink, MSG_ERROR, (const uint8_t *)&g->call,
-                              g->entry == MSG_CALL ? sizeof g->call : 0);
+            engine_send_round(e, g, uplink, MSG_NO_ROOM, body, used);
             return;
         }
         engine_table_release(e, g); /* the answer brings one of its own */
-    } else if (g->plan.method != METHOD_SPREAD) {
-        data = fold(e, g);
     }
-    if (g->entry == MSG_AGAIN) {
-        engine_send_round(e, g, uplink, MSG_AGAIN, data, length);
+    if (length <= PROTOCOL_PIECE_MAX) {
+        copy_aligned(body + used / 4, data, length);
+        engine_send_round(e, g, uplink, MSG_CALL, body, used + length);
         return;
     }
 
-    uint8_t head[2 + sizeof g->call];
-    head[0] = MSG_CALL | MSG_IN_GROUP;
-    head[1] = g->handle;
-    copy_bytes(head + 2, (const uint8_t *)&g->call, sizeof g->call);
-    engine_send_parts(e, uplink, (struct outgoing){head, data, sizeof head, length, 0});
+    uint8_t head[ROUND_HEAD + DESCRIPTOR_MAX] = {MSG_CALL, g->handle};
+    copy_bytes(head + ROUND_HEAD, (const uint8_t *)body, used);
+    engine_send_parts(e, uplink, (struct outgoing){head, data, ROUND_HEAD + used, length, 0});
 }
 
-static void ask_parent(struct engine *e, struct engine_group *g)
+static __attribute__((noinline)) void ask_parent(struct engine *e, struct engine_group *g)
 {
     unsigned uplink = port_bit(e->uplink);
 
@@ -230,19 +176,21 @@ static void ask_parent(struct engine *e, struct engine_group *g)
     if (g->entry <= MSG_BARRIER)
         engine_send_round(e, g, uplink, g->entry + g->flag, NULL, 0);
     else if (g->entry == MSG_ERROR)
-        engine_send_round(e, g, uplink, MSG_ERROR, (const uint8_t *)&g->error, sizeof g->error);
+        engine_send_round(e, g, uplink, MSG_ERROR, &g->error, sizeof g->error);
     else
         ask_parent_for_result(e, g);
 }
 
-static void before_release(struct engine *e, struct engine_group *g)
+static __attribute__((noinline)) void deliver_table(struct engine *e, struct engine_group *g)
 {
-    /* By the end of a group's first barrier, every box that finds it scattered has said so. */
-    if (g->fresh && !g->scattered)
-        engine_announce_linear(e, g);
-    g->fresh = false;
-    if (g->handle == JOB_HANDLE)
-        engine_consider_arming(e);
+    const uint8_t *table = engine_table(e, g);
+
+    if (table && !(e->pending & g->branches && engine_is_backlogged(e, g->branches))) {
+        engine_table_deliver(e, g, table);
+        return;
+    }
+    g->error = (struct round_error){.reason = REASON_NO_ROOM};
+    send_to_members(e, g, MSG_ERROR, &g->error, sizeof g->error);
 }
 
 void engine_complete(struct engine *e, struct engine_group *g)
@@ -251,24 +199,24 @@ void engine_complete(struct engine *e, struct engine_group *g)
         ask_parent(e, g);
         return;
     }
-    if (g->entry <= MSG_BARRIER) {
-        if (g->entry == MSG_BARRIER)
-            before_release(e, g);
+    if (g->entry < MSG_BARRIER) {
         send_to_members(e, g, MSG_FALSE + g->flag, NULL, 0);
+    } else if (g->entry == MSG_BARRIER) {
+        /* By the end of a group's first barrier, every box that finds it scattered has said so. */
+        if (g->fresh && !g->scattered)
+            engine_announce_linear(e, g);
+        g->fresh = false;
+        send_to_members(e, g, MSG_RELEASE, NULL, 0);
     } else if (g->entry == MSG_ERROR) {
-        deliver_error(e, g, &g->error);
+        send_to_members(e, g, MSG_ERROR, &g->error, sizeof g->error);
     } else if (g->plan.method == METHOD_FOLD) {
-        send_to_members(e, g, MSG_RESULT, fold(e, g), g->length);
-    } else if (g->plan.method == METHOD_TABLE) {
-        const uint8_t *table = engine_table(e, g);
-        if (table && !(e->pending & g->branches && engine_is_backlogged(e, g->branches)))
-            engine_table_deliver(e, g, table);
-        else
-            deliver_error(e, g, &(struct round_error){.reason = REASON_NO_ROOM});
+        send_to_members(e, g, MSG_RESULT, whole_fold(g), g->length);
+    } else if (g->plan.method == METHOD_SPREAD) {
+        deliver_spread(e, g, g->part[0], g->length);
     } else if (g->plan.method == METHOD_SCAN) {
         deliver_scan(e, g, NULL);
     } else {
-        deliver_spread(e, g, g->part[0], g->length);
+        deliver_table(e, g);
     }
     next_round(e, g);
 }

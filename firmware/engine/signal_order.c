@@ -7,7 +7,6 @@
 void engine_reset_signals(struct engine *e)
 {
     e->signals = 0;
-    e->signalled = false;
     e->watched = false;
     e->acked = (struct msg_acked){MSG_ACKED, 0, NO_RANK, 0};
     for (unsigned port = 0; port < ENGINE_PORTS; port++)
@@ -94,10 +93,6 @@ static void take_from_below(struct engine *e, unsigned port, const struct msg_si
         struct msg_number busy = {MSG_BUSY, signal->rank};
         engine_send(e, port_bit(port), &busy, sizeof busy);
     } else {
-        /* A release on the wire could overtake the signal. */
-        if (e->wire_ports)
-            engine_disarm(e);
-        e->signalled = true;
         spread(e, is_box(e, port) ? ENGINE_NO_PORT : port, signal, length);
     }
 }

@@ -6,7 +6,7 @@
 #define ENGINE_STATE_H
 
 #include "fragments.h"
-#include "recent.h"
+#include "plan.h"
 #include "tombstones.h"
 
 #define ENGINE_PORTS 5 /* four link ports, then USB */
@@ -14,14 +14,14 @@
 #define ENGINE_NO_PORT 0xffU
 
 enum {
-    ENGINE_QUEUE_BYTES = 2048 + 15 * ENGINE_RANKS,
+    ENGINE_QUEUE_BYTES = 2176 + 20 * ENGINE_RANKS,
     ENGINE_GROUPS = 136,
     ENGINE_LARGE_TABLES = 3,
     NO_TABLE = 0xff,         /* some box or node has no room for the round's table */
     ENGINE_WORK_BYTES = 512, /* for a bit a rank, or for any result that is worked out */
 };
 
-_Static_assert(ENGINE_RANKS <= PAPERS_MAX_NODES, "queue positions have 16 bits");
+_Static_assert(ENGINE_RANKS <= PAPERS_MAX_NODES, "a signature has 12 bits for its root");
 
 struct engine_counters {
     uint32_t received, sent; /* messages */
@@ -38,7 +38,7 @@ enum port_role {
 };
 
 struct engine_port {
-    uint16_t head, tail; /* of its queue; the tail is 0 only when that is empty */
+    uint32_t head, tail; /* of its queue; the tail is 0 only when that is empty */
     struct engine_counters counters;
     uint8_t role;
     bool beats, asleep, faulted;
@@ -66,22 +66,22 @@ struct engine_group {
     uint8_t leaving; /* branches that have gone, but whose last entry still counts */
     uint8_t died;    /* those of them that did not go by choice */
     uint8_t state, handle;
-    uint8_t settled; /* branches whose next part, if it is like their last, goes to `place` */
     struct plan plan;
-    bool planned;
     uint8_t branch_count;
+    uint8_t folded; /* this many of them, each into a running result that replaces its part */
     uint8_t order[ENGINE_PORTS]; /* the branches, by their lowest member */
     uint8_t large_table;         /* 1 + the index of the one in use, NO_TABLE or 0 */
     bool fresh, scattered, linear;
     uint8_t status;
     uint16_t length; /* of each part in this round */
-    uint16_t place[ENGINE_PORTS];
+    _Alignas(4) struct engine_call {
+        uint32_t signature, count;
+    } call;
     uint16_t filled; /* parts in the table */
     uint16_t size, failed_member;
     uint16_t opened, closed; /* counted on the root */
     uint16_t first[ENGINE_PORTS], last[ENGINE_PORTS];
     uint16_t members[ENGINE_PORTS], unclosed[ENGINE_PORTS];
-    struct engine_call call, previous;
     uint64_t key, serial;
     union {
         uint64_t openers[PAPERS_MASK_WORDS(ENGINE_RANKS)];
@@ -91,10 +91,21 @@ struct engine_group {
     };
 };
 
+/* A message that waits to be sent. It lies as in a frame. A length of 0 leads to the start. */
+struct __attribute__((may_alias)) queued {
+    _Alignas(4) uint8_t length;
+    uint8_t unused;
+    uint8_t message[ENGINE_MESSAGE_MAX];
+};
+
+static inline unsigned queued_size(unsigned length)
+{
+    return (offsetof(struct queued, message) + length + 3) & ~3U;
+}
+
 /* Where a message went into a queue, so that it can be taken back. */
 struct queue_mark {
-    uint16_t tail_before, start;
-    uint32_t sent;
+    uint32_t tail_before, start, sent;
 };
 
 enum request_state { REQUEST_NONE, REQUEST_HELD, REQUEST_PASSED };
@@ -107,16 +118,13 @@ struct cell_request {
 };
 
 struct engine {
-    uint8_t pending;    /* masks of ports, as are the next five */
+    uint8_t pending;    /* masks of ports, as are the next three */
     uint8_t overflowed; /* to be evicted before the engine returns */
     uint8_t in_job;     /* in the running job */
     uint8_t boxes;
-    uint8_t wire_ports, wire_waiting;
     uint8_t uplink;
     bool connected; /* to the parent; always, on the root */
     bool running;
-    bool wire_possible, disarm_asked, signalled;
-    uint8_t wire_capable;
     uint8_t parent_version;
     uint8_t group_top; /* handles from here up are free */
     uint8_t large_tables_taken;
@@ -125,7 +133,6 @@ struct engine {
     bool ranks_given;
     uint16_t size, nodes;
     uint32_t nonce, jobs;
-    uint32_t wire_releases;
     uint64_t groups_made;
 
     uint32_t signals;
@@ -142,7 +149,6 @@ struct engine {
     uint32_t cell_requests, cell_requests_passed;
     struct cell_request request[ENGINE_PORTS * PROTOCOL_CELL_TAGS];
 
-    struct recent_calls recent;
     struct engine_group group[ENGINE_GROUPS];
     uint64_t cell[PROTOCOL_CELLS];
     uint64_t cells_taken[PAPERS_MASK_WORDS(PROTOCOL_CELLS)];
@@ -150,10 +156,10 @@ struct engine {
     uint8_t large_table[ENGINE_LARGE_TABLES][PROTOCOL_TABLE_MAX];
     uint8_t route[ENGINE_RANKS];  /* the port that leads to each live rank beneath this box */
     struct tombstones tombstones; /* on the root */
-    uint8_t discard[ENGINE_MESSAGE_MAX];
+    struct queued discard;
     struct assembly assembly[ENGINE_PORTS];
-    /* Each entry is a length and a message. A length of 0 means that the next is at the start. */
-    uint8_t queue[ENGINE_PORTS][ENGINE_QUEUE_BYTES];
+    /* Each entry is as much of a struct queued as it needs, in whole words. */
+    _Alignas(4) uint8_t queue[ENGINE_PORTS][ENGINE_QUEUE_BYTES];
 };
 
 #endif

@@ -7,7 +7,7 @@ _Static_assert(sizeof(struct status) + ENGINE_PORTS * sizeof(struct status_port)
 
 static bool is_waiting(const struct engine *e, unsigned port)
 {
-    unsigned waiting = e->wire_waiting;
+    unsigned waiting = 0;
 
     for (unsigned handle = 0; handle < e->group_top; handle++)
         waiting |= group_entered(&e->group[handle]);
@@ -19,10 +19,6 @@ static unsigned awaited_by(const struct engine *e, unsigned port)
     unsigned parent = is_root(e) ? 0 : port_bit(e->uplink);
     unsigned awaited = 0;
 
-    if (e->wire_waiting & port_bit(port)) {
-        unsigned late = e->wire_ports & ~e->wire_waiting;
-        awaited = late ? late : parent;
-    }
     for (const struct engine_group *g = e->group; g < e->group + e->group_top; g++)
         if (group_entered(g) & port_bit(port))
             awaited |= g->state == GROUP_ASKED ? parent : g->awaited;
@@ -76,7 +72,7 @@ unsigned engine_status(const struct engine *e, uint8_t *out)
     *status = (struct status){
         .version = PROTOCOL_VERSION,
         .flags = (uint8_t)((is_root(e) ? STATUS_ROOT : 0) | (e->connected ? STATUS_CONNECTED : 0) |
-                           (e->running ? STATUS_RUNNING : 0) | (e->wire_ports ? STATUS_ARMED : 0)),
+                           (e->running ? STATUS_RUNNING : 0)),
         .ports = ENGINE_PORTS,
         .size = e->size,
         .nodes = e->nodes,

@@ -31,7 +31,7 @@ static unsigned begin_table(struct engine *e, struct engine_group *g, unsigned p
         plan->lead + (count * plan->vectors << plan->shift) != part_length ||
         (function_of((aggregate_kind)plan->kind)->part == PART_WORD && count != 1))
         return REASON_MISMATCH;
-    group_set_length(g, part_length);
+    g->length = (uint16_t)part_length;
     g->filled = 0;
     if (g->size > PROTOCOL_TABLE_MEMBERS || bytes > PROTOCOL_TABLE_MAX)
         g->large_table = NO_TABLE;
@@ -76,8 +76,6 @@ unsigned engine_table_add(struct engine *e, struct engine_group *g, unsigned por
     } else if (part_length != g->length) {
         return REASON_MISMATCH;
     }
-    if (!records && is_root(e) && !g->large_table)
-        group_settle(g, port, g->first[port] * part_length);
     if (!records)
         return store(e, g, g->first[port], data) ? 0 : REASON_MISMATCH;
     for (const uint8_t *end = data + length; data < end; data += part_length + 1)
@@ -106,11 +104,11 @@ static void send_results(struct engine *e, const struct engine_group *g, unsigne
         if (piece.rank >= piece.size)
             continue;
         aggregate_get(&call, &piece, parts);
-        engine_send_result(e, g, port, (const uint8_t *)e->work, bytes);
+        engine_send_round(e, g, port_bit(port), MSG_RESULT, e->work, bytes);
     }
 }
 
-/* The result of a putget lies in the table already. A source that is no member gives none. */
+/* A putget's source that is no member gives none. */
 static void send_picks(struct engine *e, const struct engine_group *g, unsigned nodes,
                        const uint8_t *table)
 {
@@ -118,9 +116,9 @@ static void send_picks(struct engine *e, const struct engine_group *g, unsigned 
 
     FOR_EACH_PORT (port, nodes) {
         unsigned source = table[g->first[port] * length];
-        bool exists = source < g->size;
-        engine_send_result(e, g, port, exists ? table + source * length + 1 : table,
-                           exists ? length - 1 : 0);
+        unsigned bytes = source < g->size ? length - 1 : 0;
+        copy_bytes((uint8_t *)e->work, table + source * length + 1, bytes);
+        engine_send_round(e, g, port_bit(port), MSG_RESULT, e->work, bytes);
     }
 }
 

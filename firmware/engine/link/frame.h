@@ -1,7 +1,7 @@
 /*
  * What goes over a link, either way, and over USB. docs/link.md explains it.
  *
- *     count   control   message   0, if the message's length is odd   CRC, high byte first
+ *     count   control   message   a byte, if its length is odd   CRC, high byte first
  *
  * `count` is how many bytes follow it. Its top bit is 0, and it is never 0: that is how the box's
  * state machines tell a frame from a token, whose first bit is 1, and from a read.
@@ -30,7 +30,7 @@ enum {
     FRAME_NUMBER = 0x07,      /* of this message; in an empty frame, of the oldest unacknowledged */
     FRAME_ACK_SHIFT = 3,      /* the number of the message that the sender expects next */
     FRAME_RETRY = 0x40,       /* "send again whatever I have not acknowledged, and answer" */
-    FRAME_ODD_SHIFT = 7,      /* the message is one byte shorter than the count suggests */
+    FRAME_ODD = 0x80,         /* the message is one byte shorter than the count suggests */
     LINK_WINDOW = 4,          /* messages that may be unacknowledged */
     LINK_NOTICE_SEED = 0x1d0f /* of a notice's CRC; any other starts from its frame's full number */
 };
@@ -41,7 +41,7 @@ enum {
  */
 enum link_notice {
     NOTICE_OPEN = 0xf8, /* a struct notice_open, which comes back with the box's version */
-    NOTICE_CLOSE,       /* up, with the nonce; down, bare: the port has no session */
+    NOTICE_CLOSE,       /* up, laid out as OPEN; down, bare: the port has no session */
     NOTICE_BEAT,        /* up: whether the host's ranks are asleep */
     NOTICE_STATUS,      /* up: a piece's index; down: the same, and that piece of the record */
     NOTICE_TIME,
@@ -56,9 +56,57 @@ struct PACKED notice_open {
     uint8_t bare;   /* the job's barriers go unchecked */
 };
 
-static inline unsigned frame_size(unsigned message_length)
+static inline unsigned status_piece_length(unsigned piece)
 {
-    return FRAME_MIN + message_length + (message_length & 1);
+    unsigned rest = ENGINE_STATUS_MAX - piece * STATUS_PIECE;
+    return rest < STATUS_PIECE ? rest : STATUS_PIECE;
+}
+
+/* What follows a round's type and handle is aligned, so the box moves and folds it as words. */
+struct __attribute__((may_alias)) frame {
+    _Alignas(4) uint8_t count;
+    uint8_t control;
+    uint8_t message[LINK_TRANSFER_MAX - FRAME_HEAD];
+};
+
+/* With the CRC. */
+static inline unsigned frame_size(const struct frame *frame)
+{
+    return frame->count + 1U;
+}
+
+static inline bool frame_count_is_valid(unsigned count)
+{
+    return count & 1 && count - (FRAME_MIN - 1) <= FRAME_MAX - FRAME_MIN;
+}
+
+static inline bool frame_is_empty(const struct frame *frame)
+{
+    return frame_size(frame) == FRAME_MIN;
+}
+
+/* Of the message, if there is one. */
+static inline unsigned frame_length(const struct frame *frame)
+{
+    return frame_size(frame) - FRAME_MIN - frame->control / FRAME_ODD;
+}
+
+static inline void frame_set_length(struct frame *frame, unsigned length)
+{
+    frame->count = (uint8_t)(FRAME_MIN - 1 + length + (length & 1));
+    frame->control = (uint8_t)(length * FRAME_ODD);
+}
+
+static inline bool frame_is_notice(const struct frame *frame)
+{
+    return frame->message[0] >= NOTICE_OPEN && !frame_is_empty(frame);
+}
+
+/* The job's BARRIER or RELEASE. */
+static inline void frame_set_barrier(struct frame *frame, unsigned type)
+{
+    uint32_t word = (FRAME_MIN - 1 + ROUND_HEAD) | type << 16 | JOB_HANDLE << 24;
+    __builtin_memcpy(__builtin_assume_aligned(frame, 4), &word, sizeof word);
 }
 
 /*
@@ -79,6 +127,18 @@ static inline uint32_t release_token(uint32_t counts)
 }
 
 /* CRC-16/CCITT, polynomial 0x1021. It is 0 over a whole frame. The box's DMA computes the same. */
-unsigned link_crc(unsigned seed, const uint8_t *bytes, unsigned count);
+unsigned link_crc(unsigned seed, const void *bytes, unsigned count);
+
+static inline void frame_put_crc(uint8_t *to, unsigned crc)
+{
+    to[0] = (uint8_t)(crc >> 8);
+    to[1] = (uint8_t)crc;
+}
+
+static inline void frame_seal(struct frame *frame, unsigned seed)
+{
+    unsigned covered = frame_size(frame) - 2;
+    frame_put_crc((uint8_t *)frame + covered, link_crc(seed, frame, covered));
+}
 
 #endif

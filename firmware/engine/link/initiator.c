@@ -1,0 +1,419 @@
+#include "initiator.h"
+
+enum {
+    ECHOES = 4,          /* of OPEN in a row, to show that the rates hold */
+    QUICK_FAILURES = 8,  /* after these, each attempt waits twice as long as the last */
+    MOST_FAILURES = 24,  /* which takes about half a second */
+    ERRORS_TO_SLOW = 3,  /* with fewer than CLOSE_MESSAGES between them */
+    CLOSE_MESSAGES = 32, /* so a burst of noise costs a step, and a bad rate many */
+    CLEAN_MESSAGES = 1024,
+    LONGEST_INTERVAL = 100000000,
+};
+
+#define HOT static inline __attribute__((always_inline))
+
+static int checked(struct link_initiator *l, int result)
+{
+    if (result < 0 && !link_has_failed(l)) {
+        l->stage = LINK_PORT_FAILED;
+        l->error = result;
+    }
+    return result;
+}
+
+HOT int put(struct link_initiator *l, struct link_port *port, const void *bytes, unsigned count)
+{
+    int result = port->write(port, bytes, count, l->rate[LINK_UP].period);
+    return result < 0 ? checked(l, result) : 0;
+}
+
+HOT unsigned get(struct link_initiator *l, struct link_port *port, void *bytes, unsigned count)
+{
+    int result = port->read(port, bytes, count, l->rate[LINK_DOWN].period);
+    return result < 0 ? (checked(l, result), 0) : (unsigned)result;
+}
+
+/* Clocks out whatever transfer either of the box's state machines thinks that it is in. */
+static void flush(struct link_initiator *l, struct link_port *port)
+{
+    if (!port->packets)
+        get(l, port, &(struct frame){0}, LINK_TRANSFER_MAX);
+}
+
+/* ---- Rates ---- */
+
+static unsigned messages(const struct link_initiator *l)
+{
+    return l->window.sent + l->window.received;
+}
+
+static void slow_down(struct link_initiator *l, struct link_rate *rate)
+{
+    bool close = (uint16_t)(messages(l) - rate->since) < CLOSE_MESSAGES;
+    unsigned slower = rate->period + rate->period / 4U;
+
+    rate->since = (uint16_t)messages(l);
+    rate->errors = close ? rate->errors + 1 : 1;
+    if (l->stage == LINK_OPEN && rate->errors < ERRORS_TO_SLOW)
+        return;
+    rate->errors = 0;
+    if (l->failures >= QUICK_FAILURES)
+        slower = 2U * rate->period;
+    rate->period = (uint16_t)(slower < LINK_PERIOD_MAX_NS ? slower : LINK_PERIOD_MAX_NS);
+}
+
+static void speed_up(struct link_initiator *l, struct link_rate *rate)
+{
+    unsigned faster = rate->period - rate->period / 5U;
+
+    if ((uint16_t)(messages(l) - rate->since) < CLEAN_MESSAGES)
+        return;
+    rate->since = (uint16_t)messages(l);
+    rate->period = (uint16_t)(faster > rate->best ? faster : rate->best);
+}
+
+HOT void note_progress(struct link_initiator *l)
+{
+    l->failures = 0;
+    l->interval = 0;
+    l->asked = false;
+    if (l->rate[LINK_UP].period + l->rate[LINK_DOWN].period !=
+        l->rate[LINK_UP].best + l->rate[LINK_DOWN].best) {
+        speed_up(l, &l->rate[LINK_UP]);
+        speed_up(l, &l->rate[LINK_DOWN]);
+    }
+}
+
+/* ---- Sending ---- */
+
+int link_notify(const struct link_initiator *l, struct link_port *port, const void *notice,
+                unsigned length)
+{
+    struct frame frame = {0};
+
+    frame_set_length(&frame, length);
+    __builtin_memcpy(frame.message, notice, length);
+    frame_seal(&frame, LINK_NOTICE_SEED);
+    return port->write(port, &frame, frame_size(&frame), l->rate[LINK_UP].period);
+}
+
+/* OPEN fills a frame, with long runs and quick changes among its bits. */
+static void send_open(struct link_initiator *l, struct link_port *port)
+{
+    uint8_t notice[ENGINE_MESSAGE_MAX];
+    uint32_t noise = l->nonce + l->echoes;
+
+    for (unsigned i = 0; i < sizeof notice; i++) {
+        noise = noise * 69069 + 1;
+        notice[i] = (uint8_t)(noise >> 24);
+    }
+    *(struct notice_open *)notice =
+        (struct notice_open){NOTICE_OPEN, LINK_VERSION, l->nonce, l->bare};
+    l->window.owed = 0;
+    l->asked = true;
+    checked(l, link_notify(l, port, notice, sizeof notice));
+}
+
+/* The counts as the box has them before this arrival. */
+HOT void send_arrival(struct link_initiator *l, struct link_port *port)
+{
+    uint32_t counts = (uint32_t)l->window.next << 16 | l->window.received;
+    uint32_t bits = __builtin_bswap32(1U << 31 | arrival_token(counts) << 15);
+
+    l->window.next++;
+    l->told = l->window.received;
+    put(l, port, &bits, l->bare ? BARE_ARRIVAL_BYTES : ARRIVAL_BYTES);
+}
+
+void link_transmit(struct link_initiator *l, struct link_port *port)
+{
+    struct link_window *w = &l->window;
+
+    if (l->resting || link_has_failed(l))
+        return;
+    if (l->stage == LINK_OPENING && w->owed)
+        send_open(l, port);
+    if (l->arriving && (uint16_t)(w->next + 1) == w->sent && !w->owed && !port->packets)
+        send_arrival(l, port);
+    l->arriving = false;
+    while (link_window_has_frame(w)) {
+        unsigned seed;
+        struct frame frame = *link_window_next(w, &seed);
+        l->told = w->received;
+        l->asked |= (frame.control & FRAME_RETRY) != 0;
+        frame_seal(&frame, seed);
+        if (put(l, port, &frame, frame_size(&frame)) < 0)
+            return;
+    }
+}
+
+void link_repeat(struct link_initiator *l, struct link_port *port)
+{
+    l->arriving = false;
+    link_window_go_back(&l->window);
+    link_transmit(l, port);
+}
+
+void link_queue(struct link_initiator *l, const void *message, unsigned length,
+                unsigned answer_length)
+{
+    const uint8_t *bytes = message;
+    struct frame *frame = link_window_add(&l->window);
+
+    frame_set_length(frame, length);
+    __builtin_memcpy(frame->message, message, length);
+    l->expected = (uint8_t)(FRAME_MIN + answer_length + (answer_length & 1));
+    l->arriving = length == ROUND_HEAD && bytes[0] == MSG_BARRIER && bytes[1] == JOB_HANDLE;
+    if (l->arriving)
+        l->arrived = l->window.sent;
+    if (!link_window_has_room(&l->window))
+        l->window.owed |= FRAME_RETRY;
+    if (!l->resting)
+        l->interval = 0;
+}
+
+/* ---- Errors ---- */
+
+static void wait_longer(struct link_initiator *l, struct link_port *port, unsigned factor)
+{
+    uint32_t least =
+        port->patience_ns + 1024U * (l->rate[LINK_UP].period + l->rate[LINK_DOWN].period);
+
+    l->interval = l->interval * factor < LONGEST_INTERVAL ? l->interval * factor : LONGEST_INTERVAL;
+    if (l->interval < least)
+        l->interval = least;
+    l->deadline = port->now(port) + l->interval;
+}
+
+static void note_failure(struct link_initiator *l, struct link_port *port, unsigned direction,
+                         enum link_stage verdict)
+{
+    slow_down(l, &l->rate[direction]);
+    l->retries++;
+    l->echoes = 0;
+    l->arriving = false;
+    l->resting = ++l->failures > QUICK_FAILURES && verdict != LINK_SILENT;
+    wait_longer(l, port, l->failures > QUICK_FAILURES ? 2 : 1);
+    if (l->failures == MOST_FAILURES && !link_has_failed(l))
+        l->stage = (uint8_t)verdict;
+}
+
+static void note_garbage(struct link_initiator *l, struct link_port *port)
+{
+    flush(l, port);
+    l->window.owed |= FRAME_RETRY;
+    note_failure(l, port, LINK_DOWN, LINK_GARBLED);
+    link_transmit(l, port);
+}
+
+/* Silence may mean that the others are late, or that noise has taken a frame. So it asks. */
+static void mind_silence(struct link_initiator *l, struct link_port *port)
+{
+    if (l->interval == 0) {
+        wait_longer(l, port, 1);
+        return;
+    }
+    if (port->now(port) < l->deadline)
+        return;
+    if (l->asked && !l->resting) {
+        flush(l, port);
+        note_failure(l, port, LINK_UP, LINK_SILENT);
+    } else {
+        wait_longer(l, port, l->resting ? 1 : 8);
+    }
+    l->resting = false;
+    l->seen &= LINK_RELEASE;
+    l->window.owed |= FRAME_RETRY;
+    link_repeat(l, port);
+}
+
+/* ---- Receiving ---- */
+
+static bool read_frame(struct link_initiator *l, struct link_port *port, struct frame *frame)
+{
+    unsigned have = get(l, port, frame, l->expected);
+
+    if (have == 0 || !frame_count_is_valid(frame->count))
+        return false;
+
+    unsigned size = frame_size(frame);
+    if (have < size) {
+        struct frame rest;
+        if (get(l, port, &rest, size - have) < size - have)
+            return false;
+        __builtin_memcpy((uint8_t *)frame + have, &rest, size - have);
+    }
+    return link_crc(link_window_seed(&l->window, frame), frame, size) == 0;
+}
+
+static void take_echo(struct link_initiator *l, const struct notice_open *echo)
+{
+    if (echo->version != LINK_VERSION) {
+        l->box_version = echo->version;
+        l->stage = LINK_OTHER_VERSION;
+    } else if (echo->nonce == l->nonce) {
+        l->window.owed = ++l->echoes < ECHOES ? FRAME_RETRY : 0;
+        l->interval = 0;
+    }
+    if (l->echoes < ECHOES)
+        return;
+    l->stage = LINK_OPEN;
+    l->retries = 0;
+    l->rate[LINK_UP].best = l->rate[LINK_UP].period;
+    l->rate[LINK_DOWN].best = l->rate[LINK_DOWN].period;
+    note_progress(l);
+}
+
+/* The box says that it could not read something. Once it is open, it says so by RETRY. */
+static void take_while_opening(struct link_initiator *l, struct link_port *port,
+                               const struct frame *frame)
+{
+    if (frame_is_notice(frame) && frame->message[0] == NOTICE_OPEN) {
+        take_echo(l, (const struct notice_open *)frame->message);
+    } else {
+        l->window.owed = FRAME_RETRY;
+        note_failure(l, port, LINK_UP, LINK_GARBLED);
+    }
+    link_transmit(l, port);
+}
+
+HOT void count_received(struct link_initiator *l)
+{
+    if ((uint16_t)(++l->window.received - l->told) >= LINK_WINDOW - 1)
+        l->window.owed |= OWES_ANSWER;
+    note_progress(l);
+}
+
+static bool take_frame(struct link_initiator *l, struct link_port *port, bool takes,
+                       struct frame *frame)
+{
+    struct link_window *w = &l->window;
+
+    if (!read_frame(l, port, frame)) {
+        note_garbage(l, port);
+        return false;
+    }
+    if (l->stage == LINK_OPENING) {
+        take_while_opening(l, port, frame);
+        return false;
+    }
+    if (frame_is_notice(frame)) {
+        if (frame->message[0] == NOTICE_CLOSE)
+            l->stage = LINK_RESET;
+        return frame->message[0] > NOTICE_CLOSE;
+    }
+
+    /* A token is also refused if it has crossed a frame, which is no fault of the cable. */
+    bool after_token = l->arrived == w->sent && !l->asked && l->failures == 0;
+    bool fresh = link_window_take(w, frame);
+    if (fresh && takes) {
+        count_received(l);
+        return true;
+    }
+    if (fresh)
+        w->owed |= FRAME_RETRY;
+    l->asked = false;
+    if (!(frame->control & FRAME_RETRY))
+        l->failures = 0;
+    else if (after_token)
+        l->failures = 1;
+    else
+        note_failure(l, port, LINK_UP, LINK_GARBLED);
+    return false;
+}
+
+HOT bool take_release(struct link_initiator *l, struct link_port *port)
+{
+    struct link_window *w = &l->window;
+    struct frame token;
+
+    l->seen ^= LINK_RELEASE;
+    if (!l->bare && (get(l, port, &token, RELEASE_BYTES) < RELEASE_BYTES ||
+                     (unsigned)(token.count << 8 | token.control) != release_token(w->received))) {
+        note_garbage(l, port);
+        return false;
+    }
+    link_window_acknowledge(w, (uint16_t)(l->arrived - w->acknowledged));
+    count_received(l);
+    return true;
+}
+
+bool link_receive(struct link_initiator *l, struct link_port *port, int64_t spin_ns, bool takes,
+                  struct frame *frame)
+{
+    if (link_window_has_frame(&l->window))
+        link_transmit(l, port);
+    if (link_has_failed(l))
+        return false;
+
+    int pins = port->wait(port, l->seen, spin_ns);
+    if (checked(l, pins) < 0)
+        return false;
+    if (l->resting) {
+        l->seen = (uint8_t)pins;
+    } else if ((pins ^ l->seen) & LINK_RELEASE) {
+        frame_set_barrier(frame, MSG_RELEASE);
+        if (takes)
+            return take_release(l, port);
+        l->seen ^= LINK_RELEASE;
+        flush(l, port);
+        l->window.owed |= FRAME_RETRY;
+        return false;
+    } else if (pins & LINK_ATTN) {
+        return take_frame(l, port, takes, frame);
+    }
+    mind_silence(l, port);
+    return false;
+}
+
+bool link_barrier(struct link_initiator *l, struct link_port *port)
+{
+    bool at_rest = !link_window_has_frame(&l->window) && !l->resting;
+
+    frame_set_barrier(link_window_add(&l->window), MSG_BARRIER);
+    l->arrived = l->window.sent;
+    if (!at_rest) {
+        link_transmit(l, port);
+        return false;
+    }
+    l->interval = 0;
+    send_arrival(l, port);
+
+    int pins = port->wait(port, l->seen, LINK_SPIN_NS);
+    return (pins ^ l->seen) == LINK_RELEASE && take_release(l, port);
+}
+
+/* ---- Sessions ---- */
+
+void link_open(struct link_initiator *l, struct link_port *port, uint32_t nonce, unsigned least_ns,
+               bool bare)
+{
+    enum { STALE_FRAMES_MAX = 12 };
+    unsigned up = least_ns > LINK_UP_PERIOD_NS ? least_ns : LINK_UP_PERIOD_NS;
+    unsigned down = least_ns > LINK_DOWN_PERIOD_NS ? least_ns : LINK_DOWN_PERIOD_NS;
+    int pins = LINK_ATTN;
+
+    *l = (struct link_initiator){.bare = bare,
+                                 .expected = FRAME_MIN,
+                                 .told = (uint16_t)nonce,
+                                 .arrived = (uint16_t)(nonce >> 16),
+                                 .rate = {{(uint16_t)up}, {(uint16_t)down}},
+                                 .nonce = nonce};
+    link_window_start(&l->window, nonce >> 16, nonce & 0xffff);
+    /* What the box offered an earlier session would pass for errors, and cost speed. */
+    for (int i = 0; i < STALE_FRAMES_MAX && pins >= 0 && pins & LINK_ATTN; i++) {
+        flush(l, port);
+        pins = checked(l, port->wait(port, 0, 0));
+    }
+    l->seen = pins & LINK_RELEASE;
+    l->window.owed = FRAME_RETRY;
+    link_transmit(l, port);
+}
+
+void link_close(struct link_initiator *l, struct link_port *port)
+{
+    struct notice_open notice = {NOTICE_CLOSE, LINK_VERSION, l->nonce, 0};
+
+    if (l->stage != LINK_PORT_FAILED)
+        link_notify(l, port, &notice, sizeof notice);
+}
