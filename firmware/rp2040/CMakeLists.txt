@@ -22,6 +22,7 @@ pico_sdk_init()
 get_filename_component(top ${CMAKE_CURRENT_LIST_DIR}/../.. ABSOLUTE)
 file(GLOB sources CONFIGURE_DEPENDS *.c ${top}/firmware/engine/*.c
     ${top}/firmware/engine/link/*.c)
+list(FILTER sources EXCLUDE REGEX "/crc.c$") # sniffer.c does its job
 file(GLOB programs CONFIGURE_DEPENDS *.pio)
 
 add_executable(papers ${sources} copy.S)
@@ -34,7 +35,7 @@ endforeach()
 set(options -O2 -ffixed-r8 -ffixed-r9 -ffixed-r10 -ffixed-r11 -Wall -Wextra -Werror)
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${options}")
 # What no operation waits for is kept small, for RAM and for the flash's cache.
-set(cold arming.c membership.c joining.c absentees.c status.c tombstones.c)
+set(cold membership.c joining.c absentees.c status.c tombstones.c)
 list(TRANSFORM cold PREPEND ${top}/firmware/engine/)
 set_property(SOURCE ${cold} APPEND PROPERTY COMPILE_OPTIONS -Os)
 # TinyUSB copies every packet with a loop over its bytes.

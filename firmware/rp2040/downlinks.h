@@ -1,15 +1,68 @@
-/* The ports that serve nodes and child boxes: frames to the engine, and its messages back. */
+/* The SPI ports that serve nodes and child boxes. */
 #ifndef PAPERS_DOWNLINKS_H
 #define PAPERS_DOWNLINKS_H
 
-#include "box.h"
+#include "hardware/pio.h"
+
+#include "engine/link/responder.h"
+#include "sniffer.h"
+
+enum { FRAME_FLAGS_SHIFT = 4, MARKER_BYTES = 2 };
+
+struct downlink {
+    const uint8_t *tail; /* the first byte in its ring that has not been taken */
+    dma_channel_hw_t *receiving, *sending;
+    uint32_t bit;
+    struct link_responder link;
+    uint16_t received_at_tick;
+    bool heard;
+    uint32_t offer[LINK_TRANSFER_MAX / 4]; /* as port.pio lays it out */
+};
+
+extern struct engine box;
+extern struct downlink downlinks[PINMAP_PORTS];
+
+/* Sets of ports. */
+extern struct downlink_sets {
+    uint32_t served;
+    uint32_t due; /* may have a frame to offer, besides those for which the engine has a message */
+    /* The members of each set, then NULL: this processor cannot count zeros. */
+    struct downlink *lists[1 << PINMAP_PORTS][2 * PINMAP_PORTS];
+} ports;
+
+#define FOR_EACH_DOWNLINK(d, set)                                                                  \
+    for (struct downlink *const *at = ports.lists[set], *(d); ((d) = *at); at++)
+
+static inline const uint8_t *ring_advance(const uint8_t *at, unsigned bytes)
+{
+    uintptr_t address = (uintptr_t)at;
+    return at + (((address + bytes) & (RING_BYTES - 1)) - (address & (RING_BYTES - 1)));
+}
+
+static inline unsigned arrival_size(const struct downlink *d)
+{
+    return d->link.bare ? MARKER_BYTES : MARKER_BYTES + TOKEN_BITS / 8;
+}
+
+static inline uint32_t release_pin(const struct downlink *d)
+{
+    return 1U << (first_output(d->link.port) + PINMAP_BIT_RELEASE);
+}
+
+/* What to give the sender for a release's token. */
+static inline uint32_t release_offer(uint32_t counts)
+{
+    return release_token(counts) << 8;
+}
 
 void downlinks_init(uint32_t served);
 
-/* Does what is ready to be done. Returns whether the processor should stay awake. */
-bool downlinks_poll(void);
+/* Whether the node has read all that it was offered. */
+bool downlink_is_read(const struct downlink *d);
 
-/* Every BOARD_TICK_MS: notices ports that have failed, or that ask for a wire test. */
+/* Takes whatever has come, and offers whatever can go. True if anything came. */
+bool downlinks_serve(void);
+
 void downlinks_tick(void);
 
 #endif

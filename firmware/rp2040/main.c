@@ -6,17 +6,14 @@
 #include "hardware/timer.h"
 #include "hardware/watchdog.h"
 
+#include "barrier.h"
 #include "board.h"
 #include "downlinks.h"
-#include "engine/link/initiator.h"
-#include "express.h"
-#include "hold.h"
 #include "uplink.h"
+#include "wire_test.h"
 
 enum {
-    QUIET_TURNS = 48,  /* before sleeping; enough for the last edge to have become a byte */
-    QUIET_SPINS = 320, /* about as long, in express_watch() */
-    WAKE_SPINS = 4,    /* from the first edge of a write to its event */
+    QUIET_LAPS = 128, /* before sleeping: about as long as a node takes to write a call */
     WAKE_ALARM = 2,
     WAKINGS = 1 << IO_IRQ_BANK0 | 1 << (TIMER_IRQ_0 + WAKE_ALARM),
     JUMPER_TICKS = 200 / BOARD_TICK_MS,
@@ -25,42 +22,10 @@ enum {
 struct engine box;
 
 static bool is_child;
-static uint32_t reported_waiting;
 
-void box_rearm(void)
+static void pins_init(void)
 {
-    if (barrier_ports) {
-        barrier_disarm();
-        if (is_child)
-            uplink_disarmed();
-        engine_wire_released(&box, barrier_new_releases());
-        engine_wire_stopped(&box, barrier_waiting());
-    }
-    reported_waiting = 0;
-    if (engine_wire_ports(&box)) {
-        barrier_arm(engine_wire_ports(&box));
-        if (is_child)
-            uplink_armed();
-    }
-    hold_follow_barrier();
-}
-
-bool box_report_waiting(void)
-{
-    box_follow_arming();
-    uint32_t waiting = barrier_ports ? barrier_waiting() : 0;
-
-    if (waiting == reported_waiting)
-        return false;
-    reported_waiting = waiting;
-    engine_wire_waiting(&box, waiting);
-    box_follow_arming();
-    return true;
-}
-
-static void init_pins(void)
-{
-    static const bool pulled_up[WIRES] = {PINMAP_PULL_DATA, PINMAP_PULL_STROBE, PINMAP_PULL_ARRIVE};
+    static const bool pulled_up[WIRES] = {PINMAP_PULL_MOSI, PINMAP_PULL_SCLK, PINMAP_PULL_CS};
 
     gpio_init(PINMAP_UPLINK_JUMPER);
     gpio_pull_up(PINMAP_UPLINK_JUMPER);
@@ -70,18 +35,18 @@ static void init_pins(void)
             unsigned output = first_output(port) + wire;
             gpio_init(input);
             gpio_set_pulls(input, pulled_up[wire], !pulled_up[wire]);
-            gpio_set_irq_enabled(input, EDGES, true);
             gpio_init(output);
             /* A weaker pad does not bring the cable to its level on the first edge. */
             gpio_set_drive_strength(output, GPIO_DRIVE_STRENGTH_12MA);
             gpio_set_dir(output, GPIO_OUT);
         }
+        gpio_set_irq_enabled(first_input(port) + PINMAP_BIT_CS, EDGES, true);
     }
     busy_wait_us_32(20); /* for the jumper's pull */
 }
 
 /* These interrupts stay disabled. Becoming pending is enough to end a __wfe. */
-static void init_waking(void)
+static void waking_init(void)
 {
     hardware_alarm_claim(WAKE_ALARM);
     hw_set_bits(&timer_hw->inte, 1U << WAKE_ALARM);
@@ -90,8 +55,15 @@ static void init_waking(void)
 
 static void forget_wakings(void)
 {
-    for (unsigned word = 0; word <= PINMAP_PORT3_ARRIVE / PINS_PER_IRQ_WORD; word++)
-        io_bank0_hw->intr[word] = UINT32_MAX;
+    for (unsigned port = 0; port < PINMAP_PORTS; port++) {
+        unsigned pin = first_input(port) + PINMAP_BIT_CS;
+        io_rw_32 *latches = &io_bank0_hw->intr[pin / PINS_PER_IRQ_WORD];
+        uint32_t edges = *latches & (uint32_t)EDGES << 4 * (pin % PINS_PER_IRQ_WORD);
+        wire_test_selected |= (uint32_t)(edges != 0) << port;
+        *latches = edges;
+    }
+    if (is_child)
+        gpio_acknowledge_irq(first_input(PINMAP_UPLINK_PORT) + PINMAP_BIT_ATTN, EDGES);
     timer_hw->intr = 1U << WAKE_ALARM;
     irq_clear(IO_IRQ_BANK0);
     irq_clear(TIMER_IRQ_0 + WAKE_ALARM);
@@ -104,18 +76,18 @@ static void tick(void)
     downlinks_tick();
     if (is_child)
         uplink_tick();
-    box_report_waiting();
     moved_ticks = gpio_get(PINMAP_UPLINK_JUMPER) == is_child ? moved_ticks + 1 : 0;
     if (moved_ticks == JUMPER_TICKS)
         watchdog_reboot(0, 0, 0);
 }
 
-static inline bool turn(void)
+/* True if anything moved. */
+static inline bool serve(void)
 {
-    bool busy = downlinks_poll();
+    bool busy = downlinks_serve();
 
     if (is_child)
-        busy |= uplink_poll();
+        busy |= uplink_serve();
     if (board_poll(&box)) {
         tick();
         busy = true;
@@ -123,29 +95,19 @@ static inline bool turn(void)
     return busy;
 }
 
-static bool stays_quiet(unsigned turns)
+/* A port that has yet to take its frames needs looking at, but must not keep the box awake. */
+static bool stays_quiet(unsigned laps)
 {
-    while (turns--)
-        if (turn())
+    if (!is_child && !(ports.due | engine_pending(&box)))
+        return !barrier_watch(laps);
+    for (laps = laps / 4 + 1; laps > 0; laps--)
+        if (serve())
             return false;
     return true;
 }
 
-static bool falls_quiet(void)
-{
-    if (turn())
-        return false;
-
-    uint32_t idle = express_idle_ports();
-    return idle ? !express_watch(idle, QUIET_SPINS) : stays_quiet(QUIET_TURNS);
-}
-
 static void doze(void)
 {
-    uint32_t idle = express_idle_ports();
-
-    if (is_child && uplink_needs_watching())
-        timer_hw->alarm[WAKE_ALARM] = timer_hw->timerawl + LINK_WATCH_US;
     /*
      * An interrupt that was still raised when we cleared it stays pending, and wakes nobody. One
      * that only marks a USB frame leaves nothing to do, unless a message is waiting for it.
@@ -155,32 +117,28 @@ static void doze(void)
         if (engine_pending(&box) & 1U << ENGINE_USB_PORT)
             break;
     }
-    if (idle)
-        express_watch(idle, WAKE_SPINS);
 }
 
 int main(void)
 {
-    init_pins();
+    pins_init();
     is_child = !gpio_get(PINMAP_UPLINK_JUMPER);
-    uint32_t served = is_child ? ALL_PORTS & ~(1U << PINMAP_UPLINK_PORT) : ALL_PORTS;
-
     engine_init(&box, is_child ? PINMAP_UPLINK_PORT : ENGINE_NO_PORT);
-    engine_wire_capable(&box, ALL_PORTS);
-    barrier_init(is_child);
-    downlinks_init(served);
+    sniffer_init();
+    downlinks_init(is_child ? ALL_PORTS & ~(1U << PINMAP_UPLINK_PORT) : ALL_PORTS);
     if (is_child)
         uplink_init();
     board_init(&box, PINMAP_LED_DATA);
-    init_waking();
+    waking_init();
 
     for (;;) {
-        if (!falls_quiet())
-            continue;
-        hold_lift_if_in_step();
-        /* Whatever moved before this is seen by the turns that follow; the rest ends the sleep. */
+        while (!stays_quiet(QUIET_LAPS))
+            serve();
+        /* Whatever moved before this is seen by the laps that follow; the rest ends the sleep. */
         forget_wakings();
-        if (!box_report_waiting() && stays_quiet(2))
+        if (is_child)
+            timer_hw->alarm[WAKE_ALARM] = uplink_watch();
+        if (stays_quiet(2 * PINMAP_PORTS))
             doze();
     }
 }

@@ -3,203 +3,183 @@
 #include "hardware/timer.h"
 
 #include "board.h"
+#include "downlinks.h"
 #include "engine/link/initiator.h"
+#include "port.pio.h"
 
 enum {
     PORT = PINMAP_UPLINK_PORT,
-    FIRST_OUTPUT = PINMAP_PORT3_REPLY,
-    UP_STROBE = FIRST_OUTPUT + PINMAP_BIT_STROBE,
-    UP_ARRIVE = FIRST_OUTPUT + PINMAP_BIT_ARRIVE,
-    INVERTED = LINK_REPLY | LINK_ATTN, /* for the barrier's relay, which tests for all zeros */
-    INPUT_CYCLES = 3,                  /* from a pad to the processor */
-    POLL_TICKS = 100 / BOARD_TICK_MS,
+    ORIGIN = 32 - sizeof port_master_program_instructions / 2,
+    CYCLE_NS = 5,
+    SLOWEST_NS = 400, /* the main loop waits for a read, so a dead parent must not slow it more */
+    PATIENCE_NS = 200000,
+    BEAT_TICKS = PROTOCOL_SILENCE_MS / 5 / BOARD_TICK_MS,
 };
 
-static struct link_initiator node;
-static bool driving;  /* the processor has taken STROBE from the barrier */
-static bool up;       /* as the engine knows it */
-static bool park_due; /* the parent has yet to hear that our wires are parked */
+_Static_assert(LINK_ATTN << 1 == 1 << PINMAP_BIT_ATTN &&
+                   LINK_RELEASE << 1 == 1 << PINMAP_BIT_RELEASE,
+               "the link and the pin map order the wires alike");
 
-static unsigned read_wires(void)
+static struct link_initiator link;
+static bool up; /* as the engine knows it */
+
+/* ---- The port ---- */
+
+/* A bit takes the program `steps` instructions, and the divider has eight bits of fraction. */
+static void await_idle_and_set_period(unsigned period_ns, unsigned steps)
 {
-    return port_inputs(gpio_get_all(), PORT) ^ INVERTED;
+    unsigned cycles = ((period_ns < SLOWEST_NS ? period_ns : SLOWEST_NS) + CYCLE_NS - 1) * 205 >> 10;
+
+    while (dma_channel_is_busy(DMA_SEND + PORT) || !pio_sm_is_tx_fifo_empty(SENDERS, PORT) ||
+           pio_sm_get_pc(SENDERS, PORT) != ORIGIN + port_master_offset_idle)
+        continue;
+    SENDERS->sm[PORT].clkdiv = cycles * (1U << PIO_SM0_CLKDIV_INT_LSB) / steps;
 }
 
-static inline uint32_t cycles_in(uint32_t time_ns)
+static uint32_t command(unsigned bytes, unsigned entry)
 {
-    return time_ns * 13 / 64; /* 5 ns each */
+    return (8 * bytes - 1) << 16 | (ORIGIN + entry);
 }
 
-static void pause_wires(struct link_wires *wires, uint32_t gap_ns)
+static int write_bytes(struct link_port *port, const void *bytes, unsigned count,
+                       unsigned period_ns)
 {
-    (void)wires;
-    busy_wait_at_least_cycles(cycles_in(gap_ns));
+    static uint32_t words[1 + LINK_TRANSFER_MAX / 4];
+    unsigned whole = (count + 3) / 4;
+
+    (void)port;
+    await_idle_and_set_period(period_ns, 2);
+    words[0] = __builtin_bswap32(command(4 * whole, port_master_offset_write));
+    copy_aligned(words + 1, bytes, count);
+    __compiler_memory_barrier();
+    dma_channel_transfer_from_buffer_now(DMA_SEND + PORT, words, 1 + whole);
+    return 0;
 }
 
-static inline void put_wires(unsigned lines)
+static int read_bytes(struct link_port *port, void *bytes, unsigned count, unsigned period_ns)
 {
-    gpio_put_masked((uint32_t)WIRES_MASK << FIRST_OUTPUT, lines << FIRST_OUTPUT);
-}
+    uint8_t *to = bytes;
 
-/* Every transfer begins by lowering DATA alone, so the other wires keep their levels here. */
-static inline void take_wires(unsigned lines)
-{
-    if (driving)
-        return;
-    driving = true;
-    put_wires(lines);
-    hand_pin(UP_STROBE, BY_PROCESSOR);
-    if (barrier_ports)
-        barrier_hold_relay(true);
-    else
-        hand_pin(UP_ARRIVE, BY_PROCESSOR);
-}
-
-static void write_wires(struct link_wires *wires, const uint8_t *out, unsigned count,
-                        uint32_t gap_ns)
-{
-    const uint8_t *end = out + count;
-    uint32_t cycles = cycles_in(gap_ns);
-
-    (void)wires;
-    take_wires(*out);
-    do {
-        put_wires(*out);
-        busy_wait_at_least_cycles(cycles);
-    } while (++out != end);
-}
-
-static void exchange_wires(struct link_wires *wires, const uint8_t *out, uint8_t *in,
-                           unsigned count, uint32_t gap_ns)
-{
-    const uint8_t *end = out + count;
-    uint32_t cycles = cycles_in(gap_ns) + INPUT_CYCLES;
-
-    (void)wires;
-    take_wires(*out);
-    do {
-        put_wires(*out);
-        busy_wait_at_least_cycles(cycles);
-        *in++ = (uint8_t)read_wires();
-    } while (++out != end);
-}
-
-static struct link_wires pins = {write_wires, exchange_wires, pause_wires};
-
-static void start_session(void)
-{
-    link_initiator_start(&node, &pins, node.session * 69069 + time_us_32(), LINK_GAP_NS);
-    driving = false;
-}
-
-void uplink_init(void)
-{
-    gpio_set_inover(first_input(PORT) + PINMAP_BIT_REPLY, GPIO_OVERRIDE_INVERT);
-    gpio_set_inover(first_input(PORT) + PINMAP_BIT_ATTN, GPIO_OVERRIDE_INVERT);
-    hand_pin(FIRST_OUTPUT + PINMAP_BIT_DATA, BY_PROCESSOR);
-    start_session();
-}
-
-void uplink_armed(void)
-{
-    hand_pin(UP_ARRIVE, BY_BARRIER);
-    hand_pin(UP_STROBE, BY_BARRIER);
-    park_due = true;
-}
-
-void uplink_disarmed(void)
-{
-    park_due = false;
-}
-
-static void load_next(void)
-{
-    box_follow_arming();
-    if (!up || node.loaded)
-        return;
-    if (park_due) {
-        link_initiator_load(&node, NULL, 0);
-        park_due = false;
-    } else if (engine_pending(&box) & 1U << PORT) {
-        const uint8_t *message = engine_peek(&box, PORT);
-        link_initiator_load(&node, message + 1, message[0]);
-        engine_pop(&box, PORT);
+    (void)port;
+    count += count & 1;
+    await_idle_and_set_period(period_ns, 4);
+    pio_sm_put(SENDERS, PORT, command(count, port_master_offset_read));
+    for (const uint8_t *end = to + count; to != end; to += 2) {
+        uint32_t pair = pio_sm_get_blocking(SENDERS, PORT);
+        to[0] = (uint8_t)(pair >> 8);
+        to[1] = (uint8_t)pair;
     }
+    return (int)count;
 }
 
-static void step(unsigned lines)
+static inline unsigned read_pins(void)
 {
-    uint32_t retries = node.retries;
-
-    /* The barrier may have moved the wires since we last did. */
-    node.line.levels = gpio_get(UP_ARRIVE) ? WIRES_MASK : LINK_DATA;
-    node.phase_told = false;
-    link_initiator_observe(&node, &pins, lines);
-    link_initiator_watch(&node, &pins, time_us_32());
-    if (driving && barrier_ports) {
-        hand_pin(UP_STROBE, BY_BARRIER);
-        if (node.phase_told)
-            barrier_catch_up(node.box_phase);
-        barrier_hold_relay(false);
-    }
-    driving = false;
-    if (up)
-        engine_counters(&box, PORT)->retries += node.retries - retries;
+    return port_inputs(gpio_get_all(), PORT) >> 1;
 }
 
-static void deliver(void)
+static int look(struct link_port *port, unsigned seen, int64_t limit_ns)
 {
-    const uint8_t *message;
-
-    if (node.open && !up) {
-        up = true;
-        engine_port_up(&box, PORT);
-    }
-    while ((message = link_initiator_take(&node))) {
-        if (message[1] == MSG_WHO)
-            box_report_waiting();
-        engine_receive(&box, PORT, message + 1, message[0]);
-        box_follow_arming();
-    }
+    (void)port, (void)seen, (void)limit_ns;
+    return (int)read_pins();
 }
 
-static void give_up(void)
+static int64_t now(struct link_port *port)
 {
+    (void)port;
+    return (int64_t)time_us_64() * 1000;
+}
+
+static struct link_port master = {
+    .write = write_bytes, .read = read_bytes, .wait = look, .now = now, .patience_ns = PATIENCE_NS};
+
+/* ---- The session ---- */
+
+static void open_session(void)
+{
+    link_open(&link, &master, (link.nonce + time_us_32()) * 69069 + 1, 0, false);
+}
+
+static __attribute__((noinline)) void follow_session(void)
+{
+    up = link.stage == LINK_OPEN;
     if (up) {
-        engine_counters(&box, PORT)->faults++;
-        engine_port_down(&box, PORT);
-        box_follow_arming();
+        engine_port_up(&box, PORT);
+        link_notify(&link, &master, (const uint8_t[]){NOTICE_BEAT, false}, 2);
+        return;
     }
-    up = false;
-    start_session();
+    engine_port_down(&box, PORT);
+    open_session();
 }
 
-bool uplink_poll(void)
+static void receive(void)
 {
-    unsigned lines = read_wires();
+    static struct frame frame;
+    uint32_t retries = link.retries;
 
-    load_next();
-    if (lines == node.seen && link_initiator_settled(&node) && !node.poll_due)
+    if (link_receive(&link, &master, 0, true, &frame) && !frame_is_notice(&frame))
+        engine_receive(&box, PORT, frame.message, frame_length(&frame));
+    if (up)
+        engine_counters(&box, PORT)->retries += link.retries - retries;
+    if (link.stage != (up ? LINK_OPEN : LINK_OPENING))
+        follow_session();
+}
+
+bool uplink_serve(void)
+{
+    if (engine_pending(&box) & 1U << PORT && link_has_room(&link)) {
+        const struct queued *queued = engine_peek(&box, PORT);
+        unsigned length = queued->length;
+        /* A result is as long as a part, more often than not. */
+        link_queue(&link, queued->message, length,
+                   queued->message[0] == MSG_CALL ? length - 4 : ROUND_HEAD);
+        engine_pop(&box, PORT);
+        link_transmit(&link, &master);
+        return true;
+    }
+    if (read_pins() == link.seen && (link.resting || !link_window_has_frame(&link.window)))
         return false;
+    receive();
+    return true;
+}
 
-    unsigned stage = node.stage;
-    step(lines);
-    deliver();
-    if (node.stage == LINK_FAILED)
-        give_up();
-    return node.stage != stage || (lines & LINK_OFFER) == LINK_OFFER;
+uint32_t uplink_watch(void)
+{
+    receive();
+    return (uint32_t)(link.deadline / 1000) + 1;
 }
 
 void uplink_tick(void)
 {
     static unsigned ticks;
 
-    /* Its answer shows up a frame that noise has clocked away. */
-    if (++ticks % POLL_TICKS == 0 && up)
-        node.poll_due = true;
+    receive();
+    if (up && ++ticks % BEAT_TICKS == 0)
+        link_notify(&link, &master, (const uint8_t[]){NOTICE_BEAT, false}, 2);
 }
 
-bool uplink_needs_watching(void)
+void uplink_init(void)
 {
-    return up && !link_initiator_settled(&node);
+    pio_sm_config config = port_master_program_get_default_config(ORIGIN);
+    dma_channel_config out = dma_channel_get_default_config(DMA_SEND + PORT);
+    unsigned output = first_output(PORT), miso = first_input(PORT) + PINMAP_BIT_MISO;
+
+    pio_add_program_at_offset(SENDERS, &port_master_program, ORIGIN);
+    sm_config_set_out_pins(&config, output + PINMAP_BIT_MOSI, 1);
+    sm_config_set_sideset_pins(&config, output + PINMAP_BIT_SCLK);
+    sm_config_set_in_pins(&config, miso);
+    sm_config_set_out_shift(&config, false, true, 32);
+    sm_config_set_in_shift(&config, false, true, 16);
+    pio_sm_init(SENDERS, PORT, ORIGIN, &config);
+    pio_sm_set_consecutive_pindirs(SENDERS, PORT, output, WIRES, true);
+    /* MISO follows our own clock, and the synchroniser would take 10 ns of each period. */
+    hw_set_bits(&SENDERS->input_sync_bypass, 1U << miso);
+    pio_sm_set_enabled(SENDERS, PORT, true);
+    for (unsigned wire = 0; wire < WIRES; wire++)
+        pio_gpio_init(SENDERS, output + wire);
+    gpio_set_irq_enabled(first_input(PORT) + PINMAP_BIT_ATTN, GPIO_IRQ_EDGE_RISE, true);
+
+    channel_config_set_bswap(&out, true);
+    channel_config_set_dreq(&out, pio_get_dreq(SENDERS, PORT, true));
+    dma_channel_configure(DMA_SEND + PORT, &out, &SENDERS->txf[PORT], NULL, 0, false);
+    open_session();
 }

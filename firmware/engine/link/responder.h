@@ -59,9 +59,15 @@ static inline void link_responder_count_release(struct link_responder *r)
     r->window.next = r->window.sent;
 }
 
+/* Whatever the engine has to say. */
+static inline bool link_responder_owes_frame(const struct link_responder *r)
+{
+    return r->has_notice || link_window_has_frame(&r->window);
+}
+
 static inline bool link_responder_has_frame(const struct link_responder *r, const struct engine *e)
 {
-    return r->has_notice || link_window_has_frame(&r->window) ||
+    return link_responder_owes_frame(r) ||
            (engine_pending(e) >> r->port & 1 && link_window_has_room(&r->window));
 }
 
