@@ -7,12 +7,12 @@
 #include <string.h>
 
 extern const struct driver shm_driver;
-extern const struct driver gpio_driver, usb_driver, hid_driver;
+extern const struct driver spi_driver, gpio_driver, usb_driver, hid_driver;
 extern const struct driver mpi_driver;
 extern const struct driver emu_driver;
 
 static const struct driver *const drivers[] = {
-    &shm_driver, &gpio_driver, &usb_driver, &hid_driver, &mpi_driver, &emu_driver,
+    &shm_driver, &spi_driver, &gpio_driver, &usb_driver, &hid_driver, &mpi_driver, &emu_driver,
 };
 
 enum { DRIVERS = sizeof drivers / sizeof drivers[0] };

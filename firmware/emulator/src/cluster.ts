@@ -3,24 +3,39 @@
 import { Box } from './box.js';
 import { Cable } from './cable.js';
 import type { BoxPlan } from './layout.js';
+import type { Board } from './node/board.js';
 import type { Figures } from './samples.js';
 import { MILLISECOND, Timeline } from './timeline.js';
 
 const BOOT_NS = 10 * MILLISECOND;
 
+function noCounts(): Record<'writes' | 'reads' | 'polls' | 'misuses', number> {
+  return { writes: 0, reads: 0, polls: 0, misuses: 0 };
+}
+
 /** Where a node plugs in. Every process on that node shares it. */
 export class Place {
   frozenUntil = 0;
-  /** The end of the last pause, which binds the next process to have the cable too. */
-  pausedUntil = 0;
-  handles = 0;
-  counts = { writes: 0, reads: 0, polls: 0 };
+  board: Board | undefined;
+  counts = noCounts();
 
   constructor(
     readonly box: Box,
     /** Absent if the node is on the box's USB port. */
     readonly cable: Cable | undefined,
+    /** How fast its own clock runs. */
+    readonly ppm: number,
   ) {}
+
+  /** What its clock shows at that time. */
+  clock(time: number): number {
+    return time + Math.floor((time * this.ppm) / 1e6);
+  }
+
+  /** How long its clock takes to advance by at least that much. */
+  trueDuration(ns: number): number {
+    return this.ppm === 0 || ns === 0 ? ns : Math.ceil(ns / (1 + this.ppm / 1e6)) + 1;
+  }
 }
 
 export class Cluster {
@@ -52,7 +67,11 @@ export class Cluster {
       for (const [name, value] of Object.entries(figures)) all[`${owner}.${name}`] = value;
     };
     this.places.forEach((place, index) => {
-      include(`node${index}`, { box: this.boxes.indexOf(place.box), ...place.counts });
+      include(`node${index}`, {
+        box: this.boxes.indexOf(place.box),
+        ppm: place.ppm,
+        ...place.counts,
+      });
     });
     this.boxes.forEach((box, index) => {
       include(`box${index}`, box.figures());
@@ -61,7 +80,7 @@ export class Cluster {
   }
 
   clearFigures(): void {
-    for (const place of this.places) place.counts = { writes: 0, reads: 0, polls: 0 };
+    for (const place of this.places) place.counts = noCounts();
     for (const box of this.boxes) box.clearFigures();
   }
 
@@ -75,10 +94,10 @@ export class Cluster {
         cable,
       );
       box.connect(port, cable.up, cable.down);
-      if (below === 'node') this.places.push(new Place(box, cable));
+      if (below === 'node') this.places.push(new Place(box, cable, this.nextPpm()));
       else this.build(below).connectUplink(cable.down, cable.up);
     });
-    if (plan.usbNode) this.places.push(new Place(box, undefined));
+    if (plan.usbNode) this.places.push(new Place(box, undefined, this.nextPpm()));
     return box;
   }
 }

@@ -5,10 +5,11 @@ import { flashImage } from './chip/uf2.js';
 import { Cluster } from './cluster.js';
 import { parseDuration, parseFaults } from './faults.js';
 import { MAX_NODES, planBoxes } from './layout.js';
+import { Board } from './node/board.js';
+import { NodeSession } from './node/node-session.js';
 import { Pacer } from './pacer.js';
-import { PinSession } from './pin-session.js';
 import { type Reply, Request, Role, type Session, Status } from './protocol.js';
-import type { Settings } from './settings.js';
+import { type Host, HOSTS, type Settings } from './settings.js';
 import { NOTHING } from './usb-host.js';
 import { UsbSession } from './usb-session.js';
 import { Waveform } from './vcd.js';
@@ -96,8 +97,10 @@ export class Emulator {
     }
     if (!place.cable)
       throw new Error(`node ${node} is on USB; to mix it with link cables, set PAPERS_EMU_LAYOUT`);
-    reply(Status.Done, timeline.now, NOTHING);
-    return new PinSession(timeline, place, place.cable, this.settings);
+    const { host, silentDeath } = this.settings;
+    place.board ??= new Board(timeline, place.cable, host, () => place.counts.misuses++);
+    reply(Status.Done, timeline.now, Uint8Array.of(Object.values<Host>(HOSTS).indexOf(host)));
+    return new NodeSession(place, place.board, silentDeath);
   }
 
   finish(): void {

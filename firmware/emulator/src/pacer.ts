@@ -1,12 +1,12 @@
 // Decides how far emulated time may run.
 //
-// A thread that has had its reply holds time where it was until its next request, so its own
-// computing is free and a run is repeatable. It loses that hold once it sleeps, is stopped, or has
-// computed for too long. Apart from that, time runs while any request is in progress, skipping idle
+// A thread that has had its reply holds time where it was until its next request, so it pays
+// only what it is charged, and a run is repeatable. It loses that hold once it sleeps, is stopped,
+// ends, or has computed for too long. Apart from that, time runs while any request is in progress, skipping idle
 // stretches but never faster than the wall clock times the pace: timeouts and heartbeats that
 // depend on an absent process then behave as they do on hardware.
 
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import type { Settings } from './settings.js';
 import { MILLISECOND, type Timeline } from './timeline.js';
 
@@ -26,7 +26,7 @@ function isRunning(thread: number): boolean {
     const stat = readFileSync(`/proc/${thread}/stat`, 'latin1');
     return 'RD'.includes(stat[stat.lastIndexOf(')') + 2]);
   } catch {
-    return true;
+    return !existsSync('/proc/self/stat');
   }
 }
 

@@ -20,6 +20,9 @@ export const PORTS = Array.from({ length: defined('PORTS') }, (_, port) => ({
   firstInput: defined(`PORT${port}_MOSI`),
   firstOutput: defined(`PORT${port}_MISO`),
 }));
+export const [PI_OUTPUTS, PI_INPUTS] = [UP_WIRES, DOWN_WIRES].map((wires) =>
+  wires.map((wire) => defined(`PI_GPIO_${wire.toUpperCase()}`)),
+);
 export const UPLINK_PORT = defined('UPLINK_PORT');
 export const UPLINK_JUMPER = defined('UPLINK_JUMPER');
 export const LED_PIN = defined('LED_DATA');

@@ -1,22 +1,21 @@
 // What a node and the emulator say over their socket; driver/box/ports/emu/emu_socket.h is the other end.
 // A node sends one request and waits for its reply. Numbers are little-endian.
 //
-//   request: u32 payload length, u32 Request, u32 thread id, u16 1 if it then goes idle,
-//            u8 spare, u8 1 if it is barred from the wires, payload
-//   reply:   u32 payload length, u32 Status, u64 the node's time, payload
+//   request: u32 payload length, u32 Request, u32 thread id, u32 1 if it then goes idle, payload
+//   reply:   u32 payload length, u32 Status, u64 the node's own clock, payload
 
-export const PROTOCOL_VERSION = 1;
+export const PROTOCOL_VERSION = 2;
 export const HEADER_SIZE = 16;
 export const MAX_PAYLOAD = 1 << 16;
 
 export enum Request {
-  /** u32 version, u32 Role, u32 node, u32 nodes. */
+  /** u32 version, u32 Role, u32 node, u32 nodes. On a link, replies u8 which of HOSTS. */
   Hello,
   Goodbye,
-  /** Only asks the time. */
+  /** Asks the time, after sleeping for u64 ns if that is given. */
   Clock,
-  /** Steps of 16 bytes: u8 Step, u8 lines, u8 mask, 5 spare, u64 ns. Replies a byte a reading. */
-  Pins,
+  /** Each is u8 Step, u24 address, u32 ns to spend first, and three u32s. Replies a u32 a load. */
+  Steps,
   /** u64 timeout, data. */
   Send,
   /** u64 timeout. Replies the data. */
@@ -35,27 +34,20 @@ export enum Role {
 }
 
 export enum Step {
-  Write,
-  Pause,
-  Read,
-  Wait,
+  /** The value, and how many times. */
+  Store,
+  /** A mask, the bits seen, and the most times to load while the masked bits are those. */
+  Load,
+  /** Nanoseconds and seconds, by the node's clock. */
+  Spend,
+  Mark,
+  /** Until how long after the mark, and the cost of each look at the clock. */
+  Spin,
+  /** Sleeps until ATTN or RELEASE differs from the last load: the limit, and the cost of waking. */
+  AwaitEdge,
 }
 
-export const STEP_SIZE = 16;
-
-/**
- * A barred node makes one stray write at most, as on hardware, and the others become empty pauses.
- * The last is the most dangerous, since it looks like a node at rest.
- */
-export function keepLastWrite(steps: Buffer): void {
-  let written = false;
-  for (let at = steps.length - STEP_SIZE; at >= 0; at -= STEP_SIZE) {
-    const step: Step = steps[at];
-    if (step !== Step.Write) continue;
-    if (written) steps[at] = Step.Pause;
-    written = true;
-  }
-}
+export const STEP_SIZE = 20;
 
 export enum Status {
   Done,

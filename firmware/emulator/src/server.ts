@@ -3,15 +3,16 @@
 import { rmdirSync, rmSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { dirname } from 'node:path';
+import type { Place } from './cluster.js';
 import { Emulator, log } from './emulator.js';
 import {
   HEADER_SIZE,
-  keepLastWrite,
   MAX_PAYLOAD,
   PROTOCOL_VERSION,
+  readDuration,
   type Reply,
   Request,
-  type Role,
+  Role,
   type Session,
   Status,
 } from './protocol.js';
@@ -21,6 +22,7 @@ import { NOTHING } from './usb-host.js';
 class Connection {
   thread = 0;
   private session: Session | undefined;
+  private place: Place | undefined;
   private unread: Buffer = NOTHING;
   private serving = false;
   private goesIdle = false;
@@ -56,8 +58,7 @@ class Connection {
     } else if (message.length === HEADER_SIZE + length) {
       this.unread = NOTHING;
       this.thread = message.readUInt32LE(8);
-      this.goesIdle = message.readUInt16LE(12) !== 0;
-      if (message[15] !== 0) keepLastWrite(message.subarray(HEADER_SIZE));
+      this.goesIdle = message.readUInt32LE(12) !== 0;
       this.refusing(() => {
         this.begin(message.readUInt32LE(4), message.subarray(HEADER_SIZE));
       });
@@ -103,16 +104,18 @@ class Connection {
   }
 
   private serve(emulator: Emulator, request: Request, payload: Buffer): void {
-    const { now } = emulator.cluster.timeline;
+    const { timeline, places } = emulator.cluster;
+    const { now } = timeline;
     if (!this.session) {
-      this.session = emulator.open(
-        payload.readUInt32LE(4),
-        payload.readUInt32LE(8),
-        payload.readUInt32LE(12),
-        this.reply,
-      );
+      const role: Role = payload.readUInt32LE(4);
+      const node = payload.readUInt32LE(8);
+      if (role !== Role.Commands) this.place = places[node];
+      this.session = emulator.open(role, node, payload.readUInt32LE(12), this.reply);
     } else if (request === Request.Clock) {
-      this.reply(Status.Done, now, NOTHING);
+      const ns = payload.length > 0 ? readDuration(payload, 0) : 0;
+      timeline.at(now + (this.place?.trueDuration(ns) ?? ns), () => {
+        if (!this.closed) this.reply(Status.Done, timeline.now, NOTHING);
+      });
     } else if (request === Request.Goodbye) {
       // The last to leave finds the emulator's files complete, and its socket gone.
       this.close(false);
@@ -132,11 +135,12 @@ class Connection {
       if (!this.goesIdle) pacer?.hold(this.thread, time);
     }
     this.serving = false;
+    const clock = this.place?.clock(time) ?? time;
     const message = Buffer.allocUnsafe(HEADER_SIZE + payload.length);
     message.writeUInt32LE(payload.length, 0);
     message.writeUInt32LE(status, 4);
-    message.writeUInt32LE(time % 2 ** 32, 8);
-    message.writeUInt32LE(Math.floor(time / 2 ** 32), 12);
+    message.writeUInt32LE(clock % 2 ** 32, 8);
+    message.writeUInt32LE(Math.floor(clock / 2 ** 32), 12);
     message.set(payload, HEADER_SIZE);
     if (this.socket.writable) this.socket.write(message);
   };

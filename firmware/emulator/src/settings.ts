@@ -2,22 +2,38 @@
 
 export const CABLE_NS = 9;
 
-/** What a node pays for one port operation, in nanoseconds. */
-export interface PortCosts {
+/** What a host pays for one access, in nanoseconds. */
+export interface AccessCosts {
   readonly write: number;
   readonly read: number;
+  /** How long after its end a write arrives. */
+  readonly posted: number;
 }
 
-export const PORT_COSTS = {
-  pi4: { write: 20, read: 90 },
-  pi5: { write: 200, read: 900 },
-  libgpiod: { write: 800, read: 800 },
+export const LINES_COSTS = { write: 800, read: 800, posted: 0 };
+const PI4 = { chip: 'broadcom', costs: { write: 20, read: 90, posted: 0 } } as const;
+const PI5 = { chip: 'rp1', costs: { write: 25, read: 1090, posted: 545 } } as const;
+
+export interface Host {
+  readonly chip: 'broadcom' | 'rp1';
+  readonly costs: AccessCosts;
+  readonly spi: boolean;
+}
+
+/** A node learns its host's place in this list, which driver/box/ports/emu/emu_port.c follows. */
+export const HOSTS = {
+  pi4: { ...PI4, spi: true },
+  pi5: { ...PI5, spi: true },
+  spidev: { ...PI4, spi: true },
+  'pi4-gpio': { ...PI4, spi: false },
+  'pi5-gpio': { ...PI5, spi: false },
+  libgpiod: { ...PI4, spi: false },
 };
 
 export interface Settings {
   readonly firmware: string | undefined;
   readonly layout: string | undefined;
-  readonly costs: PortCosts;
+  readonly host: Host;
   readonly cableNs: number;
   /** Whether a dead node's wires keep their levels, as a real one's may. */
   readonly silentDeath: boolean;
@@ -82,7 +98,7 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
   return {
     firmware: text('FIRMWARE'),
     layout: text('LAYOUT')?.toLowerCase().replace(/[\s,]/g, ''),
-    costs: parseChoice(text('COST') ?? 'pi4', 'PAPERS_EMU_COST', PORT_COSTS),
+    host: parseChoice<Host>(text('COST') ?? 'pi4', 'PAPERS_EMU_COST', HOSTS),
     cableNs: parseTime(text('CABLE_NS') ?? String(CABLE_NS), 'PAPERS_EMU_CABLE_NS', 'ns', 1e6),
     silentDeath: parseChoice(text('DEATH') ?? 'unplug', 'PAPERS_EMU_DEATH', {
       unplug: false,

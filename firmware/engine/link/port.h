@@ -36,7 +36,7 @@ struct link_port {
     /* The node's own clock, in nanoseconds. */
     int64_t (*now)(struct link_port *port);
 
-    /* Each of the next three may be NULL. */
+    /* Each of the next four may be NULL. */
 
     /* Another process has used the port since this one did, and its transfer may not have ended. */
     void (*resume)(struct link_port *port);
@@ -46,6 +46,9 @@ struct link_port {
 
     /* The caller has run this many instructions beyond what its transfers are charged for. */
     void (*charge)(struct link_port *port, unsigned instructions);
+
+    /* Lets that much emulated time pass. Hardware has none. */
+    void (*sleep)(struct link_port *port, int64_t ns);
 
     void (*close)(struct link_port *port);
 

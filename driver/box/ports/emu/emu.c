@@ -1,9 +1,7 @@
 /* The `emu` boxes: the drivers' own host code, on the firmware running in the emulator. */
-#include "emu.h"
 #include "driver/box/broker/cable.h"
-#include "driver/box/link/link.h"
-#include "driver/box/ports/usb/usb_transport.h"
 #include "driver/os/value.h"
+#include "emu_socket.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,77 +20,55 @@ static int identify(const char *arguments, char *name, size_t size)
     return 0;
 }
 
-static int attach_pins(const char *arguments, const struct pins_ticket *ticket,
-                       struct papers_pins **pins)
-{
-    char why[WHY_MAX];
-
-    (void)arguments, (void)ticket;
-    return papers_emu_open_pins(pins, &place, why, sizeof why) < 0
-               ? fault_set(PAPERS_EBOX, "%s", why)
-               : 0;
-}
-
-/* They are "NODE NODES KIND:JOB". Gives the kind, as the box's name has it. */
-static const char *adopt_place(const char *arguments)
+/* They are "NODE NODES KIND:JOB". Gives whether the kind is HID. */
+static bool adopt_place(const char *arguments)
 {
     char *rest;
 
     place.node = (int)strtol(arguments, &rest, 10);
     place.nodes = (int)strtol(rest, &rest, 10);
     place.job = strchr(rest, ':') + 1;
-    return strncmp(rest, " hid:", strlen(" hid:")) == 0 ? "hid" : "usb";
+    return strncmp(rest, " hid:", strlen(" hid:")) == 0;
 }
 
-static int open_pins(const char *arguments, struct papers_pins **pins, struct pins_ticket *ticket)
+static int open_cable(const char *arguments, struct link_port **port,
+                      const struct port_ticket *given, struct port_ticket *issued)
 {
-    return attach_pins(adopt_place(arguments), ticket, pins);
-}
-
-static int open_link(const char *arguments, struct transport **transport)
-{
-    struct papers_pins *pins;
     char why[WHY_MAX];
-    int status = attach_pins(arguments, NULL, &pins);
 
-    if (status)
-        return status;
-    status = link_transport_open(transport, pins, why, sizeof why);
-    return status ? fault_set(status, "%s", why) : 0;
+    adopt_place(arguments);
+    return emu_port_open(port, &place, given, issued, why, sizeof why) < 0
+               ? fault_set(PAPERS_EBOX, "%s", why)
+               : 0;
 }
 
-static int open_usb(const char *arguments, struct transport **transport)
-{
-    bool hid = strcmp(arguments, "hid") == 0;
-    struct papers_endpoint *endpoint;
-    char why[WHY_MAX];
-    int status = PAPERS_EBOX;
-
-    if (papers_emu_open_endpoint(&endpoint, hid ? PAPERS_ENDPOINT_HID : PAPERS_ENDPOINT_BULK,
-                                 &place, why, sizeof why) == 0)
-        status = usb_transport_open(transport, endpoint, why, sizeof why);
-    return status ? fault_set(status, "%s", why) : 0;
-}
-
-static int carry_usb(const char *arguments, struct transport **transport, struct pollfd *ready)
+static int open_link(const char *arguments, struct link_port **port, struct port_ticket *ticket,
+                     struct pollfd *ready)
 {
     (void)ready;
-    return open_usb(adopt_place(arguments), transport);
+    return open_cable(arguments, port, NULL, ticket);
 }
 
-const struct carrier emu_usb_carrier = {.name = "emu-usb", .identify = identify, .open = carry_usb};
-const struct carrier emu_link_carrier = {
-    .name = "emu-link", .identify = identify, .open_pins = open_pins, .attach_pins = attach_pins};
-
-static int open_shared(bool usb, const char *kind, const struct job_spec *spec,
-                       struct box_group **job)
+static int attach_link(const char *arguments, const struct port_ticket *ticket,
+                       struct link_port **port)
 {
-    char arguments[JOB_NAME_MAX + 32];
-
-    snprintf(arguments, sizeof arguments, "%d %d %.3s:%s", place.node, place.nodes, kind,
-             spec->name);
-    return cable_open(usb ? &emu_usb_carrier : &emu_link_carrier, arguments, spec, job);
+    return open_cable(arguments, port, ticket, NULL);
 }
+
+static int open_usb(const char *arguments, struct link_port **port, struct port_ticket *ticket,
+                    struct pollfd *ready)
+{
+    char why[WHY_MAX];
+    bool hid = adopt_place(arguments);
+
+    (void)ticket, (void)ready;
+    return papers_emu_open_usb(port, hid, &place, why, sizeof why) < 0
+               ? fault_set(PAPERS_EBOX, "%s", why)
+               : 0;
+}
+
+const struct carrier emu_usb_carrier = {"emu-usb", identify, open_usb, NULL};
+const struct carrier emu_link_carrier = {"emu-link", identify, open_link, attach_link};
 
 /* A layout names each cable's kind, so that one job can mix them. */
 static bool is_usb(const char *arguments)
@@ -134,8 +110,8 @@ static int choose_place(const struct job_spec *spec, int ranks_a_cable)
 static int emu_open(const char *arguments, const struct job_spec *given, struct box_group **job)
 {
     struct job_spec spec = *given;
-    struct transport *transport;
-    int sharing = 0;
+    char cable[JOB_NAME_MAX + 32];
+    int sharing = 1;
 
     if (*arguments && strcmp(arguments, "usb") != 0 && strcmp(arguments, "hid") != 0)
         return fault_set(PAPERS_ECONFIG,
@@ -152,13 +128,11 @@ static int emu_open(const char *arguments, const struct job_spec *given, struct 
     if (status == 0)
         status = read_number("PAPERS_EMU_SHARE", 1, CABLE_RANKS_MAX, &sharing);
     if (status == 0)
-        status = choose_place(&spec, sharing ? sharing : 1);
+        status = choose_place(&spec, sharing);
     if (status)
         return status;
-    if (sharing)
-        return open_shared(is_usb(arguments), arguments, &spec, job);
-    status = (is_usb(arguments) ? open_usb : open_link)(arguments, &transport);
-    return status ? status : client_open(transport, &spec, job);
+    snprintf(cable, sizeof cable, "%d %d %.3s:%s", place.node, place.nodes, arguments, spec.name);
+    return cable_open(is_usb(arguments) ? &emu_usb_carrier : &emu_link_carrier, cable, &spec, job);
 }
 
 const struct driver emu_driver = {

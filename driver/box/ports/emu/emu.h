@@ -1,9 +1,8 @@
-/* Pin and endpoint access to the firmware running in the emulator. See docs/emulator.md. */
+/* Ports into the firmware running in the emulator. See docs/emulator.md. */
 #ifndef DRIVER_BOX_PORTS_EMU_EMU_H
 #define DRIVER_BOX_PORTS_EMU_EMU_H
 
-#include "driver/box/ports/endpoint.h"
-#include "driver/box/ports/pins.h"
+#include "driver/box/ports/carrier.h"
 
 /* Which cable of which emulated cluster to take. The first opening of a job starts its emulator,
  * which ends when the last handle is closed. */
@@ -19,10 +18,10 @@ void papers_emu_list(void (*visit)(const char *name, const char *socket, void *c
                      void *context);
 
 /* Both return 0, or a negative errno with the cause written to `why`. */
-int papers_emu_open_pins(struct papers_pins **pins, const struct papers_emu_place *place, char *why,
+int papers_emu_open_port(struct link_port **port, const struct papers_emu_place *place, char *why,
                          size_t why_size);
-int papers_emu_open_endpoint(struct papers_endpoint **endpoint, enum papers_endpoint_kind kind,
-                             const struct papers_emu_place *place, char *why, size_t why_size);
+int papers_emu_open_usb(struct link_port **port, bool hid, const struct papers_emu_place *place,
+                        char *why, size_t why_size);
 
 /* A line to the emulator itself, for faults and figures. It keeps the emulator alive while open.
  * With place->nodes at 0 it only joins one that is running, and otherwise gives -ENOENT. */
@@ -40,8 +39,5 @@ int papers_emu_command(struct papers_emu_console *console, const char *command, 
 void papers_emu_console_idle(struct papers_emu_console *console);
 
 void papers_emu_close_console(struct papers_emu_console *console);
-
-/* For PAPERS_EMU_SHARE; see cable.h. */
-extern const struct carrier emu_link_carrier, emu_usb_carrier;
 
 #endif

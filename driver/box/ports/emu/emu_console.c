@@ -30,8 +30,8 @@ int papers_emu_open_console(struct papers_emu_console **console,
 int papers_emu_command(struct papers_emu_console *console, const char *command, char *answer,
                        size_t answer_size)
 {
-    const struct emu_call call = {EMU_COMMAND, command, strlen(command), answer, answer_size,
-                                  false,       NULL};
+    const struct emu_call call = {EMU_COMMAND, command,     strlen(command),
+                                  answer,      answer_size, false};
 
     if (call.length > LONGEST_COMMAND)
         return emu_explain(answer, answer_size, E2BIG, "a command has at most %d characters",

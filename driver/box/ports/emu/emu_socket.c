@@ -14,7 +14,7 @@
 #include "driver/os/interrupt.h"
 #include "driver/os/unshared.h"
 
-enum { PROTOCOL_VERSION = 1, HELLO_ATTEMPTS = 3 };
+enum { PROTOCOL_VERSION = 2, HELLO_ATTEMPTS = 3 };
 
 /* The emulator holds a thread's time for at least twice as long as this. */
 #define TIME_GOOD_FOR MILLISECOND
@@ -57,13 +57,10 @@ static bool send_request(int fd, const struct emu_call *call)
 {
     uint32_t header[] = {htole32((uint32_t)call->length), htole32(call->request),
                          htole32((uint32_t)syscall(SYS_gettid)), htole32(call->then_idle)};
-    static const atomic_bool never;
-    struct iovec parts[] = {{header, sizeof header - 1},
-                            {(void *)(call->barred ? call->barred : &never), 1},
-                            {(void *)call->payload, call->length}};
-    struct msghdr message = {.msg_iov = parts, .msg_iovlen = 3};
+    struct iovec parts[] = {{header, sizeof header}, {(void *)call->payload, call->length}};
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = 2};
 
-    while (parts[1].iov_len + parts[2].iov_len > 0) {
+    while (parts[0].iov_len + parts[1].iov_len > 0) {
         ssize_t sent = sendmsg(fd, &message, MSG_NOSIGNAL);
 
         if (sent < 0 && errno != EINTR)
@@ -145,7 +142,7 @@ int emu_socket_open(struct emu_socket *connection, enum emu_role role,
 {
     const uint32_t hello[] = {htole32(PROTOCOL_VERSION), htole32(role),
                               htole32((uint32_t)place->node), htole32((uint32_t)place->nodes)};
-    const struct emu_call call = {EMU_HELLO, hello, sizeof hello, why, why_size, false, NULL};
+    const struct emu_call call = {EMU_HELLO, hello, sizeof hello, why, why_size, false};
     const struct timeval period = {.tv_usec = INTERRUPT_PERIOD_MS * 1000L};
 
     /* An emulator whose last node has just left may still take a connection, and drop it. */
@@ -158,6 +155,7 @@ int emu_socket_open(struct emu_socket *connection, enum emu_role role,
 
         int result = emu_socket_call(connection, &call);
 
+        connection->host = result > 0 ? (uint8_t)*why : 0;
         if (result >= 0)
             return 0;
         hang_up(connection);
@@ -174,6 +172,15 @@ uint64_t emu_socket_now(struct emu_socket *connection)
     if (clock_now() >= connection->time_good_to)
         emu_socket_call(connection, &(struct emu_call){.request = EMU_CLOCK});
     return connection->time_ns;
+}
+
+void emu_socket_sleep(struct emu_socket *connection, int64_t ns)
+{
+    uint64_t duration = htole64(ns > 0 ? (uint64_t)ns : 0);
+
+    emu_socket_call(
+        connection,
+        &(struct emu_call){.request = EMU_CLOCK, .payload = &duration, .length = sizeof duration});
 }
 
 int emu_socket_idle(struct emu_socket *connection)

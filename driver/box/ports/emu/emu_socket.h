@@ -10,7 +10,7 @@ enum emu_request {
     EMU_HELLO,
     EMU_GOODBYE,
     EMU_CLOCK,
-    EMU_PINS,
+    EMU_STEPS,
     EMU_SEND,
     EMU_RECEIVE,
     EMU_CONTROL,
@@ -22,6 +22,7 @@ enum emu_role { EMU_LINK, EMU_BULK, EMU_HID, EMU_COMMANDS };
 struct emu_socket {
     int fd;
     int owner;            /* the process that opened it: a forked child has no connection */
+    uint8_t host;         /* on a link cable: which of PAPERS_EMU_COST's choices */
     uint64_t time_ns;     /* emulated, as of the last reply */
     int64_t time_good_to; /* the real time until which the emulator is sure to hold that */
 };
@@ -33,7 +34,6 @@ struct emu_call {
     void *reply; /* what does not fit is dropped */
     size_t capacity;
     bool then_idle;
-    const atomic_bool *barred; /* as in pins.h; the kernel reads it, as it sends the request */
 };
 
 int emu_socket_open(struct emu_socket *connection, enum emu_role role,
@@ -44,8 +44,14 @@ int emu_socket_open(struct emu_socket *connection, enum emu_role role,
 int emu_socket_call(struct emu_socket *connection, const struct emu_call *call);
 
 uint64_t emu_socket_now(struct emu_socket *connection);
+void emu_socket_sleep(struct emu_socket *connection, int64_t ns);
 int emu_socket_idle(struct emu_socket *connection);
 void emu_socket_close(struct emu_socket *connection);
+
+/* As papers_emu_open_port(). A broker gets a ticket `issued`, and a rank is `given` it; or NULL. */
+int emu_port_open(struct link_port **port, const struct papers_emu_place *place,
+                  const struct port_ticket *given, struct port_ticket *issued, char *why,
+                  size_t why_size);
 
 /* Returns a connected descriptor, starting the job's emulator if need be; or a negative errno. */
 int emu_connect(const struct papers_emu_place *place, char *why, size_t why_size);

@@ -1,9 +1,7 @@
-/* From the words after "gpio:" to six lines. */
+/* From the words after "gpio:" or "spi:" to lines. */
 #include "library.h"
-#include "registers.h"
 
 #include "driver/os/value.h"
-#include "rp2040/pinmap.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -13,18 +11,20 @@
 
 enum { ARGUMENTS_MAX = 512 };
 
-const char *const gpio_wire_names[GPIO_DIRECTIONS][GPIO_WIRES] = {{"data", "strobe", "arrive"},
+const char *const gpio_wire_names[GPIO_DIRECTIONS][GPIO_WIRES] = {{"mosi", "sclk", "cs"},
+                                                                  {"miso", "attn", "release"}};
+static const char *const synonyms[GPIO_DIRECTIONS][GPIO_WIRES] = {{"data", "strobe", "arrive"},
                                                                   {"reply", "attn", "release"}};
 
 static const unsigned pi_offsets[GPIO_DIRECTIONS][GPIO_WIRES] = {
-    {PINMAP_PI_GPIO_DATA, PINMAP_PI_GPIO_STROBE, PINMAP_PI_GPIO_ARRIVE},
-    {PINMAP_PI_GPIO_REPLY, PINMAP_PI_GPIO_ATTN, PINMAP_PI_GPIO_RELEASE}};
+    {PINMAP_PI_GPIO_MOSI, PINMAP_PI_GPIO_SCLK, PINMAP_PI_GPIO_CS},
+    {PINMAP_PI_GPIO_MISO, PINMAP_PI_GPIO_ATTN, PINMAP_PI_GPIO_RELEASE}};
 
 /* What the user wrote, or NULL. */
 struct wishes {
     char text[ARGUMENTS_MAX];
-    const char *chip, *input_chip, *registers;
-    bool use_registers;
+    const char *device, *chip, *input_chip, *registers;
+    bool spi, use_registers;
     const char *lines[GPIO_DIRECTIONS][GPIO_WIRES];
 };
 
@@ -51,8 +51,8 @@ int gpio_list_chips(struct gpio_chip *chips)
     struct dirent **entries;
 
     if (!gpio_library_version())
-        return fault_set(PAPERS_ENOTSUP, "this build of libpapers has no gpio driver: install "
-                                         "the package libgpiod-dev, and build again");
+        return fault_set(PAPERS_ENOTSUP, "this build of libpapers has no spi or gpio driver: "
+                                         "install the package libgpiod-dev, and build again");
     int count = scandir("/dev", &entries, is_chip, versionsort);
     if (count < 0)
         return fault_errno("cannot look for GPIO chips in /dev");
@@ -68,46 +68,66 @@ int gpio_list_chips(struct gpio_chip *chips)
     return count < GPIO_CHIPS_MAX ? count : GPIO_CHIPS_MAX;
 }
 
-bool gpio_is_pi(const struct gpio_chip *chip)
+enum pi_chip gpio_pi_chip(const struct gpio_chip *chip)
 {
-    return gpio_registers_model(chip->label) >= 0;
+    if (strcmp(chip->label, "pinctrl-bcm2835") == 0 || strcmp(chip->label, "pinctrl-bcm2711") == 0)
+        return PI_BROADCOM;
+    return strcmp(chip->label, "pinctrl-rp1") == 0 ? PI_RP1 : NO_PI;
 }
 
 static const char **wish_called(struct wishes *wishes, const char *key)
 {
     for (int direction = 0; direction < GPIO_DIRECTIONS; direction++)
-        for (int wire = 0; wire < GPIO_WIRES; wire++)
-            if (strcmp(key, gpio_wire_names[direction][wire]) == 0)
+        for (int wire = gpio_first_wire(wishes->spi, direction); wire < GPIO_WIRES; wire++)
+            if (strcasecmp(key, gpio_wire_names[direction][wire]) == 0 ||
+                strcasecmp(key, synonyms[direction][wire]) == 0)
                 return &wishes->lines[direction][wire];
-    if (strcmp(key, "chip") == 0)
+    if (strcasecmp(key, "chip") == 0)
         return &wishes->chip;
-    if (strcmp(key, "inputs") == 0)
-        return &wishes->input_chip;
-    return strcmp(key, "registers") == 0 ? &wishes->registers : NULL;
+    if (strcasecmp(key, wishes->spi ? "device" : "inputs") == 0)
+        return wishes->spi ? &wishes->device : &wishes->input_chip;
+    return strcasecmp(key, "registers") == 0 ? &wishes->registers : NULL;
+}
+
+static char *strip(char *text)
+{
+    for (size_t length = text ? strlen(text) : 0; length > 0 && text[length - 1] == ' ';)
+        text[--length] = '\0';
+    return text ? text + strspn(text, " ") : NULL;
 }
 
 static int parse(const char *arguments, struct wishes *wishes)
 {
+    const char *driver = wishes->spi ? "spi" : "gpio";
+
     if (snprintf(wishes->text, sizeof wishes->text, "%s", arguments) >= ARGUMENTS_MAX)
-        return fault_set(PAPERS_ECONFIG, "the settings after \"gpio:\" are over %d bytes long",
-                         ARGUMENTS_MAX - 1);
+        return fault_set(PAPERS_ECONFIG, "the settings after \"%s:\" are over %d bytes long",
+                         driver, ARGUMENTS_MAX - 1);
     for (char *rest = *arguments ? wishes->text : NULL; rest;) {
         char *value = strsep(&rest, ",");
-        const char *key = strsep(&value, "=");
+        char *key = strip(strsep(&value, "="));
         const char **wish = wish_called(wishes, key);
+        if (!wish && !value && wishes->spi && !wishes->device && *key)
+            wish = &wishes->device, value = key;
         if (!wish)
-            return fault_set(PAPERS_ECONFIG,
-                             "gpio has no setting \"%.40s\"; it takes chip, inputs, registers, "
-                             "data, strobe, arrive, reply, attn and release, as in gpio:data=5",
-                             key);
+            return fault_set(
+                PAPERS_ECONFIG, "%s has no setting \"%s\"; it takes %s", driver, VALUE_SHOW(key),
+                wishes->spi ? "a device, chip, registers, attn and release, as in "
+                              "spi:/dev/spidev1.0,attn=5"
+                            : "chip, inputs, registers, mosi, sclk, cs, miso, attn and "
+                              "release, as in gpio:mosi=5");
+        value = strip(value);
         if (!value || !*value || *wish)
-            return fault_set(PAPERS_ECONFIG, "gpio's setting \"%s\" needs one value", key);
+            return fault_set(PAPERS_ECONFIG, "%s's setting \"%s\" needs one value", driver, key);
         *wish = value;
     }
-    char problem[VALUE_PROBLEM_MAX];
+    if (wishes->device && strlen(wishes->device) + sizeof "/dev/spidev" > GPIO_PATH_MAX)
+        return fault_set(PAPERS_ECONFIG, "the name of spi's device is too long");
+
+    char what[32], problem[VALUE_PROBLEM_MAX];
+    snprintf(what, sizeof what, "%s's setting \"registers\"", driver);
     wishes->use_registers = true;
-    if (!value_flag("gpio's setting \"registers\"", wishes->registers, &wishes->use_registers,
-                    problem))
+    if (!value_flag(what, wishes->registers, &wishes->use_registers, problem))
         return fault_set(PAPERS_ECONFIG, "%s", problem);
     return 0;
 }
@@ -159,7 +179,8 @@ static int pick_named_chip(const struct chips *chips, const char *name, struct g
 }
 
 /* With no chip named it is the one that has a named line, or else a Raspberry Pi's header. */
-static int guess_chip(const struct chips *chips, const char *const *lines, struct gpio_chip *picked)
+static int guess_chip(const struct chips *chips, const char *const *lines, bool spi,
+                      struct gpio_chip *picked)
 {
     const char *name = NULL;
     int matches = 0;
@@ -182,8 +203,10 @@ static int guess_chip(const struct chips *chips, const char *const *lines, struc
     if (name)
         return not_found(chips, "GPIO line called \"", name);
     return not_found(chips,
-                     "Raspberry Pi header here, so name the chip and the six lines, as in "
-                     "gpio:chip=LABEL,data=0,strobe=1,arrive=2,reply=3,attn=4,release=5",
+                     spi ? "Raspberry Pi header here, so name the chip and two lines, as in "
+                           "spi:DEVICE,chip=LABEL,attn=4,release=5"
+                         : "Raspberry Pi header here, so name the chip and the six lines, as in "
+                           "gpio:chip=LABEL,mosi=0,sclk=1,cs=2,miso=3,attn=4,release=5",
                      "");
 }
 
@@ -196,15 +219,15 @@ static int pick_line(struct gpio_trio *trio, int direction, int wire, const char
     /* The same numbers on another board could be anything, and driving them could do harm. */
     if (!wish && !gpio_is_pi(chip))
         return fault_set(PAPERS_ECONFIG,
-                         "%s is not a Raspberry Pi's header, so all six lines must be given, and "
+                         "%s is not a Raspberry Pi's header, so %s lines must be given, and "
                          "\"%s\" is not",
-                         chip->label, role);
+                         chip->label, trio->first ? "both" : "all six", role);
     if (wish)
         offset = is_number(wish) ? strtol(wish, NULL, 10) : gpio_find_line(chip, wish);
     if (offset < 0 || (unsigned long)offset >= chip->lines)
         return fault_set(PAPERS_ECONFIG,
                          "%s has no line \"%.40s\" for %s: its offsets run from 0 to %u, and the "
-                         "three lines of a direction must be on one chip",
+                         "lines of a direction must be on one chip",
                          chip->label, wish ? wish : "", role, chip->lines - 1);
     trio->offsets[wire] = (unsigned)offset;
     return 0;
@@ -217,7 +240,8 @@ static int check_distinct(const struct gpio_cable *cable)
             const struct gpio_trio *a = &cable->trios[one / GPIO_WIRES];
             const struct gpio_trio *b = &cable->trios[other / GPIO_WIRES];
             unsigned offset = a->offsets[one % GPIO_WIRES];
-            if (offset == b->offsets[other % GPIO_WIRES] && strcmp(a->chip.path, b->chip.path) == 0)
+            if (other % GPIO_WIRES >= b->first && offset == b->offsets[other % GPIO_WIRES] &&
+                strcmp(a->chip.path, b->chip.path) == 0)
                 return fault_set(PAPERS_ECONFIG, "line %u of %s is given for both %s and %s",
                                  offset, a->chip.label,
                                  gpio_wire_names[other / GPIO_WIRES][other % GPIO_WIRES],
@@ -233,33 +257,38 @@ static int pick_trio(const struct chips *chips, const struct wishes *wishes, int
     const char *chip =
         direction == GPIO_IN && wishes->input_chip ? wishes->input_chip : wishes->chip;
     int status = chip ? pick_named_chip(chips, chip, &trio->chip)
-                      : guess_chip(chips, wishes->lines[direction], &trio->chip);
+                      : guess_chip(chips, wishes->lines[direction], wishes->spi, &trio->chip);
 
-    for (int wire = 0; wire < GPIO_WIRES && status == 0; wire++)
+    for (int wire = trio->first; wire < GPIO_WIRES && status == 0; wire++)
         status = pick_line(trio, direction, wire, wishes->lines[direction][wire]);
     return status;
 }
 
-int gpio_check_settings(const char *arguments)
+int gpio_find_lines(const char *arguments, bool spi, struct gpio_cable *cable)
 {
-    struct wishes wishes = {0};
-
-    return parse(arguments, &wishes);
-}
-
-int gpio_find_cable(const char *arguments, struct gpio_cable *cable)
-{
-    struct wishes wishes = {0};
+    struct wishes wishes = {.spi = spi};
     struct chips chips = {0};
     int status = parse(arguments, &wishes);
+    const char *device = wishes.device;
 
-    if (status < 0)
+    if (cable)
+        *cable = (struct gpio_cable){.no_registers = !wishes.use_registers,
+                                     .settings_sound = status == 0};
+    if (status < 0 || !cable)
         return status;
+    if (device)
+        snprintf(cable->device, sizeof cable->device, "%s%s",
+                 strchr(device, '/')            ? ""
+                 : strspn(device, "0123456789") ? "/dev/spidev"
+                                                : "/dev/",
+                 device);
     chips.count = gpio_list_chips(chips.each);
     if (chips.count < 0)
         return chips.count;
-    *cable = (struct gpio_cable){.no_registers = !wishes.use_registers};
-    for (int direction = 0; direction < GPIO_DIRECTIONS && status == 0; direction++)
-        status = pick_trio(&chips, &wishes, direction, &cable->trios[direction]);
+    for (int direction = 0; direction < GPIO_DIRECTIONS && status == 0; direction++) {
+        cable->trios[direction].first = gpio_first_wire(spi, direction);
+        if (cable->trios[direction].first < GPIO_WIRES)
+            status = pick_trio(&chips, &wishes, direction, &cable->trios[direction]);
+    }
     return status < 0 ? status : check_distinct(cable);
 }

@@ -59,10 +59,10 @@ int gpio_find_line(const struct gpio_chip *chip, const char *name)
 
 static int request(struct gpiod_line_bulk *bulk, enum gpio_direction direction)
 {
-    static const int low[GPIO_WIRES];
+    static const int idle[GPIO_WIRES] = {[PINMAP_BIT_SCLK] = 1, [PINMAP_BIT_CS] = 1};
 
     if (direction == GPIO_OUT)
-        return gpiod_line_request_bulk_output(bulk, GPIO_USER, low);
+        return gpiod_line_request_bulk_output(bulk, GPIO_USER, idle);
     if (gpiod_line_request_bulk_input_flags(bulk, GPIO_USER,
                                             GPIOD_LINE_REQUEST_FLAG_BIAS_PULL_DOWN) == 0)
         return 0;
@@ -80,7 +80,9 @@ static int request_descriptor(struct gpiod_chip *chip, const struct gpio_trio *t
 
     memcpy(offsets, trio->offsets, sizeof offsets);
     if (lowest_free < 0 || close(lowest_free) < 0 ||
-        gpiod_chip_get_lines(chip, offsets, GPIO_WIRES, &bulk) < 0 || request(&bulk, direction) < 0)
+        gpiod_chip_get_lines(chip, offsets + trio->first, (unsigned)(GPIO_WIRES - trio->first),
+                             &bulk) < 0 ||
+        request(&bulk, direction) < 0)
         return -1;
     if (gpio_lines_read(&(struct gpio_lines){lowest_free, true}) < 0)
         return -1;

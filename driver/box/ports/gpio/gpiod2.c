@@ -60,8 +60,8 @@ int gpio_find_line(const struct gpio_chip *chip, const char *name)
     return finish(opened, opened ? gpiod_chip_get_line_offset_from_name(opened, name) : -1);
 }
 
-static struct gpiod_line_request *make_request(struct gpiod_chip *chip, const unsigned *offsets,
-                                               enum gpio_direction direction)
+static struct gpiod_line_request *
+make_request(struct gpiod_chip *chip, const struct gpio_trio *trio, enum gpio_direction direction)
 {
     struct gpiod_line_settings *settings = gpiod_line_settings_new();
     struct gpiod_line_config *lines = gpiod_line_config_new();
@@ -76,7 +76,14 @@ static struct gpiod_line_request *make_request(struct gpiod_chip *chip, const un
             gpiod_line_settings_set_direction(settings, GPIOD_LINE_DIRECTION_INPUT);
             gpiod_line_settings_set_bias(settings, GPIOD_LINE_BIAS_PULL_DOWN);
         }
-        if (gpiod_line_config_add_line_settings(lines, offsets, GPIO_WIRES, settings) == 0)
+        int result = 0;
+        for (int wire = trio->first; wire < GPIO_WIRES && result == 0; wire++) {
+            gpiod_line_settings_set_output_value(settings, wire == PINMAP_BIT_MOSI
+                                                               ? GPIOD_LINE_VALUE_INACTIVE
+                                                               : GPIOD_LINE_VALUE_ACTIVE);
+            result = gpiod_line_config_add_line_settings(lines, &trio->offsets[wire], 1, settings);
+        }
+        if (result == 0)
             request = gpiod_chip_request_lines(chip, config, lines);
     }
     int error = errno;
@@ -91,7 +98,7 @@ int gpio_request_lines(const struct gpio_trio *trio, enum gpio_direction directi
                        struct gpio_lines *lines)
 {
     struct gpiod_chip *chip = gpiod_chip_open(trio->chip.path);
-    struct gpiod_line_request *request = chip ? make_request(chip, trio->offsets, direction) : NULL;
+    struct gpiod_line_request *request = chip ? make_request(chip, trio, direction) : NULL;
 
     if (!request)
         return finish(chip, -1);

@@ -11,7 +11,8 @@ int gpio_describe_chip(struct gpio_chip *chip);
 /* Returns the offset of the line with that name, or a negative errno. */
 int gpio_find_line(const struct gpio_chip *chip, const char *name);
 
-/* Requests three lines: outputs low, inputs pulled down. Returns 0, or a negative errno. */
+/* Requests the lines: MOSI low, SCLK and CS high, inputs pulled down. Returns 0, or a negative
+ * errno. */
 int gpio_request_lines(const struct gpio_trio *trio, enum gpio_direction direction,
                        struct gpio_lines *lines);
 

@@ -1,0 +1,25 @@
+/*
+ * What the emulator charges for a host's own work. tests/driver/box/ports/instructions.t counts the
+ * real path, and fails if these fall short of it.
+ */
+#ifndef DRIVER_BOX_PORTS_EMU_HOST_COSTS_H
+#define DRIVER_BOX_PORTS_EMU_HOST_COSTS_H
+
+/* Instructions, the port's own included. */
+enum {
+    BEFORE_ARRIVAL = 100,
+    AFTER_RELEASE = 60,
+    TO_READ_RELEASE = 90,
+    BEFORE_FRAME = 300,
+    AFTER_FRAME = 300,
+    FOR_EACH_READ = 50,
+    FOR_EACH_BYTE = 10,
+};
+
+/* A processor runs one instruction a cycle. */
+enum { PI4_MHZ = 1500, PI5_MHZ = 2400 };
+
+/* Assumed, but for spidev's: a third to a half of the published 30 to 45 us for a call. */
+enum { CLOCK_READ_NS = 40, SPIDEV_CALL_NS = 15000, LINES_CALL_NS = 800, WAKE_UP_NS = 30000 };
+
+#endif
