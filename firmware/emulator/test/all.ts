@@ -4,5 +4,6 @@ import './cables.test.js';
 import './cpu.test.js';
 import './dma.test.js';
 import './firmware.test.js';
+import './limits.test.js';
 import './pio.test.js';
 import './timers.test.js';

@@ -86,6 +86,16 @@ test("a channel's registers follow its reads and writes, and then it sleeps", ()
   assert.equal(bench.chip.dueAt, Infinity);
 });
 
+test("a ring's address reads as outside it while a transfer wraps, as in erratum E12", () => {
+  const bench = new DmaBench();
+  bench.prepare(0, 1, COPY | HALVES | ring(2) | ringOnWrite, { to: TO + 2 });
+  bench.start(1);
+  bench.run(2);
+  assert.equal(bench.get(0, WRITE), TO - 2);
+  bench.run(9);
+  assert.equal(bench.get(0, WRITE), TO);
+});
+
 test('channels share one transfer a cycle, and a round has one of low priority', () => {
   for (const [priority, left] of [
     [0, [90, 90, 90]],

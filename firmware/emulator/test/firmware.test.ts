@@ -13,10 +13,12 @@ import { CABLE_NS } from '../src/settings.js';
 import { MILLISECOND } from '../src/timeline.js';
 import { type Completion, NOTHING, setupPacket, type Transfer } from '../src/usb-host.js';
 import { failWith, seeded } from './bench.js';
+import { constant, hello, messageOf, notice, opening, sealed } from './frames.js';
 
 const uf2 = readFileSync(process.argv[2]);
 const [BULK, HID] = [1, 2];
-const [OPEN, CLOSE, STATUS, BOOTLOADER] = [1, 2, 2, 3];
+const [STATUS, BOOTLOADER] = [2, 3];
+const CLOSED = [constant('NOTICE_CLOSE')];
 
 class Rig {
   readonly cluster: Cluster;
@@ -86,16 +88,15 @@ class Rig {
     return this.transfer((done) => this.box.usb.receive(0x80 | endpoint, 64, done));
   }
 
-  /** Returns the opening's tag. */
-  open(): number {
-    this.send(opening(1));
-    const answer = bytes(this.receive());
-    assert.deepEqual([...answer.subarray(3)], opening(1).slice(3));
-    return answer[2];
+  message(seed?: number): number[] {
+    return messageOf([...bytes(this.receive())], seed);
+  }
+
+  open(): void {
+    this.send(notice(opening()));
+    assert.deepEqual(this.message(), opening());
   }
 }
-
-const opening = (version: number): number[] => [0, OPEN, 0, version, 1, 2, 3, 4, 5, 6, 7, 8];
 
 function bytes(result: Buffer | Status): Buffer {
   if (typeof result === 'number') assert.fail(`the transfer ended as ${Status[result]}`);
@@ -197,36 +198,34 @@ test('a request that it does not know stalls, and the next one works', () => {
 
 test('a reply waits for the host to ask for it', () => {
   assert.equal(rig.receive(), Status.TimedOut);
-  rig.send(opening(1));
+  rig.send(notice(opening()));
   rig.run(2);
-  assert.equal(bytes(rig.receive())[1], OPEN);
+  assert.deepEqual(rig.message(), opening());
 });
 
-test('another version of the USB protocol is refused, and told which is spoken', () => {
-  rig.send(opening(9));
-  assert.deepEqual([...bytes(rig.receive()).subarray(0, 4)], [0, OPEN, 0, 1]);
+test('a host of another version is told which is spoken', () => {
+  rig.send(notice(opening(9)));
+  assert.deepEqual(rig.message(), opening());
+  rig.send([0, 1, 0, 1, 1, 2, 3, 4, 5, 6, 7, 8]);
+  assert.deepEqual([...bytes(rig.receive())], [0, 1, 0, 2, 1, 2, 3, 4, 5, 6, 7, 8]);
 });
 
-test('a lost packet, a bad length and a stale tag each end the opening', () => {
-  for (const packet of [
-    (tag: number) => [tag, 1, 1, 5],
-    (tag: number) => [tag, 0, 9, 5],
-    (tag: number) => [tag, 0, 61, ...new Uint8Array(61)],
-  ]) {
-    const tag = rig.open();
-    for (const attempt of [packet(tag), [tag, 0, 1, 5]]) {
-      rig.send(attempt);
-      assert.deepEqual([...bytes(rig.receive())], [0, CLOSE, tag]);
-    }
-  }
+test('a damaged frame is asked for again, and its repeat is answered', () => {
+  const frame = sealed(hello, 0, 0);
+  rig.open();
+  rig.send(frame.map((byte, index) => (index === 5 ? byte ^ 4 : byte)));
+  assert.deepEqual([...bytes(rig.receive())], sealed([], constant('FRAME_RETRY'), 0));
+  rig.send(frame);
+  assert.equal(rig.message(0)[0], constant('MSG_WELCOME'));
 });
 
 test('an opening over HID ends the one over bulk', () => {
-  const tag = rig.open();
-  rig.send([1, ...opening(1)], HID);
+  rig.open();
+  rig.send([1, ...notice(opening())], HID);
   const report = bytes(rig.receive(HID));
-  assert.deepEqual([report.length, ...report.subarray(0, 4)], [64, 1, 0, OPEN, tag + 1]);
-  assert.deepEqual([...bytes(rig.receive())], [0, CLOSE, tag]);
+  assert.deepEqual([report.length, report[0]], [64, 1]);
+  assert.deepEqual(messageOf([...report.subarray(1)]), opening());
+  assert.deepEqual(rig.message(), CLOSED);
 });
 
 test('clearing a halt loses no packet to the data toggle', () => {
@@ -246,7 +245,7 @@ test('random packets and requests leave it able to open', () => {
     assert.notEqual(rig.control(type, random(12), random(0x400), random(3), data), Status.TimedOut);
   }
   while (rig.receive() !== Status.TimedOut);
-  assert.ok(rig.open() > 0);
+  rig.open();
   assert.equal(rig.figure('boots'), 1);
 });
 
@@ -257,7 +256,7 @@ test('the watchdog leaves an idle box alone, and restarts one that hangs', () =>
   parseFaults(alone.cluster, 'hang box0')();
   alone.run(600);
   assert.deepEqual([alone.figure('boots'), alone.figure('watchdog_resets')], [2, 1]);
-  assert.ok(alone.open() > 0);
+  alone.open();
 });
 
 test('either interface can send it to the bootloader', () => {

@@ -99,6 +99,7 @@ class Channel {
   aborting = false;
   unissued = 0;
   inFlight = 0;
+  unread = 0;
   credits = 0;
   /** The first cycle in which it may issue. */
   readyCycle = 0;
@@ -119,6 +120,12 @@ class Channel {
       (this.control & DMA_CONTROL.enable) !== 0 &&
       (this.credits > 0 || this.request === UNPACED)
     );
+  }
+
+  /** Erratum E12: transfers in flight are taken off as if the address always went straight up. */
+  shown(address: number, writing: boolean, pending: number): number {
+    for (let each = 0; each < pending; each++) address = this.after(address, writing);
+    return (address - pending * this.size) >>> 0;
   }
 
   after(address: number, writing: boolean): number {
@@ -205,6 +212,7 @@ export class Dma extends BasePeripheral {
     this.pipeline[cycle & (PIPELINE_SLOTS - 1)] = channel.index;
     this.inFlight++;
     channel.inFlight++;
+    channel.unread++;
     channel.unissued--;
     if (channel.request !== UNPACED && channel.credits-- === MOST_CREDITS)
       this.host.requestsWanted(channel.request);
@@ -219,6 +227,7 @@ export class Dma extends BasePeripheral {
     const data = control & DMA_CONTROL.byteSwap ? swapped(plain, size) : plain;
     this.data[slot] = data;
     channel.read = channel.after(read, false);
+    channel.unread--;
     if (control & DMA_CONTROL.sniff && (this.sniffControl & 31) === channel.index * 2 + 1)
       this.sniff(data, size);
   }
@@ -331,9 +340,9 @@ export class Dma extends BasePeripheral {
     if (offset >= DmaRegister.Debug) return offset & 4 ? channel.reload : channel.credits;
     switch (ALIASES[(offset >> 2) & 15]) {
       case Field.Read:
-        return channel.read >>> 0;
+        return channel.shown(channel.read, false, channel.unread);
       case Field.Write:
-        return channel.write >>> 0;
+        return channel.shown(channel.write, true, channel.inFlight);
       case Field.Count:
         return channel.count;
       case Field.Control:
