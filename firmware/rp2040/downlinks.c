@@ -5,6 +5,9 @@
 
 enum { SENDER_ORIGIN = 0, BOTH_FLAGS = 1 | 1 << FRAME_FLAGS_SHIFT };
 
+/* Whole laps of a ring, in the 16-bit transfers that its channel counts down. */
+#define RING_TRANSFERS (0U - RING_BYTES)
+
 struct downlink downlinks[PINMAP_PORTS];
 struct downlink_sets ports;
 
@@ -34,6 +37,7 @@ static inline void offer_frame(struct downlink *d)
     sniffer_start(COPY_PLAIN, seed, offer + 1, frame, covered);
     offer[0] = (uint8_t)(covered << 1 | 1);
     d->sending->transfer_count = (covered + 3) / 4 + 1;
+    recount_requests(DMA_SEND + d->link.port);
     frame_put_crc(offer + 1 + covered, sniffer_finish());
     __compiler_memory_barrier();
     d->sending->al3_read_addr_trig = (uintptr_t)offer;
@@ -132,9 +136,10 @@ static inline void take_frame(struct downlink *d, unsigned size)
         link_responder_take(&d->link, &box, &frame);
 }
 
+/* By the count, since a ring's address may read wrong (erratum E12). */
 static inline unsigned bytes_received(const struct downlink *d)
 {
-    return (d->receiving->write_addr - (uintptr_t)d->tail) & (RING_BYTES - 1);
+    return (0 - 2 * d->receiving->transfer_count - (uintptr_t)d->tail) & (RING_BYTES - 1);
 }
 
 static inline void receive(struct downlink *d)
@@ -230,7 +235,9 @@ static void channels_init(unsigned port)
     channel_config_set_bswap(&in, true);
     channel_config_set_high_priority(&in, true);
     channel_config_set_dreq(&in, pio_get_dreq(RECEIVERS, port, false));
-    dma_channel_configure(DMA_RECEIVE + port, &in, rings[port], &RECEIVERS->rxf[port], UINT32_MAX,
+    dma_channel_set_config(DMA_RECEIVE + port, &in, false);
+    recount_requests(DMA_RECEIVE + port);
+    dma_channel_configure(DMA_RECEIVE + port, &in, rings[port], &RECEIVERS->rxf[port], RING_TRANSFERS,
                           true);
 
     channel_config_set_bswap(&out, true);

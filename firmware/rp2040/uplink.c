@@ -52,6 +52,7 @@ static int write_bytes(struct link_port *port, const void *bytes, unsigned count
     words[0] = __builtin_bswap32(command(4 * whole, port_master_offset_write));
     copy_aligned(words + 1, bytes, count);
     __compiler_memory_barrier();
+    recount_requests(DMA_SEND + PORT);
     dma_channel_transfer_from_buffer_now(DMA_SEND + PORT, words, 1 + whole);
     return 0;
 }
@@ -116,7 +117,7 @@ static void receive(void)
     static struct frame frame;
     uint32_t retries = link.retries;
 
-    if (link_receive(&link, &master, 0, true, &frame) && !frame_is_notice(&frame))
+    if (link_receive(&link, &master, 0, true, &frame))
         engine_receive(&box, PORT, frame.message, frame_length(&frame));
     if (up)
         engine_counters(&box, PORT)->retries += link.retries - retries;
@@ -128,10 +129,8 @@ bool uplink_serve(void)
 {
     if (engine_pending(&box) & 1U << PORT && link_has_room(&link)) {
         const struct queued *queued = engine_peek(&box, PORT);
-        unsigned length = queued->length;
-        /* A result is as long as a part, more often than not. */
-        link_queue(&link, queued->message, length,
-                   queued->message[0] == MSG_CALL ? length - 4 : ROUND_HEAD);
+        link_queue(&link, queued->message, queued->length,
+                   likely_answer_length(queued->message, queued->length));
         engine_pop(&box, PORT);
         link_transmit(&link, &master);
         return true;

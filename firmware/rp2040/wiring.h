@@ -3,6 +3,7 @@
 #define PAPERS_WIRING_H
 
 #include "hardware/gpio.h"
+#include "hardware/structs/dma_debug.h"
 
 #include "pinmap.h"
 
@@ -32,6 +33,12 @@ static inline unsigned first_input(unsigned port)
 static inline unsigned first_output(unsigned port)
 {
     return port == 3 ? PINMAP_PORT3_MISO : PINMAP_PORT0_MISO + WIRES * port;
+}
+
+/* A channel's count of the room in its FIFO misses what the processor puts there. */
+static inline void recount_requests(unsigned channel)
+{
+    dma_debug_hw->ch[channel].dbg_ctdreq = 0;
 }
 
 static inline unsigned port_inputs(uint32_t all_pins, unsigned port)

@@ -17,7 +17,7 @@
 #define LOOK_PERIOD (50 * MILLISECOND) /* at the lock, and for questions from the box */
 #define STOPPED_LOCK (10 * MILLISECOND)
 #define STUCK_LOCK (500 * MILLISECOND) /* in a signal handler, say, or a frozen cgroup */
-#define STATUS_PATIENCE (2 * SECOND)
+#define LOCK_PATIENCE (2 * SECOND)
 #define NAP_MIN (50 * MICROSECOND)
 #define NAP_MAX (10 * MILLISECOND)
 #define CABLE_SLICE (2 * MILLISECOND)
@@ -28,7 +28,7 @@ struct broker {
     struct cable cable;
     int segment_fd;
     struct fault refusal; /* why the cable could not be claimed */
-    struct pins_ticket ticket;
+    struct port_ticket ticket;
     char job[JOB_NAME_MAX + 1];
     struct pollfd events[EVENTS];
     pid_t pid[SLOTS];
@@ -36,6 +36,8 @@ struct broker {
     uint32_t slots, ended, spinners;
     int64_t last_beat, last_traffic;
     bool just_moved, asleep;
+    bool carries;          /* the ranks cannot drive the port */
+    uint16_t acknowledged; /* by the box, at the last look */
 
     /* What was last seen of the rank with the lock, and of the one that watches the wires. */
     int holder;
@@ -54,19 +56,17 @@ static int make_segment(struct broker *b)
 
 static int claim(struct broker *b, const struct carrier *carrier, const char *arguments)
 {
-    struct papers_pins *pins;
-    int status = make_segment(b);
+    struct cable *cable = &b->cable;
+    struct link_settings settings;
+    int status = link_read_settings(&settings);
 
-    if (status)
+    if (status || (status = make_segment(b)) != 0 ||
+        (status = carrier->open(arguments, &cable->port, &b->ticket, &b->events[CABLE])) != 0)
         return status;
-    b->cable.segment->broker = getpid();
-    lock_first(&b->cable);
-    if (carrier->open)
-        status = carrier->open(arguments, &b->cable.uplink, &b->events[CABLE]);
-    else if ((status = carrier->open_pins(arguments, &pins, &b->ticket)) == 0)
-        status = shared_pins_attach(&b->cable, pins);
-    lock_release(&b->cable);
-    return status;
+    cable->segment->broker = getpid();
+    cable->drives = true;
+    b->carries = cable->port->packets;
+    return link_connect(&cable->state->link, cable->port, settings);
 }
 
 /* ---- A lock that is not released ---- */
@@ -105,7 +105,7 @@ static bool is_stuck(struct broker *b, int holder)
 /* The revoked rank may yet write to the spare switch, so another takes its place. */
 static void replace_spare(struct broker *b, int slot)
 {
-    struct cable_state *state = &b->cable.state;
+    struct cable_state *state = b->cable.state;
     struct local_switch *switches = b->cable.segment->sw;
     uint32_t in_use = 1U << state->sw;
 
@@ -124,12 +124,17 @@ static bool revoke_lock(struct broker *b)
     struct cable *cable = &b->cable;
     int slot = lock_holder(cable->segment);
 
-    if (slot < 0 || !is_stuck(b, slot) || !lock_seize(cable, slot))
+    if (slot < 0 || !(cable->state->switched ? is_stuck(b, slot) : b->ended >> slot & 1) ||
+        !lock_seize(cable, slot))
         return false;
-    atomic_store(&cable->segment->workspace[slot].barred, true);
-    cable->state.revoked |= (uint16_t)(1U << slot);
-    replace_spare(b, slot);
-    cable_recover(cable);
+    if (cable->state->switched) {
+        cable->state->revoked |= (uint16_t)(1U << slot);
+        cable->wakes = true;
+        replace_spare(b, slot);
+        /* It may have read a frame, or been about to send one. */
+        cable->state->link.window.owed |= FRAME_RETRY;
+        link_repeat(&cable->state->link, cable->port);
+    }
     return true;
 }
 
@@ -168,9 +173,12 @@ static void step(struct broker *b, enum switch_action action, int slot)
 /* A rank that was alone on the cable begins again, on the first slot. */
 static void start_switch(struct broker *b)
 {
-    b->cable.state.switched = true;
-    b->cable.state.to_reset = (uint16_t)b->slots;
-    step(b, b->cable.pins ? SWITCH_START_WITH_WIRE : SWITCH_START, 0);
+    b->cable.draft = *b->cable.state;
+    b->cable.state = &b->cable.draft;
+    b->cable.draft.switched = true;
+    b->cable.draft.spare = 1;
+    b->cable.draft.to_reset = (uint16_t)b->slots;
+    step(b, SWITCH_START, 0);
     if (b->slots)
         step(b, SWITCH_ATTACH, 0);
 }
@@ -178,7 +186,7 @@ static void start_switch(struct broker *b)
 /* Gives the slot, or a fault. */
 static int assign_slot(struct broker *b, const struct broker_request *request)
 {
-    const struct cable_state *state = &b->cable.state;
+    const struct cable_state *state = b->cable.state;
     int slot = __builtin_ctz(~b->slots);
 
     if (state->failure)
@@ -187,9 +195,9 @@ static int assign_slot(struct broker *b, const struct broker_request *request)
         return fault_set(PAPERS_EBUSY, "this host's cable is in use by the job \"%s\"", b->job);
     if (slot == SLOTS)
         return fault_set(PAPERS_ELIMIT, "at most %d ranks can share a cable", SLOTS);
-    if (!state->switched && (b->slots || !b->cable.pins))
+    if (!state->switched && (b->slots || b->carries))
         start_switch(b);
-    if (state->switched)
+    if (b->cable.state->switched)
         step(b, SWITCH_ATTACH, slot);
     cable_pump(&b->cable, false);
     memcpy(b->job, request->job, sizeof b->job);
@@ -198,14 +206,13 @@ static int assign_slot(struct broker *b, const struct broker_request *request)
 
 static void free_slot(struct broker *b, int slot)
 {
-    struct cable_state *state = &b->cable.state;
+    struct cable_state *state = b->cable.state;
     uint32_t others = ~(1U << slot);
 
     atomic_fetch_and(&b->cable.segment->waiting, others);
     atomic_fetch_and(&b->cable.segment->sleepers, others);
     state->to_reset &= (uint16_t)others;
-    if (state->revoked & ~others)
-        cable_readmit(&b->cable, (unsigned)slot);
+    state->revoked &= (uint16_t)others;
     if (state->switched && !state->failure)
         step(b, SWITCH_DETACH, slot);
     cable_pump(&b->cable, false);
@@ -218,38 +225,21 @@ static void free_slot(struct broker *b, int slot)
     b->events[slot].fd = -1;
 }
 
-/* ---- The box's status ---- */
-
-/* One place is kept for a message that a revoked rank had in hand. */
-static int listen_for_status(struct cable *cable)
+/* A rank that is alone may be stopped with the lock, which is just when people look. */
+static int read_status(struct broker *b, uint8_t *record)
 {
-    int result = 1;
+    struct cable *cable = &b->cable;
+    bool locked = acquire(b, LOOK_PERIOD);
+    struct link_initiator *link = &cable->state->link;
+    int status = cable->state->failure ? fault_set(cable->state->failure, "%s", cable_error(cable))
+                                       : link_read_status(link, cable->port, record);
 
-    if (cable->state.switched)
-        return cable_pump(cable, true);
-    while (result > 0 && cable->status && cable->state.set_aside_count < SET_ASIDE_MAX - 1)
-        result = cable_listen(cable);
-    return result;
-}
-
-static int read_status(struct cable *cable, uint8_t *status)
-{
-    struct assembly answer = {0};
-    int64_t deadline = clock_now() + STATUS_PATIENCE;
-
-    cable->status = &answer;
-    cable_send(cable, &(uint8_t){MSG_STATUS}, 1);
-    while (listen_for_status(cable) >= 0 && cable->status && clock_now() < deadline)
-        cable_checked(cable, cable->uplink->ops->wait(cable->uplink, NAP_MIN));
-
-    bool has_come = !cable->status;
-    cable->status = NULL;
-    if (cable->state.failure)
-        return fault_set(cable->state.failure, "%s", cable_error(cable));
-    if (!has_come)
-        return fault_set(PAPERS_EBOX, "the box has not sent its status");
-    memcpy(status, answer.bytes + 1, ENGINE_STATUS_MAX);
-    return 0;
+    if (locked) {
+        link->window.owed |= FRAME_RETRY;
+        link_transmit(link, cable->port);
+        lock_release(cable);
+    }
+    return status;
 }
 
 /* ---- Serving ---- */
@@ -262,11 +252,12 @@ static int handle_request(struct broker *b, const struct broker_request *request
     if (b->refusal.code)
         return fault_restore(&b->refusal);
     lock_reserve(&b->cable);
-    if (!acquire(b, STATUS_PATIENCE))
+    if (request->only_status)
+        return read_status(b, reply->record);
+    if (!acquire(b, LOCK_PATIENCE))
         return fault_set(PAPERS_EBUSY, "the ranks on this host keep the cable busy");
 
-    int result =
-        request->only_status ? read_status(&b->cable, reply->record) : assign_slot(b, request);
+    int result = assign_slot(b, request);
     lock_release(&b->cable);
     return result;
 }
@@ -314,17 +305,18 @@ static bool look_at_ranks(struct broker *b)
     return asleep;
 }
 
-static bool carries(const struct broker *b)
-{
-    return !b->cable.pins;
-}
-
 static void pump(struct broker *b)
 {
     struct cable *cable = &b->cable;
 
     atomic_store(&cable->segment->broker_wanted, false);
     int moved = cable_pump(cable, true);
+    if (moved >= 0 && atomic_exchange(&cable->segment->clock_wanted, false)) {
+        cable_read_clock(cable);
+        cable->wakes = true;
+        atomic_store(&cable->segment->waiting, 0);
+        moved = 1;
+    }
     b->just_moved = moved > 0;
     if (moved < 0)
         b->events[CABLE].fd = -1;
@@ -332,7 +324,7 @@ static void pump(struct broker *b)
         return;
     b->last_traffic = clock_now();
     /* A rank with a message is about to wake, and will soon have something to say. */
-    atomic_fetch_and(&cable->segment->waiting, ~(unsigned)cable->state.flags.inbound);
+    atomic_fetch_and(&cable->segment->waiting, ~(unsigned)cable->state->flags.inbound);
 }
 
 static bool is_beat_due(const struct broker *b)
@@ -340,26 +332,41 @@ static bool is_beat_due(const struct broker *b)
     return clock_now() - b->last_beat >= BEAT_PERIOD;
 }
 
+/* A rank that has posted a call and gone off to compute would not notice that its frame was lost. */
+static void repeat_if_unanswered(struct broker *b)
+{
+    struct link_initiator *link = &b->cable.state->link;
+
+    if (link_window_unacknowledged(&link->window) && link->window.acknowledged == b->acknowledged)
+        link_repeat(link, b->cable.port);
+    b->acknowledged = link->window.acknowledged;
+}
+
 static void service(struct broker *b)
 {
     struct cable *cable = &b->cable;
     bool beat_due = is_beat_due(b);
-    bool has_work = beat_due || b->ended || cable->state.switched;
 
     relieve_watcher(b);
-    /* The lock is unfair, and ranks that poll would keep it until the box gave this host up. */
+    /* The lock is unfair, and ranks that poll would keep it. */
     if (beat_due || b->ended)
         lock_reserve(cable);
-    if (!(has_work ? acquire(b, LOOK_PERIOD) : revoke_lock(b)))
-        return;
-    while (b->ended)
-        free_slot(b, __builtin_ctz(b->ended));
-    if (beat_due && b->slots) {
-        cable_beat(cable, b->asleep);
+
+    bool must_lock = beat_due || b->ended || cable->state->switched;
+    bool locked = must_lock ? acquire(b, LOOK_PERIOD) : lock_take(cable, 0);
+    if (beat_due) {
+        link_notify(&cable->state->link, cable->port, (uint8_t[]){NOTICE_BEAT, b->asleep}, 2);
         b->last_beat = clock_now();
     }
-    pump(b);
-    lock_release(cable);
+    if (locked) {
+        while (b->ended)
+            free_slot(b, __builtin_ctz(b->ended));
+        if (cable->state->switched)
+            pump(b);
+        else if (b->slots)
+            repeat_if_unanswered(b);
+        lock_release(cable);
+    }
     /* Reading /proc is slow on a crowded host, so it must not delay the heartbeat. */
     if (beat_due)
         b->asleep = look_at_ranks(b);
@@ -383,11 +390,9 @@ static bool poll_events(struct broker *b, int64_t limit)
 /* The emulator's USB has nothing to poll, and a wait on it is for when no rank has more to say. */
 static int64_t wait_on_cable(struct broker *b)
 {
-    struct transport *uplink = b->cable.uplink;
-
-    if (atomic_load(&b->cable.segment->waiting) != b->slots || b->cable.state.failure)
+    if (atomic_load(&b->cable.segment->waiting) != b->slots || b->cable.state->failure)
         return clock_min(NAP_MIN + (clock_now() - b->last_traffic) / NAP_FRACTION, NAP_MAX);
-    uplink->ops->wait(uplink, CABLE_SLICE); /* a failure shows again in the next call */
+    b->cable.port->wait(b->cable.port, 0, CABLE_SLICE); /* a failure shows again in the next call */
     return 0;
 }
 
@@ -412,10 +417,11 @@ static void await_event(struct broker *b)
 {
     int64_t limit = b->ended || is_beat_due(b) ? 0 : LOOK_PERIOD;
 
-    b->cable.spin = b->spinners && carries(b);
-    if (limit && carries(b))
+    b->cable.spin = b->spinners && b->carries;
+    if (limit && b->carries)
         limit = b->events[CABLE].fd < 0 ? wait_on_cable(b) : stay_awake(b) ? 0 : limit;
-    cable_idle(&b->cable);
+    if (!b->carries) /* emulated time must wait for the ranks whose messages it carries */
+        cable_idle(&b->cable);
     poll_events(b, limit);
 }
 
@@ -437,8 +443,9 @@ _Noreturn void broker_serve(const struct carrier *carrier, const char *arguments
         if (b.slots && b.events[LISTENER].revents)
             admit(&b);
     }
-    if (b.cable.uplink)
-        lock_take(&b.cable, 0);
-    shared_pins_close(&b.cable);
+    if (!b.refusal.code)
+        link_close(&b.cable.state->link, b.cable.port);
+    if (b.cable.port)
+        b.cable.port->close(b.cable.port);
     _exit(0);
 }

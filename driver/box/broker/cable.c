@@ -1,4 +1,4 @@
-/* A rank's transport on a shared cable: straight to the link if it is alone, else by the switch. */
+/* A rank's transport on a cable: straight to the link if it is alone, else by the switch. */
 #include "cable_state.h"
 
 #include "driver/os/unshared.h"
@@ -17,42 +17,15 @@ struct slot {
     struct transport transport;
     struct cable cable;
     unsigned bit;
-    unsigned watches;
+    atomic_uint watches;
     int64_t broker_checked;
+    bool clock_asked;
+    uint32_t readings; /* when it asked */
 };
 
 static struct cable *cable_of(struct transport *t)
 {
     return &((struct slot *)t)->cable;
-}
-
-static void begin(struct cable *cable)
-{
-    lock_take_at_last(cable);
-    cable->took_effect = false;
-}
-
-/* A wait or a poll gives up on its lock, unless nobody is left to free that. */
-static bool begin_within(struct cable *cable, int64_t limit)
-{
-    cable->took_effect = false;
-    if (lock_take(cable, limit))
-        return true;
-    if (!broker_has_gone(cable->broker))
-        return false;
-    begin(cable);
-    return true;
-}
-
-static void rejoin(struct cable *cable)
-{
-    do {
-        cable_idle(cable);
-        if (cable->pins)
-            shared_pins_attach(cable, NULL);
-        lock_take_at_last(cable);
-        cable_readmit(cable, cable->number);
-    } while (!lock_release(cable));
 }
 
 static void call_broker(struct cable *cable)
@@ -63,24 +36,56 @@ static void call_broker(struct cable *cable)
         send(cable->broker, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-/* Releases the lock. Gives `result`, or REVOKED if the work was lost and must be done again. */
+/* Releases the lock, and gives `result`. That is REVOKED if the work must be done again. */
 static int finish(struct transport *t, int result)
 {
     struct cable *cable = cable_of(t);
+    bool outbound = cable->state->flags.outbound;
 
-    if (!lock_release(cable)) {
-        rejoin(cable);
-        result = !cable->took_effect ? REVOKED : result < 0 ? 0 : result;
-    } else if (result < 0) {
+    if (result < 0 && result != REVOKED)
         memcpy(t->error, cable_error(cable), sizeof t->error);
+    while (!lock_release(cable)) {
+        lock_take_at_last(cable);
+        cable->state->revoked &= (uint16_t) ~(1U << cable->number);
     }
-    t->recoveries = cable->state.link.node.retries;
-    if (!cable->uplink && cable->state.flags.outbound)
+    if (!cable->drives && outbound)
         call_broker(cable);
     return result;
 }
 
-/* Gives 0 or the failure. */
+/* ---- Alone ---- */
+
+OUT_OF_LINE int finish_alone_slowly(struct transport *t, int result)
+{
+    struct cable *cable = cable_of(t);
+
+    cable->has_lock = true;
+    return finish(t, result == 0 && cable_check_link(cable) ? cable->state->failure : result);
+}
+
+INLINE int finish_alone(struct transport *t, int result)
+{
+    struct cable *cable = cable_of(t);
+
+    if (UNLIKELY(link_has_failed(&cable->segment->alone.link) || !lock_release_alone(cable)))
+        return finish_alone_slowly(t, result);
+    return result;
+}
+
+/* True if it now has the lock, and no switch. Otherwise it has the lock only if `has_lock`. */
+INLINE bool begin(struct cable *cable, bool must)
+{
+    if (LIKELY(lock_take_alone(cable)))
+        return true;
+    cable->has_lock = false;
+    /* A poll gives up on the lock, unless nobody is left to free that. */
+    if (must || (!lock_take(cable, LOCK_PATIENCE) && broker_has_gone(cable->broker)))
+        lock_take_at_last(cable);
+    return cable->has_lock && !cable->state->switched && !cable->state->failure;
+}
+
+/* ---- Through the switch ---- */
+
 static int step(struct cable *cable, enum switch_action action, const uint8_t *message,
                 size_t length, struct switch_message *given)
 {
@@ -88,51 +93,21 @@ static int step(struct cable *cable, enum switch_action action, const uint8_t *m
 
     if (message)
         memcpy(own.msg.bytes, message, length);
-
-    int status = cable_step(cable, &own, given);
-    cable->took_effect = status == 0;
-    return status;
+    return cable_step(cable, &own, given);
 }
 
-static int step_and_pump(struct cable *cable, enum switch_action action, const uint8_t *message,
-                         size_t length)
-{
-    if (!cable->state.failure && step(cable, action, message, length, NULL) == 0)
-        cable_pump(cable, false);
-    return cable->state.failure;
-}
-
-/* ---- Messages ---- */
-
-static int slot_send(struct transport *t, const uint8_t *message, size_t length)
+/* Once its step is current, the message is the broker's to send if this rank cannot. */
+OUT_OF_LINE int send_to_switch(struct transport *t, const uint8_t *message, size_t length)
 {
     struct cable *cable = cable_of(t);
-    int result;
 
-    do {
-        begin(cable);
-        result = cable->state.switched ? step_and_pump(cable, SWITCH_FROM_SLOT, message, length)
-                                       : cable_send(cable, message, length);
-    } while ((result = finish(t, result)) == REVOKED);
-    return result;
-}
-
-static int receive_alone(struct cable *cable, struct switch_message *msg)
-{
-    struct cable_state *state = &cable->state;
-
-    if (state->set_aside_count == 0 || !cable->has_lock) {
-        int length = cable_receive(cable, msg);
-        if (length <= 0)
-            return length;
-        cable_deliver(cable);
-    } else {
-        *msg = cable->segment->set_aside[state->set_aside_taken];
-        if (++state->set_aside_taken == state->set_aside_count)
-            state->set_aside_taken = state->set_aside_count = 0;
+    for (;; lock_take_at_last(cable)) {
+        int result = cable->state->failure;
+        if (result == 0 && (result = step(cable, SWITCH_FROM_SLOT, message, length, NULL)) == 0)
+            cable_pump(cable, false);
+        if (finish(t, result) != REVOKED)
+            return result;
     }
-    state->started |= msg->bytes[0] == MSG_START;
-    return msg->length;
 }
 
 /* Without its broker, a rank that cannot drive the cable would wait for ever. */
@@ -147,51 +122,94 @@ static void check_broker(struct slot *slot)
         cable_fail(&slot->cable, PAPERS_EBOX, BROKER_KILLED);
 }
 
-static bool has_input(const struct slot *slot)
-{
-    const struct cable_state *state = &slot->cable.state;
-
-    return (state->flags.inbound | state->flags.released | state->to_reset) & slot->bit;
-}
-
-static int receive_from_switch(struct slot *slot, struct switch_message *msg)
+static int take_from_switch(struct slot *slot, uint8_t *message)
 {
     struct cable *cable = &slot->cable;
+    struct cable_state *state = cable->state;
+    struct switch_message msg = {sizeof(struct msg_byte), {MSG_RESET, REASON_RESTART}};
+    int status;
 
-    if (cable->state.to_reset & slot->bit) {
-        cable->state.to_reset &= (uint16_t)~slot->bit;
-        *msg = (struct switch_message){sizeof(struct msg_byte), {MSG_RESET, REASON_RESTART}};
-        return msg->length;
+    if (state->to_reset & slot->bit) {
+        state->to_reset &= (uint16_t)~slot->bit;
+        status = lock_commit(cable);
+    } else {
+        if (!(state->flags.inbound & slot->bit) && cable->drives)
+            cable_pump(cable, true);
+        else if (!(state->flags.inbound & slot->bit))
+            check_broker(slot);
+        if (!(cable->state->flags.inbound & slot->bit))
+            return cable->state->failure;
+        status = step(cable, SWITCH_TO_SLOT, NULL, 0, &msg);
     }
-    if (!has_input(slot) && cable->uplink)
-        cable_pump(cable, true);
-    else if (!has_input(slot))
-        check_broker(slot);
-    if (!(cable->state.flags.inbound & slot->bit))
-        return cable->state.failure;
-
-    int status = step(cable, SWITCH_TO_SLOT, NULL, 0, msg);
-    return status ? status : msg->length;
+    memcpy(message, msg.bytes, msg.length);
+    return status ? status : msg.length;
 }
 
-static int slot_receive(struct transport *t, uint8_t *message)
+static void slot_wait(struct transport *t, int64_t limit);
+
+OUT_OF_LINE int receive_from_switch(struct transport *t, uint8_t *message, bool spin)
 {
     struct cable *cable = cable_of(t);
-    struct switch_message msg = {0};
-    int length;
+    int length = cable->has_lock ? finish(t, take_from_switch((struct slot *)t, message)) : 0;
 
-    do {
-        if (!begin_within(cable, LOCK_PATIENCE))
-            return 0;
-        length = cable->state.switched ? receive_from_switch((struct slot *)t, &msg)
-                                       : receive_alone(cable, &msg);
-    } while ((length = finish(t, length)) == REVOKED);
-    if (length > 0)
-        memcpy(message, msg.bytes, (size_t)length);
-    return length;
+    if (length == REVOKED || (length == 0 && spin)) {
+        if (length == 0)
+            slot_wait(t, LINK_SPIN_NS);
+        lock_take_at_last(cable);
+        length = finish(t, take_from_switch((struct slot *)t, message));
+    }
+    return length == REVOKED ? 0 : length;
 }
 
-/* ---- Waiting ---- */
+/* ---- The transport ---- */
+
+static int slot_send(struct transport *t, const uint8_t *message, size_t length,
+                     size_t answer_length)
+{
+    struct cable *cable = cable_of(t);
+    struct link_initiator *link = &cable->segment->alone.link;
+
+    if (!begin(cable, true))
+        return send_to_switch(t, message, length);
+    if (UNLIKELY(!link_has_room(link)))
+        link_await_room(link, cable->port);
+    if (LIKELY(link_has_room(link))) {
+        link_queue(link, message, (unsigned)length, (unsigned)answer_length);
+        link_transmit(link, cable->port);
+    }
+    return finish_alone(t, 0);
+}
+
+static int slot_receive(struct transport *t, uint8_t *message, bool spin)
+{
+    struct cable *cable = cable_of(t);
+    struct cable_state *state = &cable->segment->alone;
+    struct frame frame;
+
+    if (!begin(cable, false))
+        return receive_from_switch(t, message, spin);
+    if (!link_receive(&state->link, cable->port, spin ? LINK_SPIN_NS : 0, true, &frame)) {
+        atomic_store_explicit(&cable->segment->seen, state->link.seen, memory_order_relaxed);
+        return finish_alone(t, 0);
+    }
+    memcpy(message, frame.message, ENGINE_MESSAGE_MAX);
+    state->started |= message[0] == MSG_START;
+    return finish_alone(t, (int)frame_length(&frame));
+}
+
+static int slot_barrier(struct transport *t)
+{
+    static const uint8_t barrier[] = {MSG_BARRIER, JOB_HANDLE};
+    struct cable *cable = cable_of(t);
+    struct link_initiator *link = &cable->segment->alone.link;
+
+    if (LIKELY(lock_take_alone(cable))) {
+        if (LIKELY(link_has_room(link)))
+            return finish_alone(t, link_barrier(link, cable->port));
+        finish_alone(t, 0);
+    }
+    return slot_send(t, barrier, sizeof barrier, sizeof barrier);
+}
 
 static void await_wakeup(struct slot *slot, unsigned wakeups, int64_t limit)
 {
@@ -209,139 +227,87 @@ static void await_wakeup(struct slot *slot, unsigned wakeups, int64_t limit)
     atomic_fetch_and(&s->sleepers, ~slot->bit);
 }
 
-/* One waiting rank watches the wires for all, and the others sleep until it wakes them. */
-static void wait_in_switch(struct slot *slot, int64_t limit)
+/* One waiting rank watches the pins for all, and the others sleep until it wakes them. */
+static void slot_wait(struct transport *t, int64_t limit)
 {
+    struct slot *slot = (struct slot *)t;
     struct cable *cable = &slot->cable;
     struct cable_segment *s = cable->segment;
     unsigned wakeups = atomic_load(&s->wakeups);
-    unsigned watch = ++slot->watches * HOLDERS * 2 + cable->number * 2 + 1;
+    unsigned watch = (atomic_fetch_add(&slot->watches, 1) * HOLDERS + cable->number) * 2 + 1;
 
-    if (cable->state.failure || has_input(slot)) {
-        finish(&slot->transport, 0);
-    } else if (cable->uplink &&
-               atomic_compare_exchange_strong(&s->watcher, &(unsigned){0}, watch)) {
-        cable_wait(cable, clock_min(limit, WATCH_SLICE));
+    if (cable->spin)
+        limit = clock_min(limit, LINK_SPIN_NS);
+    if (atomic_load(&s->inbound) & slot->bit)
+        return;
+    if (cable->drives && atomic_compare_exchange_strong(&s->watcher, &(unsigned){0}, watch)) {
+        cable->port->wait(cable->port, atomic_load(&s->seen), clock_min(limit, WATCH_SLICE));
         atomic_compare_exchange_strong(&s->watcher, &watch, 0);
-        cable_pump(cable, true);
-        finish(&slot->transport, 0);
     } else {
         atomic_fetch_or(&s->waiting, slot->bit);
-        finish(&slot->transport, 0);
         await_wakeup(slot, wakeups, limit);
         atomic_fetch_and(&s->waiting, ~slot->bit);
     }
 }
 
-static int slot_wait(struct transport *t, uint64_t limit_ns)
+/* The host's ranks share a local clock, so a reading that began after the request is as good. */
+static int slot_read_clock(struct transport *t, struct clock_reading *reading)
 {
-    struct cable *cable = cable_of(t);
-    int64_t limit = (int64_t)limit_ns;
+    struct slot *slot = (struct slot *)t;
+    struct cable *cable = &slot->cable;
 
-    if (cable->spin)
-        limit = clock_min(limit, PAPERS_PINS_POLL_NS);
-    if (!begin_within(cable, limit))
-        return 0;
-    if (cable->state.switched) {
-        wait_in_switch((struct slot *)t, limit);
-        return 0;
-    }
-    int result = finish(t, cable->state.set_aside_count ? 0 : cable_wait(cable, limit));
-    return result == REVOKED ? 0 : result;
+    lock_take_at_last(cable);
+    if (!slot->clock_asked)
+        slot->readings = cable->state->readings;
+    int status = cable->drives ? cable_read_clock(cable) : cable->state->failure;
+    slot->clock_asked = cable->state->readings == slot->readings;
+    *reading = cable->state->reading;
+    if (finish(t, status) != 0 && status != REVOKED)
+        return status;
+    if (slot->clock_asked && !cable->drives && !atomic_exchange(&cable->segment->clock_wanted, true))
+        call_broker(cable);
+    return slot->clock_asked || status ? PAPERS_PENDING : 0;
 }
 
-static uint64_t slot_now(struct transport *t)
+static int64_t slot_now(struct transport *t)
 {
-    struct papers_pins *pins = cable_of(t)->pins;
-    return pins->ops->now_ns(pins);
+    return cable_of(t)->port->now(cable_of(t)->port);
+}
+
+static void slot_sleep(struct transport *t, int64_t until)
+{
+    cable_of(t)->port->sleep(cable_of(t)->port, until);
 }
 
 static void slot_close(struct transport *t)
 {
     struct cable *cable = cable_of(t);
 
-    shared_pins_close(cable);
+    if (cable->port)
+        cable->port->close(cable->port);
     if (cable->segment)
         munmap(cable->segment, sizeof *cable->segment);
     broker_disconnect(cable->broker);
     free(t);
 }
 
-/* ---- The wire barrier ---- */
-
-static int slot_barrier_reset(struct transport *t, int armed)
-{
-    struct cable *cable = cable_of(t);
-    int result;
-
-    do {
-        begin(cable);
-        result = cable->state.switched ? step_and_pump(cable, SWITCH_WITHDRAW, NULL, 0)
-                                       : cable_arm(cable, armed);
-    } while ((result = finish(t, result)) == REVOKED);
-    return result;
-}
-
-static int slot_barrier_arrive(struct transport *t)
-{
-    struct cable *cable = cable_of(t);
-    int result;
-
-    do {
-        begin(cable);
-        result = cable->state.switched ? step_and_pump(cable, SWITCH_ARRIVE, NULL, 0)
-                                       : cable_arrive(cable);
-    } while ((result = finish(t, result)) == REVOKED);
-    return result;
-}
-
-static int test_release(struct slot *slot)
-{
-    struct cable *cable = &slot->cable;
-
-    if (cable->state.switched)
-        return cable->state.flags.released & slot->bit &&
-               step(cable, SWITCH_TAKE_RELEASE, NULL, 0, NULL) == 0;
-    return cable->state.failure
-               ? cable->state.failure
-               : cable_checked(cable, cable->uplink->ops->barrier_test(cable->uplink));
-}
-
-/* It cannot give up on its lock: after DISARM, "not released" has to be the truth. */
-static int slot_barrier_test(struct transport *t)
-{
-    int result;
-
-    do
-        begin(cable_of(t));
-    while ((result = finish(t, test_release((struct slot *)t))) == REVOKED);
-    return result;
-}
-
 /* ---- Opening ---- */
-
-#define MESSAGE_OPS                                                                                \
-    .send = slot_send, .receive = slot_receive, .wait = slot_wait, .close = slot_close
 
 static int attach_slot(struct slot *slot, const struct carrier *carrier, const char *arguments,
                        const struct broker_reply *reply, int segment_fd)
 {
-    static const struct transport_ops carried = {MESSAGE_OPS};
-    static const struct transport_ops driving = {
-        MESSAGE_OPS, .now = slot_now, .barrier_reset = slot_barrier_reset,
-        .barrier_arrive = slot_barrier_arrive, .barrier_test = slot_barrier_test};
-    struct papers_pins *pins = NULL;
+    static const struct transport_ops ops = {slot_send,       slot_receive, slot_barrier, slot_wait,
+                                             slot_read_clock, slot_now,     slot_sleep,   slot_close};
+    struct cable *cable = &slot->cable;
+    int status = carrier->attach ? carrier->attach(arguments, &reply->ticket, &cable->port) : 0;
 
     slot->bit = 1U << reply->slot;
-    slot->transport.ops = carrier->open ? &carried : &driving;
-
-    int status = carrier->open ? 0 : carrier->attach_pins(arguments, &reply->ticket, &pins);
+    slot->transport.ops = &ops;
+    cable->drives = cable->port && !cable->port->packets;
     if (status == 0)
-        status = cable_map(&slot->cable, segment_fd, (unsigned)reply->slot);
+        status = cable_map(cable, segment_fd, (unsigned)reply->slot);
     unshared_close(segment_fd);
-    if (status && pins)
-        pins->ops->close(pins);
-    return status || !pins ? status : shared_pins_attach(&slot->cable, pins);
+    return status;
 }
 
 int cable_open(const struct carrier *carrier, const char *arguments, const struct job_spec *spec,

@@ -1,14 +1,14 @@
 /*
- * A cable's lock. A rank may be stopped or killed at any instruction, so it never writes what
- * others read: it prepares a state and a switch of its own, and one compare-and-swap makes them
- * current. The broker can therefore revoke the lock, and that swap then fails.
+ * A cable's lock, which covers the link and the switch, and is never held in a long wait.
  *
- * The lock covers the cable and the switch, and is never held during a wait. What a rank is about
- * to send is made current first, so that the broker can recover the link and send it exactly once.
- * The broker revokes within 0.2 s from a rank that is dead or stopped, and after 0.5 s from one
- * that makes no progress for another reason. A rank that resumes may still make one write. That is
- * noise to the link, but could pass for an arrival if ARRIVE had moved meanwhile, so the host
- * enters no wire barrier until that rank is back.
+ * A rank may be stopped or killed at any instruction. One that is alone keeps the lock then: the
+ * broker's heartbeats need no state, and if they collide with its transfer, that is only noise.
+ *
+ * With a switch, a rank never writes what others read. It prepares a state and a switch of its own,
+ * and one compare-and-swap makes them current. So the broker can revoke the lock, and that swap
+ * then fails. It does so within 0.2 s from a rank that is dead or stopped, and after 0.5 s from one
+ * that makes no progress for another reason. A message is made current before it is sent or
+ * acknowledged, so whatever a revoked rank still does on the cable costs at most a retry.
  */
 #include "cable_state.h"
 
@@ -23,7 +23,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The lock's bits. The holder is 1 + its number, and the state twice its workspace + 0 or 1. */
+/* The lock's bits. The holder is 1 + its number, and the state 0 or 2 + its place. */
 enum { HOLDER = 0xff, CONTENDED = 0x100, RESERVED = 0x200, STATE_SHIFT = 16 };
 
 /* The lock is held for microseconds, which is less than it costs to sleep. */
@@ -54,7 +54,7 @@ int cable_map(struct cable *cable, int segment_fd, unsigned number)
         return fault_errno("mapping the cable's shared memory");
     cable->segment = memory;
     cable->number = number;
-    cable->workspace = &cable->segment->workspace[number];
+    cable->state = &cable->segment->alone;
     return 0;
 }
 
@@ -62,31 +62,7 @@ static struct cable_state *state_of(const struct cable *cable, unsigned lock)
 {
     unsigned number = lock >> STATE_SHIFT;
 
-    return &cable->segment->workspace[number / 2].state[number % 2];
-}
-
-/* Most of the state is the link's outbox and inbox, which mean nothing while they are empty. */
-enum {
-    BOXES = offsetof(struct cable_state, link.node.outbox),
-    REST = BOXES + (1 + LINK_SLOTS) * LINK_SLOT_BYTES,
-};
-
-_Static_assert(offsetof(struct cable_state, link.node.inbox) == BOXES + LINK_SLOT_BYTES,
-               "nothing lies between the two");
-
-static void copy_state(struct cable_state *to, const struct cable_state *from)
-{
-    memcpy(to, from, BOXES);
-    memcpy((char *)to + REST, (const char *)from + REST, sizeof *to - REST);
-    if (to->link.node.loaded || to->link.node.received != to->delivered)
-        memcpy((char *)to + BOXES, (const char *)from + BOXES, REST - BOXES);
-}
-
-/* The boxes never change without a count changing too. */
-static bool states_differ(const char *one, const char *other)
-{
-    return memcmp(one, other, BOXES) != 0 ||
-           memcmp(one + REST, other + REST, sizeof(struct cable_state) - REST) != 0;
+    return &cable->segment->workspace[number / 2 - 1].state[number % 2];
 }
 
 static bool is_mine(const struct cable *cable, unsigned lock)
@@ -97,36 +73,32 @@ static bool is_mine(const struct cable *cable, unsigned lock)
 static int lose(struct cable *cable)
 {
     cable->has_lock = false;
-    cable->state.serial = 0;
-    return cable->state.failure = REVOKED;
+    cable->state = &cable->draft;
+    cable->draft.serial = 0;
+    return cable->draft.failure = REVOKED;
 }
 
 /* Makes the lock ours, if it is still as in `lock`. */
 static bool claim(struct cable *cable, unsigned lock)
 {
     struct cable_segment *s = cable->segment;
-    const struct cable_state *current = state_of(cable, lock);
     unsigned mine = (lock & ~(HOLDER | RESERVED)) | (cable->number + 1);
 
     if (!atomic_compare_exchange_strong(&s->lock, &lock, mine))
         return false;
     lock_progress(cable);
     cable->has_lock = true;
-    if (cable->state.serial != current->serial)
-        copy_state(&cable->state, current);
-    cable->committed_taken = cable->state.link.node.taken;
+    if (lock >> STATE_SHIFT == 0)
+        return true;
+    cable->state = &cable->draft;
+    if (cable->draft.serial != state_of(cable, lock)->serial)
+        cable->draft = *state_of(cable, lock);
 
     /* The copy is whole only if the lock was still ours after it. */
     atomic_thread_fence(memory_order_acquire);
     if (!is_mine(cable, atomic_load_explicit(&s->lock, memory_order_relaxed)))
         lose(cable);
     return true;
-}
-
-void lock_first(struct cable *cable)
-{
-    claim(cable, 0);
-    cable->state.spare = 1;
 }
 
 void lock_reserve(struct cable *cable)
@@ -201,7 +173,7 @@ void lock_take_at_last(struct cable *cable)
          waited += BROKER_CHECK_PERIOD) {
         const char *trouble = broker_trouble(cable, waited);
         if (trouble && lock_seize(cable, lock_holder(cable->segment))) {
-            cable->state.switch_lost = true;
+            cable->state->switch_lost = true;
             cable_fail(cable, PAPERS_EBOX, trouble);
             return;
         }
@@ -212,18 +184,19 @@ void lock_take_at_last(struct cable *cable)
 static unsigned publish(struct cable *cable, unsigned kept)
 {
     struct cable_segment *s = cable->segment;
-    struct cable_state *state = &cable->state;
+    struct cable_state *state = cable->state;
     unsigned lock = atomic_load_explicit(&s->lock, memory_order_relaxed);
-    unsigned number = lock >> STATE_SHIFT;
+    unsigned number = 0, own = 2 * cable->number + 2;
 
-    if (!cable->has_lock || !is_mine(cable, lock))
+    if (!is_mine(cable, lock))
         return 0;
-    if (states_differ((const char *)state, (const char *)state_of(cable, lock))) {
-        number = 2 * cable->number + (number == 2 * cable->number);
+    if (state->switched) {
+        number = own + (lock >> STATE_SHIFT == own);
         state->serial++;
-        copy_state(&cable->workspace->state[number % 2], state);
+        s->workspace[cable->number].state[number % 2] = *state;
     }
-    cable->committed_taken = state->link.node.taken;
+    atomic_store_explicit(&s->seen, state->link.seen, memory_order_relaxed);
+    atomic_store(&s->inbound, state->failure ? ~0U : state->flags.inbound | state->to_reset);
 
     /* This releases the state, and the switch that it names, to the next holder. */
     while (!atomic_compare_exchange_weak(&s->lock, &lock, (lock & kept) | number << STATE_SHIFT))
@@ -254,37 +227,4 @@ bool lock_release(struct cable *cable)
             futex_wake(&s->wakeups);
     }
     return lock != 0;
-}
-
-int cable_step(struct cable *cable, const struct switch_step *step, struct switch_message *given)
-{
-    struct cable_state *state = &cable->state;
-    struct switch_flags before = state->flags;
-    struct switch_message given_already;
-    uint8_t draft = state->spare;
-
-    if (!cable->has_lock || state->switch_lost)
-        return state->failure;
-    switch_take_step(&cable->segment->sw[draft], &state->last_step, &given_already);
-    state->flags = switch_take_step(&cable->segment->sw[draft], step, given);
-    state->last_step = *step;
-    state->spare = state->sw;
-    state->sw = draft;
-    cable->wakes |=
-        (state->flags.inbound & ~before.inbound) || (state->flags.released & ~before.released);
-    return lock_commit(cable);
-}
-
-int cable_fail(struct cable *cable, int code, const char *error)
-{
-    struct cable_state *state = &cable->state;
-
-    if (!state->failure) {
-        snprintf(cable->workspace->error, sizeof cable->workspace->error, "%s", error);
-        state->failure = code;
-        state->failed_by = (uint8_t)cable->number;
-        cable->wakes = true;
-        lock_commit(cable);
-    }
-    return state->failure;
 }

@@ -5,13 +5,14 @@
 #include "cable.h"
 #include "driver/box/link/link.h"
 #include "driver/os/clock.h"
+#include "driver/os/inline.h"
 #include "local_switch.h"
 
 #include <stdatomic.h>
 #include <sys/types.h>
 
 /* Change it with anything in this file or in the engine's state. */
-#define CABLE_FORMAT 4
+#define CABLE_FORMAT 5
 
 /* How long a wait polls before it sleeps: about one round trip over USB. */
 #define CABLE_POLL_TIME (250 * MICROSECOND)
@@ -21,17 +22,14 @@
 enum {
     BROKER = SLOTS, /* the lock's holders are numbered by slot, and it comes last */
     HOLDERS,
-    SET_ASIDE_MAX = 128,
     REVOKED = INT16_MIN, /* a passing failure: the broker has taken the lock away */
 };
 
 _Static_assert((int)CABLE_RANKS_MAX == SLOTS, "each rank has a slot");
 
-/* What is about to go on the cable. If the lock is revoked, the broker does it again. */
-enum pending_write { PENDING_NONE, PENDING_SEND, PENDING_PARK, PENDING_ARRIVE };
-
-/* The cable's whole state, but for the switch that it names. The holder works on a copy. */
+/* The cable's whole state, but for the switch that it names. */
 struct cable_state {
+    struct link_initiator link;
     uint64_t serial;
     int failure;       /* a PAPERS_E code, once the cable is of no more use */
     uint8_t failed_by; /* whose workspace has the cause */
@@ -40,68 +38,57 @@ struct cable_state {
     bool switched;     /* otherwise the one rank's messages go straight to the link */
     bool started;      /* that rank has heard that its job is running */
     uint16_t to_reset; /* slots that must say hello again, to the switch */
-    uint16_t revoked;  /* slots that lost the lock, and may still make one stray write */
-
-    bool armed;     /* as the cable has it */
-    bool forwarded; /* the ranks' arrival has gone on to the cable */
-    bool mid_message, mid_status;
-    uint8_t set_aside_count, set_aside_taken;
-    uint8_t delivered; /* the link's `taken`, less a message that is still in hand */
+    uint16_t revoked;  /* slots that lost the lock, and may still write to the spare that they had */
 
     uint8_t sw, spare; /* the spare is one step behind, and takes the next */
     struct switch_flags flags;
     struct switch_step last_step;
 
-    uint8_t pending;
-    struct switch_message outgoing;
-    struct link_state link;
+    uint32_t readings;
+    struct clock_reading reading; /* the latest */
 };
 
-/* Its owner writes only here and in the spare switch, so a rank that has lost its lock harms
- * nobody.
- */
+/* With a switch, its owner writes only here and in the spare, so losing the lock harms nobody. */
 struct workspace {
     _Alignas(64) struct cable_state state[2];
-    char error[160];
+    char error[TRANSPORT_ERROR_MAX];
     _Alignas(64) atomic_uint progress;
-    atomic_bool barred; /* from the wires; the broker sets it */
 };
 
 struct cable_segment {
-    pid_t broker;
     atomic_uint lock; /* a futex: who has the lock, and which state is current */
+    pid_t broker;
+    struct cable_state alone; /* current, and changed in place, until there is a switch */
 
-    _Alignas(64) atomic_uint wakeups; /* a futex, counted up whenever a slot has input */
-    atomic_uint sleepers;             /* a bit for each slot that sleeps on it */
-    atomic_uint waiting;              /* a bit for each slot that is in a wait */
-    atomic_uint watcher;              /* a number for the wait that is watching the wires, or 0 */
-    atomic_bool broker_wanted;        /* the switch has a message for it to carry */
-    atomic_bool broker_polls;         /* and so needs no nudge */
+    /* What a wait needs to know without the lock. */
+    _Alignas(64) atomic_uint inbound; /* a bit for each slot that has something to take */
+    atomic_uint seen;                 /* the link's */
+
+    atomic_uint wakeups;       /* a futex, counted up whenever a slot has input */
+    atomic_uint sleepers;      /* a bit for each slot that sleeps on it */
+    atomic_uint waiting;       /* a bit for each slot that is in a wait */
+    atomic_uint watcher;       /* a number for the wait that is watching the pins, or 0 */
+    atomic_bool broker_wanted; /* there is a message for it to carry, or a clock to read */
+    atomic_bool broker_polls;  /* and so needs no nudge */
+    atomic_bool clock_wanted;
 
     struct workspace workspace[HOLDERS];
-    struct switch_message
-        set_aside[SET_ASIDE_MAX];      /* what the broker read for a rank that is alone */
     struct local_switch sw[2 + SLOTS]; /* a revoked rank keeps the spare that it had */
 };
 
 /* One process's handle on a cable. */
 struct cable {
-    struct papers_pins guarded; /* the link's pins: those below, with the lock given up in a wait */
-    struct papers_pins *pins;
-    struct transport *uplink; /* NULL in a rank whose broker carries the messages */
     struct cable_segment *segment;
-    struct workspace *workspace;
+    struct link_port *port; /* a rank that does not drive it has none, or one that tells the time */
     unsigned number;
-    int broker; /* a rank's socket to it */
+    bool drives;
     bool spin;
+    int broker; /* a rank's socket to it */
 
-    struct cable_state state;
-    bool has_lock, may_let_go;
-    bool took_effect;        /* what the rank asked for stands, even if it is revoked now */
-    bool wakes;              /* sleepers are to be woken when the lock is released */
-    uint8_t committed_taken; /* the link's `taken` in the current state */
-
-    struct assembly *status; /* where the broker wants the box's status; NULL once it has come */
+    struct cable_state *state; /* under the lock: the segment's `alone`, or `draft` */
+    bool has_lock;
+    bool wakes; /* sleepers are to be woken when the lock is released */
+    struct cable_state draft;
 };
 
 /* A rank's first words to the broker, and the answer, which brings descriptors with it. */
@@ -114,7 +101,7 @@ struct broker_request {
 struct broker_reply {
     int32_t status, slot;
     char error[sizeof(((struct fault *)0)->message)];
-    struct pins_ticket ticket;
+    struct port_ticket ticket;
     uint8_t record[ENGINE_STATUS_MAX];
 };
 
@@ -126,11 +113,24 @@ void futex_wait(atomic_uint *word, unsigned seen, int64_t limit);
 
 int cable_map(struct cable *cable, int segment_fd, unsigned number);
 
-/* In the broker, on a new segment: takes the lock first. */
-void lock_first(struct cable *cable);
-
 /* In the broker: no rank takes the lock again until the broker has had it. */
 void lock_reserve(struct cable *cable);
+
+/* Takes the lock, only if it is free and there is no switch. */
+INLINE bool lock_take_alone(struct cable *cable)
+{
+    return atomic_compare_exchange_strong_explicit(&cable->segment->lock, &(unsigned){0},
+                                                   cable->number + 1, memory_order_acquire,
+                                                   memory_order_relaxed);
+}
+
+/* Gives it up again, unless somebody waits for it. */
+INLINE bool lock_release_alone(struct cable *cable)
+{
+    return atomic_compare_exchange_strong_explicit(&cable->segment->lock,
+                                                   &(unsigned){cable->number + 1}, 0,
+                                                   memory_order_release, memory_order_relaxed);
+}
 
 /* False if the lock has not come within `limit` nanoseconds. */
 bool lock_take(struct cable *cable, int64_t limit);
@@ -144,27 +144,16 @@ int lock_holder(const struct cable_segment *s);
 /* Takes the lock from `holder`, as of its last commit. False if it no longer has it. */
 bool lock_seize(struct cable *cable, int holder);
 
-/* Makes the private state current. Gives 0 or REVOKED, which is then the state's failure. */
+/* Makes the draft current. Gives 0 or REVOKED, which is then the draft's failure. */
 int lock_commit(struct cable *cable);
 
 /* Commits, and gives the lock up. False if it had been lost. */
 bool lock_release(struct cable *cable);
 
-/* Moves the switch by one step, and commits. Gives 0 or the failure. */
-int cable_step(struct cable *cable, const struct switch_step *step, struct switch_message *given);
-
-/* The cable is of no more use. Only the first failure is kept, and that is the result. */
-int cable_fail(struct cable *cable, int code, const char *error);
-
-static inline const char *cable_error(const struct cable *cable)
-{
-    return cable->segment->workspace[cable->state.failed_by].error;
-}
-
 /* Tells the broker that the lock is not stuck. */
 static inline void lock_progress(struct cable *cable)
 {
-    atomic_uint *progress = &cable->workspace->progress;
+    atomic_uint *progress = &cable->segment->workspace[cable->number].progress;
     atomic_store_explicit(progress, atomic_load_explicit(progress, memory_order_relaxed) + 1,
                           memory_order_relaxed);
 }
@@ -172,46 +161,31 @@ static inline void lock_progress(struct cable *cable)
 /* Says that this process is about to block on something other than the cable. */
 static inline void cable_idle(struct cable *cable)
 {
-    if (cable->pins)
-        cable->pins->ops->idle(cable->pins);
+    if (cable->port && cable->port->idle)
+        cable->port->idle(cable->port);
 }
-
-/* ---- shared_pins.c: the link, on pins that are shared ---- */
-
-/* Puts the link on `pins`, which the cable then owns; or with NULL, afresh on those that it has. */
-int shared_pins_attach(struct cable *cable, struct papers_pins *pins);
-void shared_pins_close(struct cable *cable);
 
 /* ---- relay.c: work under the lock. A call that gives a result gives the failure, if any. ---- */
 
-int cable_checked(struct cable *cable, int result); /* of a call on the uplink */
-int cable_send(struct cable *cable, const uint8_t *message, size_t length);
-int cable_beat(struct cable *cable, bool asleep);
-int cable_arm(struct cable *cable, bool armed);
-int cable_arrive(struct cable *cable);
+/* The cable is of no more use. Only the first failure is kept. */
+int cable_fail(struct cable *cable, int code, const char *error);
 
-/* Gives the length. The message is in hand, and would be read again, until cable_deliver(). */
-int cable_receive(struct cable *cable, struct switch_message *msg);
-
-static inline void cable_deliver(struct cable *cable)
+static inline const char *cable_error(const struct cable *cable)
 {
-    cable->state.delivered = cable->state.link.node.taken;
+    return cable->segment->workspace[cable->state->failed_by].error;
 }
 
-/* Passes one message from the box to the switch, or sets it aside. 1 if there was one. */
-int cable_listen(struct cable *cable);
+/* Call it after the link has been used. */
+int cable_check_link(struct cable *cable);
 
-/* Waits on the cable. If that is a link, others may have it meanwhile. */
-int cable_wait(struct cable *cable, int64_t limit);
+/* Moves the switch by one step, and commits. */
+int cable_step(struct cable *cable, const struct switch_step *step, struct switch_message *given);
 
 /* Carries the switch's messages to the box; and with `listen`, the box's to it. 1 if any moved. */
 int cable_pump(struct cable *cable, bool listen);
 
-/* In the broker, after lock_seize(): finishes what the holder left undone. */
-void cable_recover(struct cable *cable);
-
-/* The revoked rank on this slot will make no more stray writes. Puts the wires right. */
-void cable_readmit(struct cable *cable, unsigned slot);
+/* Counts up the state's `readings`, if the box answers. */
+int cable_read_clock(struct cable *cable);
 
 /* ---- broker_socket.c: the broker's socket ---- */
 

@@ -1,8 +1,8 @@
 /*
  * A host's own level of the tree: engines in shared memory, with a slot for each rank, which the
- * box sees as one child box. It is their board too, so it gathers the ranks' wire barrier.
+ * box sees as one child box.
  *
- * It changes only by steps, and two switchs that take the same steps stay alike.
+ * It changes only by steps, and two switches that take the same steps stay alike.
  */
 #ifndef DRIVER_BOX_BROKER_LOCAL_SWITCH_H
 #define DRIVER_BOX_BROKER_LOCAL_SWITCH_H
@@ -12,8 +12,6 @@
 enum { SWITCH_FAN = ENGINE_PORTS - 1, SLOTS = SWITCH_FAN * SWITCH_FAN };
 
 struct local_switch {
-    uint32_t arrived, released;           /* a bit for each slot */
-    uint8_t wire_ports[1 + SWITCH_FAN];   /* as each engine last asked */
     struct engine engine[1 + SWITCH_FAN]; /* the top one, then those with the slots */
 };
 
@@ -25,18 +23,13 @@ struct switch_message {
 enum switch_action {
     SWITCH_NOTHING,
     SWITCH_START, /* on a switch of zeroes */
-    SWITCH_START_WITH_WIRE,
     SWITCH_FROM_BOX,
     SWITCH_TO_BOX, /* gives a message */
-    SWITCH_RELEASE,
     /* These are of one slot. */
     SWITCH_ATTACH,
     SWITCH_DETACH,
     SWITCH_FROM_SLOT,
     SWITCH_TO_SLOT, /* gives a message */
-    SWITCH_ARRIVE,
-    SWITCH_WITHDRAW,
-    SWITCH_TAKE_RELEASE,
 };
 
 struct switch_step {
@@ -46,10 +39,8 @@ struct switch_step {
 
 /* All that anyone needs to know of a switch between steps. */
 struct switch_flags {
-    uint16_t inbound, released; /* a bit for each slot */
+    uint16_t inbound; /* a bit for each slot */
     bool outbound;
-    bool armed;
-    bool all_arrived; /* every rank of the job is in the wire barrier */
 };
 
 /* `given` is only for the actions that give a message, and there must be one to give. */

@@ -7,27 +7,23 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* A transport has one caller at a time, so a wait on it is cut into slices. */
-#define SLICE (10 * MILLISECOND)
-#define SHARED_SLICE (200 * MICROSECOND)
-#define SPIN_TIME (50 * MICROSECOND)
+/* Another thread may take a waiter's message, and the link's retries need calls. */
+#define NAP_MIN (50 * MICROSECOND)
+#define NAP_MAX (10 * MILLISECOND)
+enum { NAP_FRACTION = 8, YIELDS = 100 };
 
 /* So that a box that never stops talking cannot keep a call from returning. */
 enum { MESSAGES_AT_ONCE = 256 };
 
-void client_lock(struct client *c)
+void client_await_ticket(struct client *c, unsigned ticket)
 {
-    if (pthread_mutex_trylock(&c->lock) == 0)
-        return;
-    atomic_fetch_add(&c->contenders, 1);
-    pthread_mutex_lock(&c->lock);
-    atomic_fetch_sub(&c->contenders, 1);
-    c->shared = true;
-}
-
-void client_unlock(struct client *c)
-{
-    pthread_mutex_unlock(&c->lock);
+    atomic_store_explicit(&c->shared, true, memory_order_relaxed);
+    for (int i = 0; atomic_load_explicit(&c->serving, memory_order_acquire) != ticket; i++) {
+        if (i < YIELDS)
+            sched_yield();
+        else
+            clock_sleep(NAP_MIN);
+    }
 }
 
 void client_fail(struct client *c, int code, const char *format, ...)
@@ -53,17 +49,7 @@ int client_checked(struct client *c, int result)
 void client_send(struct client *c, const void *message, size_t length)
 {
     if (c->phase != PHASE_FAILED)
-        client_checked(c, c->transport->ops->send(c->transport, message, length));
-}
-
-void client_send_parts(struct client *c, struct outgoing message)
-{
-    uint8_t fragment[ENGINE_MESSAGE_MAX];
-
-    for (unsigned length; (length = fragment_length(&message)) != 0;) {
-        fragment_write(&message, fragment);
-        client_send(c, fragment, length);
-    }
+        client_checked(c, c->transport->ops->send(c->transport, message, length, 0));
 }
 
 static client_handler on_fragment;
@@ -85,8 +71,6 @@ static const struct rule {
     [MSG_MEMBERSHIP] = {client_on_membership, 3, PROTOCOL_LONG_MAX, PHASE_JOINING, PHASE_JOINING},
     [MSG_START] = {client_on_start, EXACTLY(start), PHASE_JOINING, PHASE_JOINING},
     [MSG_GONE] = {client_on_gone, EXACTLY(gone), PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_ARM] = {client_on_arming, 1, 1, PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_DISARM] = {client_on_arming, 1, 1, PHASE_RUNNING, PHASE_RUNNING},
     [MSG_OPENED] = {client_on_opened, EXACTLY(opened), PHASE_RUNNING, PHASE_RUNNING},
     [MSG_READY] = {client_on_ready, EXACTLY(byte), PHASE_RUNNING, PHASE_RUNNING},
     [MSG_LINEAR] = {client_on_linear, EXACTLY(byte), PHASE_RUNNING, PHASE_RUNNING},
@@ -97,7 +81,6 @@ static const struct rule {
     [MSG_SENT] = {client_on_sent, 1, 1, PHASE_RUNNING, PHASE_RUNNING},
     [MSG_BUSY] = {client_on_busy, EXACTLY(number), PHASE_RUNNING, PHASE_RUNNING},
     [MSG_ACKED] = {client_on_acked, EXACTLY(acked), PHASE_RUNNING, PHASE_RUNNING},
-    [MSG_RELEASES] = {client_on_releases, EXACTLY(releases), PHASE_RUNNING, PHASE_RUNNING},
 };
 
 static bool dispatch(struct client *c, const uint8_t *message, size_t length)
@@ -119,18 +102,14 @@ static bool on_fragment(struct client *c, const void *message, size_t length)
     return whole > 0 ? dispatch(c, c->assembly.bytes, (size_t)whole) : whole == 0;
 }
 
-bool client_take(struct client *c)
+bool client_take(struct client *c, bool spin)
 {
     uint8_t message[ENGINE_MESSAGE_MAX];
 
     if (c->phase == PHASE_FAILED)
         return false;
-    if (c->audit.recoveries != c->transport->recoveries)
-        client_ask_releases(c);
-    if (client_take_release(c))
-        return true;
 
-    int length = client_checked(c, c->transport->ops->receive(c->transport, message));
+    int length = client_checked(c, c->transport->ops->receive(c->transport, message, spin));
     if (length <= 0)
         return false;
     c->events++;
@@ -143,18 +122,23 @@ bool client_take(struct client *c)
 
 static void take_all(struct client *c)
 {
-    for (int i = 0; i < MESSAGES_AT_ONCE && client_take(c); i++)
+    for (int i = 0; i < MESSAGES_AT_ONCE && client_take(c, false); i++)
         continue;
 }
 
 void client_pause(struct client *c, int64_t limit)
 {
-    limit = clock_min(limit, c->shared ? SHARED_SLICE : SLICE);
-    if (c->phase != PHASE_FAILED)
-        client_checked(c, c->transport->ops->wait(c->transport, (uint64_t)limit));
+    bool failed = c->phase == PHASE_FAILED;
+
+    client_unlock(c);
+    if (failed)
+        clock_sleep(limit);
+    else
+        c->transport->ops->wait(c->transport, limit);
+    client_lock(c);
 }
 
-static int outcome(struct client_group *g, const struct operation *operation)
+static int outcome(struct client_group *g, struct operation *operation)
 {
     struct client *c = client_of(g);
     int status = operation_is_collective(operation) ? client_outcome(g)
@@ -165,22 +149,24 @@ static int outcome(struct client_group *g, const struct operation *operation)
     return fault_restore(&c->failure);
 }
 
+/* It spins with the lock held, but only for as long as no other thread has ever wanted that. */
+static bool may_hold_lock(const struct client *c)
+{
+    return !atomic_load_explicit(&c->shared, memory_order_relaxed);
+}
+
 /* It stops at the operation's end, since each look at the port costs time. */
-static int drive(struct client_group *g, const struct operation *operation, bool may_spin)
+static int drive(struct client_group *g, struct operation *operation, bool may_spin)
 {
     struct client *c = client_of(g);
     int status = outcome(g, operation);
 
     for (int i = 0; status == PAPERS_PENDING && i < MESSAGES_AT_ONCE; i++) {
-        if (may_spin)
-            client_pause(c, SPIN_TIME);
-        bool took = client_take(c);
+        bool took = client_take(c, may_spin && may_hold_lock(c));
         status = outcome(g, operation);
-        if (!took || atomic_load_explicit(&c->contenders, memory_order_relaxed))
+        if (!took)
             break;
     }
-    if (status == PAPERS_PENDING)
-        client_watch_for_stall(c);
     return status;
 }
 
@@ -189,22 +175,11 @@ int client_start(struct box_group *group, struct operation *operation, bool may_
     struct client_group *g = (struct client_group *)group;
     struct client *c = client_of(g);
 
-    if (operation->kind == OPERATION_CLOCK)
-        return fault_set(PAPERS_ENOTSUP, "this box's firmware has no clock");
     client_lock(c);
     if (operation_is_collective(operation)) {
-        client_audit_releases(c);
-        /*
-         * The caller may now compute, so its arrival must not go to a wire that was disarmed. And
-         * a node that never has to wait would leave the count unread.
-         */
-        if ((!may_spin && c->armed) || c->audit.asked)
-            take_all(c);
         g->operation = operation;
         g->error.reason = 0;
-        if (operation->kind == OPERATION_JOIN)
-            client_start_join(g);
-        else if (g->status == MEMBER_ALIVE && c->phase == PHASE_RUNNING)
+        if (g->ready && g->status == MEMBER_ALIVE && c->phase == PHASE_RUNNING)
             client_start_aggregate(g);
     } else {
         client_start_one_sided(c, operation);
@@ -213,6 +188,41 @@ int client_start(struct box_group *group, struct operation *operation, bool may_
     client_unlock(c);
     return status;
 }
+
+/* Nothing writes to a barrier's operation, so one serves for all that take the fast path. */
+static struct operation any_barrier = {.kind = OPERATION_AGGREGATE};
+
+OUT_OF_LINE int await_release(struct client *c, int result)
+{
+    c->job.operation = &any_barrier;
+    c->job.error.reason = 0;
+    client_checked(c, result);
+
+    int status = drive(&c->job, &any_barrier, false);
+    client_unlock(c);
+    return status;
+}
+
+static int client_barrier(struct box_group *group, const struct aggregate *call)
+{
+    struct client *c = (struct client *)group->box;
+
+    (void)call;
+    if (group == &c->job.base && c->transport->ops->barrier) {
+        client_lock(c);
+        if (LIKELY(c->phase == PHASE_RUNNING && c->job.status == MEMBER_ALIVE && may_hold_lock(c))) {
+            int result = c->transport->ops->barrier(c->transport);
+            if (UNLIKELY(result != 1))
+                return await_release(c, result);
+            client_unlock(c);
+            return 0;
+        }
+        client_unlock(c);
+    }
+    return client_start(group, &any_barrier, true);
+}
+
+const struct fast_paths client_fast_paths = {{[AGGREGATE_BARRIER] = client_barrier}};
 
 int client_test(struct box_group *group, struct operation *operation, bool may_spin)
 {
@@ -230,22 +240,13 @@ void client_idle(struct box_group *group, struct idle *idle)
 
     client_lock(c);
     /* Another thread may have taken the very message that this one is waiting for. */
-    bool quiet = idle->scratch[0] == c->events && idle->limit > 0;
-    bool failed = c->phase == PHASE_FAILED;
-    if (quiet)
-        client_pause(c, idle->limit);
-    if (!idle->operation) {
+    if (idle->scratch[0] == c->events && idle->limit > 0)
+        client_pause(c, clock_min(clock_min(idle->limit, NAP_MAX),
+                                  NAP_MIN + idle->waited / NAP_FRACTION));
+    if (!idle->operation)
         take_all(c);
-        client_watch_for_stall(c);
-    }
     idle->scratch[0] = c->events;
     client_unlock(c);
-
-    if (quiet && failed)
-        clock_sleep(clock_min(idle->limit, SLICE));
-    /* A mutex is not fair: without this, the waiter would take it straight back. */
-    for (int i = 0; i < 100 && atomic_load(&c->contenders) > 0; i++)
-        sched_yield();
 }
 
 int client_signal_peek(struct box *box, uint64_t sequence, papers_signal_t *signal)
@@ -254,7 +255,7 @@ int client_signal_peek(struct box *box, uint64_t sequence, papers_signal_t *sign
     int status = PAPERS_PENDING;
 
     client_lock(c);
-    for (int i = 0; i < MESSAGES_AT_ONCE && sequence >= c->signal_count && client_take(c); i++)
+    for (int i = 0; i < MESSAGES_AT_ONCE && sequence >= c->signal_count && client_take(c, false); i++)
         continue;
     if (sequence < c->signal_count && c->signal_count - sequence <= PROTOCOL_SIGNAL_WINDOW) {
         *signal = c->signal[sequence % PROTOCOL_SIGNAL_WINDOW];
@@ -278,17 +279,14 @@ int client_node_status(struct box *box, int job_rank)
     return status;
 }
 
-int64_t client_now(struct client *c)
-{
-    return c->transport->ops->now ? (int64_t)c->transport->ops->now(c->transport) : clock_now();
-}
-
 int64_t client_time(struct box *box)
 {
-    struct client *c = (struct client *)box;
+    struct transport *transport = ((struct client *)box)->transport;
+    return transport->ops->now(transport);
+}
 
-    client_lock(c);
-    int64_t now = client_now(c);
-    client_unlock(c);
-    return now;
+void client_sleep(struct box *box, int64_t until)
+{
+    struct transport *transport = ((struct client *)box)->transport;
+    transport->ops->sleep(transport, until);
 }

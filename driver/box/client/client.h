@@ -4,6 +4,7 @@
 
 #include "client_api.h"
 #include "driver/box_group.h"
+#include "driver/os/inline.h"
 #include "engine/fragments.h"
 #include "engine/state.h"
 
@@ -27,14 +28,12 @@ struct client_group {
     uint8_t status; /* of the member that broke it */
     uint16_t failed_member;
 
-    struct operation *operation; /* in flight */
-    bool on_wire;
+    const struct operation *operation; /* in flight */
     int step;                  /* of an all-to-all that goes pair by pair */
     unsigned bytes_due;        /* what a table in flight may bring down */
     struct fallback *fallback; /* NULL unless one is under way */
     struct round_error error;  /* why the last operation failed; its reason is 0 if it did not */
 
-    bool planned; /* the boxes remember `call` */
     struct descriptor call;
     struct plan plan;
     unsigned piece_max;
@@ -57,16 +56,6 @@ struct inquiry {
     uint64_t missing[PAPERS_MASK_WORDS(PAPERS_MAX_NODES)];
 };
 
-/* Checks of this node's count of wire barriers against the root's. */
-struct release_count {
-    bool needed; /* the box has armed, at some time */
-    bool asked;
-    uint32_t releases, releases_when_asked, releases_at_clock;
-    uint32_t recoveries, looks;
-    uint64_t events;
-    int64_t quiet_since, audited_at;
-};
-
 enum phase { PHASE_GREETING, PHASE_JOINING, PHASE_RUNNING, PHASE_FAILED };
 
 struct departure {
@@ -77,24 +66,20 @@ struct departure {
 struct client {
     struct box base;
     struct transport *transport;
-    pthread_mutex_t lock;
-    atomic_int contenders;
-    bool shared;     /* several threads have wanted the lock */
+    atomic_uint next_ticket, serving; /* the lock, which is fair to a thread among pollers */
+    atomic_bool shared;               /* several threads have used the client */
+    pthread_mutex_t inquiring;        /* taken first, for as long as `inquiry` is in use */
     uint64_t events; /* counts whatever may end a wait */
 
     enum phase phase;
     uint32_t nonce;
     uint16_t wanted_rank;
     uint8_t held_up; /* the reason in the last WAIT */
-    bool armed;
-    unsigned requests_on_wire; /* made since this node arrived there */
-    struct release_count audit;
     struct fault failure;
 
     struct client_group job; /* the others are on base.groups */
     struct client_group *by_handle[NO_HANDLE + 1];
     uint16_t last_tag;
-    struct recent_calls recent;
     unsigned bytes_due; /* in all groups */
 
     struct request_queue cells, signals;
@@ -135,8 +120,21 @@ typedef bool client_handler(struct client *c, const void *message, size_t length
 
 /* ---- client.c ---- */
 
-void client_lock(struct client *c);
-void client_unlock(struct client *c);
+void client_await_ticket(struct client *c, unsigned ticket);
+
+INLINE void client_lock(struct client *c)
+{
+    unsigned ticket = atomic_fetch_add_explicit(&c->next_ticket, 1, memory_order_relaxed);
+
+    if (UNLIKELY(atomic_load_explicit(&c->serving, memory_order_acquire) != ticket))
+        client_await_ticket(c, ticket);
+}
+
+INLINE void client_unlock(struct client *c)
+{
+    atomic_store_explicit(&c->serving, atomic_load_explicit(&c->serving, memory_order_relaxed) + 1,
+                          memory_order_release);
+}
 
 /* Ends the connection. Only the first failure is kept. */
 void client_fail(struct client *c, int code, const char *format, ...)
@@ -146,15 +144,11 @@ void client_fail(struct client *c, int code, const char *format, ...)
 int client_checked(struct client *c, int result);
 
 void client_send(struct client *c, const void *message, size_t length);
-void client_send_parts(struct client *c, struct outgoing message);
 
-/* The clock by which the transport's waits are timed. */
-int64_t client_now(struct client *c);
+/* Handles one message; false if there was none. With `spin`, it polls for some microseconds. */
+bool client_take(struct client *c, bool spin);
 
-/* Handles one message or release; false if there was none. */
-bool client_take(struct client *c);
-
-/* Waits for the box a little, with the lock held. */
+/* Gives the lock up, and waits for the box a little. */
 void client_pause(struct client *c, int64_t limit);
 
 /* ---- session.c ---- */
@@ -168,7 +162,6 @@ void client_say_hello(struct client *c);
 
 client_handler client_on_opened, client_on_ready, client_on_linear, client_on_broken;
 void client_check_openings(struct client *c);
-void client_start_join(struct client_group *g);
 void client_make_ready(struct client_group *g);
 
 /* The result of the group's latest collective operation, or PAPERS_PENDING. */
@@ -176,13 +169,8 @@ int client_outcome(const struct client_group *g);
 
 /* ---- rounds.c ---- */
 
-client_handler client_on_round, client_on_arming;
+client_handler client_on_round;
 void client_start_aggregate(struct client_group *g);
-void client_enter_barrier(struct client_group *g);
-bool client_take_release(struct client *c);
-
-/* Call it before sending a round's entry, a cell's operation or a WHO. */
-void client_note_request(struct client *c);
 
 /* ---- fallback.c ---- */
 
@@ -192,22 +180,11 @@ struct fallback *fallback_new(const struct aggregate *call, const struct aggrega
 /* After the fold: stores the round's result, and frees the fallback. */
 void fallback_finish(struct fallback *fallback);
 
-/* ---- release_count.c ---- */
-
-client_handler client_on_releases;
-void client_ask_releases(struct client *c);
-
-/* Call it before entering a collective, so that no question follows the arrival. */
-void client_audit_releases(struct client *c);
-
-/* Call it while something is awaited: a second with no news may be a stall. */
-void client_watch_for_stall(struct client *c);
-
 /* ---- one_sided.c ---- */
 
 client_handler client_on_value, client_on_signal, client_on_sent, client_on_busy, client_on_acked;
 void client_start_one_sided(struct client *c, struct operation *operation);
-int client_one_sided_outcome(struct client *c, const struct operation *operation);
+int client_one_sided_outcome(struct client *c, struct operation *operation);
 
 /* The full count that ends in these 16 bits and is no greater than the number of signals. */
 static inline uint64_t client_widen(const struct client *c, uint16_t count)

@@ -24,14 +24,17 @@ int client_signal_peek(struct box *box, uint64_t sequence, papers_signal_t *sign
 void client_signal_acknowledge(struct box *box, uint64_t count);
 int client_node_status(struct box *box, int job_rank);
 
-/* The transport's own clock. */
+extern const struct fast_paths client_fast_paths;
+
+/* For the emulator's driver. */
 int64_t client_time(struct box *box);
+void client_sleep(struct box *box, int64_t until);
 
 #define CLIENT_DRIVER_CALLS                                                                        \
     .close = client_close, .group_open = client_group_open, .leave = client_leave,                 \
     .group_free = client_group_free, .start = client_start, .test = client_test,                   \
     .cancel = client_cancel, .blame_missing = client_blame_missing, .idle = client_idle,           \
     .signal_peek = client_signal_peek, .signal_acknowledge = client_signal_acknowledge,            \
-    .node_status = client_node_status
+    .node_status = client_node_status, .fast_paths = &client_fast_paths
 
 #endif

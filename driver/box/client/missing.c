@@ -59,7 +59,7 @@ static void inquire(struct client *c, const void *question, size_t length, int a
     client_send(c, question, length);
     while (c->inquiry.unanswered > 0 && c->phase == phase && phase != PHASE_FAILED &&
            clock_now() < deadline && (g ? g->status == MEMBER_ALIVE : c->gone == gone))
-        if (!client_take(c))
+        if (!client_take(c, false))
             client_pause(c, MILLISECOND);
     c->inquiry.unanswered = 0;
 }
@@ -68,7 +68,6 @@ static void ask_who(struct client *c, uint8_t handle, uint64_t signals, int answ
 {
     struct msg_who who = {MSG_WHO, (uint16_t)c->job.base.rank, c->inquiry.tag, handle,
                           (uint16_t)signals};
-    client_note_request(c);
     inquire(c, &who, sizeof who, answers);
 }
 
@@ -124,7 +123,7 @@ static void await_handle(struct client *c, const struct client_group *g)
 
     while (g->handle == NO_HANDLE && g->status == MEMBER_ALIVE && c->phase == PHASE_RUNNING &&
            clock_now() < deadline)
-        if (!client_take(c))
+        if (!client_take(c, false))
             client_pause(c, MILLISECOND);
 }
 
@@ -134,6 +133,7 @@ void client_blame_missing(struct box_group *group, const struct operation *opera
     struct client *c = client_of(g);
     bool collective = operation_is_collective(operation);
 
+    pthread_mutex_lock(&c->inquiring);
     client_lock(c);
     await_handle(c, g);
     c->inquiry = (struct inquiry){.group = collective ? g : NULL, .tag = c->inquiry.tag + 1};
@@ -151,4 +151,5 @@ void client_blame_missing(struct box_group *group, const struct operation *opera
         if (mask_has(c->inquiry.missing, rank) && rank != c->job.base.rank)
             fault_blame(rank);
     client_unlock(c);
+    pthread_mutex_unlock(&c->inquiring);
 }

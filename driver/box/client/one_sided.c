@@ -28,7 +28,6 @@ static struct request_queue *queue_for(struct client *c, const struct operation 
 static void send_cell(struct client *c, int op, int cell, uint64_t operand, uint64_t expected)
 {
     struct msg_cell message = {MSG_CELL, (uint8_t)op, (uint16_t)cell, operand, expected};
-    client_note_request(c);
     client_send(c, &message, cell_message_length((unsigned)op, operand));
 }
 
@@ -63,7 +62,7 @@ void client_start_one_sided(struct client *c, struct operation *operation)
             client_send(c, &(uint8_t){MSG_WATCH}, 1);
         return;
     }
-    if (c->phase == PHASE_FAILED)
+    if (c->phase == PHASE_FAILED || operation->kind == OPERATION_CLOCK)
         return;
 
     struct operation *last = queue->first;
@@ -184,10 +183,16 @@ static int flush_outcome(const struct client *c, const struct operation *flush)
     return alone || c->others_acknowledged >= target ? 0 : PAPERS_PENDING;
 }
 
-int client_one_sided_outcome(struct client *c, const struct operation *operation)
+int client_one_sided_outcome(struct client *c, struct operation *operation)
 {
     int status = (int)operation->scratch[STATUS];
 
+    if (operation->kind == OPERATION_CLOCK && status == PAPERS_PENDING && c->phase != PHASE_FAILED) {
+        status = c->transport->ops->read_clock(c->transport, &operation->reading);
+        if (client_checked(c, status) == 0)
+            operation->scratch[STATUS] = 0;
+        return status ? PAPERS_PENDING : 0;
+    }
     if (operation->kind == OPERATION_SIGNAL_FLUSH)
         return flush_outcome(c, operation);
     if (status == 0 && operation->kind == OPERATION_CELLS_ALLOC && operation->result == UINT64_MAX)

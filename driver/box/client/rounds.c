@@ -5,8 +5,7 @@
 
 #include <string.h>
 
-enum { PART_MAX = PROTOCOL_ALLTOALL_MEMBERS * PROTOCOL_PIECE_MAX, PICKS_IN_TYPE = 4 };
-enum { REQUESTS_ON_WIRE_MAX = 8 };
+enum { PART_MAX = PROTOCOL_ALLTOALL_MEMBERS * PROTOCOL_PIECE_MAX };
 
 static const struct aggregate *call_of(const struct client_group *g)
 {
@@ -29,74 +28,21 @@ static struct descriptor describe(const struct aggregate *call)
                                (uint32_t)(call->count ^ (uint64_t)call->count >> 32)};
 }
 
-static void send_entry(struct client_group *g, unsigned type, const uint8_t *part, size_t length)
+static void send_entry(struct client *c, const uint8_t *entry, size_t length, size_t result_length)
 {
-    uint8_t head[2 + sizeof g->call] = {(uint8_t)type};
-    unsigned used = 1;
+    struct outgoing message = {.head = entry, .head_length = (unsigned)length};
+    uint8_t fragment[ENGINE_MESSAGE_MAX];
 
-    client_note_request(client_of(g));
-    if (g->handle != JOB_HANDLE) {
-        head[0] |= MSG_IN_GROUP;
-        head[used++] = g->handle;
+    if (length > ENGINE_MESSAGE_MAX) {
+        for (unsigned each; (each = fragment_length(&message)) != 0;) {
+            fragment_write(&message, fragment);
+            client_send(c, fragment, each);
+        }
+    } else if (c->phase != PHASE_FAILED) {
+        size_t answer = ROUND_HEAD + result_length;
+        client_checked(c, c->transport->ops->send(c->transport, entry, length,
+                                                  answer <= ENGINE_MESSAGE_MAX ? answer : 0));
     }
-    if (type == MSG_CALL) {
-        memcpy(head + used, &g->call, sizeof g->call);
-        used += sizeof g->call;
-    }
-    client_send_parts(client_of(g), (struct outgoing){head, part, used, (unsigned)length, 0});
-}
-
-/* ---- The wire barrier ---- */
-
-void client_enter_barrier(struct client_group *g)
-{
-    struct client *c = client_of(g);
-
-    /* An arrival on the wire would overtake a signal that is still on its way. */
-    g->on_wire = g == &c->job && c->armed && !c->signals.asked;
-    if (!g->on_wire) {
-        send_entry(g, MSG_BARRIER, NULL, 0);
-        return;
-    }
-    c->requests_on_wire = 0;
-    client_checked(c, c->transport->ops->barrier_arrive(c->transport));
-}
-
-/* Each frame holds the release back, so nodes that work on after arriving could starve it. */
-void client_note_request(struct client *c)
-{
-    if (c->job.on_wire && ++c->requests_on_wire == REQUESTS_ON_WIRE_MAX)
-        client_send(c, &(uint8_t){MSG_DISARM}, 1);
-}
-
-bool client_take_release(struct client *c)
-{
-    if (!c->job.on_wire)
-        return false;
-
-    int released = client_checked(c, c->transport->ops->barrier_test(c->transport));
-    if (released > 0) {
-        c->job.on_wire = false;
-        c->job.operation = NULL;
-        c->audit.releases++;
-        c->events++;
-    }
-    return released != 0;
-}
-
-bool client_on_arming(struct client *c, const void *message, size_t length)
-{
-    (void)length;
-    if (!c->transport->ops->barrier_reset)
-        return false;
-    client_take_release(c);
-    c->armed = *(const uint8_t *)message == MSG_ARM;
-    c->audit.needed = true;
-    if (c->phase == PHASE_RUNNING)
-        client_checked(c, c->transport->ops->barrier_reset(c->transport, c->armed));
-    if (c->job.on_wire && c->phase == PHASE_RUNNING)
-        client_enter_barrier(&c->job);
-    return true;
 }
 
 /* ---- Entering ---- */
@@ -148,23 +94,6 @@ static size_t write_part(const struct client_group *g, uint8_t *part)
     return g->plan.lead + (g->base.piece.count * g->plan.vectors << g->plan.shift);
 }
 
-/* The shortest way to name a new call, which it also adds to the job's recent ones. */
-static unsigned introduce(struct client_group *g, bool *may_pick)
-{
-    struct recent_calls *recent = &client_of(g)->recent;
-    struct recent_call newest = {{g->call.signature, g->call.count}, g->plan};
-
-    *may_pick = false;
-    if (g->handle != JOB_HANDLE || !g->planned)
-        return MSG_CALL;
-
-    unsigned place = recent_find(recent, newest.call);
-    bool known = place > 0 && place < recent->count;
-    *may_pick = known && place == recent_picker(recent);
-    recent_note(recent, newest);
-    return known ? MSG_RECALL + place - 1 : MSG_CALL;
-}
-
 /* The box keeps only so much for a node that posts many calls and then computes. */
 static bool reserve_answer(struct client_group *g, size_t part_length)
 {
@@ -179,60 +108,63 @@ static bool reserve_answer(struct client_group *g, size_t part_length)
     return true;
 }
 
-static void send_piece(struct client_group *g, bool again)
+/* The node that spreads has its result already. */
+static unsigned result_length(const struct client_group *g)
 {
-    bool may_pick = g->plan.lead;
-    unsigned type = again ? MSG_AGAIN : introduce(g, &may_pick);
-    size_t remaining = positions(g) - g->base.piece.first;
-    uint8_t part[PART_MAX];
-
-    part[0] = 0;
-    g->base.piece.count = remaining < g->piece_max ? remaining : g->piece_max;
-    size_t length = write_part(g, part);
-    if (g->plan.method == METHOD_TABLE && !reserve_answer(g, length))
-        send_entry(g, MSG_ERROR, (const uint8_t *)&g->call, again ? 0 : sizeof g->call);
-    else if (may_pick && part[0] < PICKS_IN_TYPE)
-        send_entry(g, MSG_PICK + part[0], part + 1, length - 1);
-    else
-        send_entry(g, type, part, length);
+    if (g->plan.method == METHOD_SPREAD && call_of(g)->peer == g->base.rank)
+        return 0;
+    return plan_result_bytes(&g->plan, (unsigned)g->base.size, (unsigned)g->base.piece.count);
 }
 
-/* Gives true if the boxes remember the call already. */
-static bool plan_call(struct client_group *g)
+static void send_piece(struct client_group *g)
 {
-    struct descriptor wanted = describe(call_of(g));
+    uint8_t entry[ROUND_HEAD + DESCRIPTOR_MAX + PART_MAX];
+    uint32_t descriptor[DESCRIPTOR_MAX / 4];
+    size_t remaining = positions(g) - g->base.piece.first;
+    size_t head = ROUND_HEAD + descriptor_write(descriptor, g->call);
 
-    if (g->planned && wanted.signature == g->call.signature && wanted.count == g->call.count)
-        return true;
-    g->call = wanted;
-    g->planned = plan_make(&g->plan, wanted.signature, (unsigned)g->base.size, g->linear);
+    entry[0] = MSG_CALL;
+    entry[1] = g->handle;
+    memcpy(entry + ROUND_HEAD, descriptor, sizeof descriptor);
+    g->base.piece.count = remaining < g->piece_max ? remaining : g->piece_max;
+    size_t length = write_part(g, entry + head);
+    if (g->plan.method == METHOD_TABLE && !reserve_answer(g, length)) {
+        entry[0] = MSG_NO_ROOM;
+        length = 0;
+    }
+    send_entry(client_of(g), entry, head + length, result_length(g));
+}
+
+static void plan_call(struct client_group *g)
+{
+    g->call = describe(call_of(g));
+    plan_make(&g->plan, g->call.signature, (unsigned)g->base.size, g->linear);
     /* If not even one element fits, the round falls back on a fold. */
     g->piece_max = plan_piece(&g->plan, (unsigned)g->base.size);
     g->piece_max += g->piece_max == 0;
-    return false;
 }
 
 static void send_first_piece(struct client_group *g)
 {
     g->base.piece = (struct aggregate_piece){.rank = g->base.rank, .size = g->base.size};
     g->step = 0;
-    send_piece(g, plan_call(g));
+    plan_call(g);
+    send_piece(g);
 }
 
 void client_start_aggregate(struct client_group *g)
 {
     const struct aggregate *call = call_of(g);
+    uint8_t entry[ROUND_HEAD] = {MSG_BARRIER, g->handle};
 
-    if (call->kind == AGGREGATE_BARRIER) {
-        client_enter_barrier(g);
+    if (!has_no_parts(call)) {
+        send_first_piece(g);
         return;
     }
-    if (has_no_parts(call)) {
-        unsigned type = call->kind == AGGREGATE_ANY ? MSG_ANY_FALSE : MSG_ALL_FALSE;
-        send_entry(g, type + (*(const int32_t *)call->in != 0), NULL, 0);
-        return;
-    }
-    send_first_piece(g);
+    if (call->kind != AGGREGATE_BARRIER)
+        entry[0] = (call->kind == AGGREGATE_ANY ? MSG_ANY_FALSE : MSG_ALL_FALSE) +
+                   (*(const int32_t *)call->in != 0);
+    send_entry(client_of(g), entry, sizeof entry, 0);
 }
 
 /* ---- Results ---- */
@@ -324,23 +256,20 @@ static void end_fallback(struct client_group *g)
     g->step = g->fallback->step;
     fallback_finish(g->fallback);
     g->fallback = NULL;
+    plan_call(g);
     if (move_on(g, by_pairs))
-        send_piece(g, plan_call(g));
+        send_piece(g);
     else
         g->operation = NULL;
 }
 
 static bool take_result(struct client_group *g, const uint8_t *result, size_t length)
 {
-    bool spreads = g->plan.method == METHOD_SPREAD && call_of(g)->peer == g->base.rank;
-    unsigned expected =
-        plan_result_bytes(&g->plan, (unsigned)g->base.size, (unsigned)g->base.piece.count);
-
-    if (length != (spreads ? 0 : expected))
+    if (length != result_length(g))
         return false;
     read_result(g, result, length);
     if (move_on(g, goes_by_pairs(g)))
-        send_piece(g, true);
+        send_piece(g);
     else if (g->fallback)
         end_fallback(g);
     else
@@ -352,9 +281,6 @@ static bool take_error(struct client_group *g, const struct round_error *error)
 {
     bool uses_table = !has_no_parts(call_of(g)) && g->plan.method == METHOD_TABLE;
 
-    g->planned = false;
-    if (g->handle == JOB_HANDLE)
-        client_of(g)->recent.count = 0;
     if (error->reason == REASON_NO_ROOM && uses_table) {
         begin_fallback(g);
         return true;
@@ -370,25 +296,25 @@ static bool take_error(struct client_group *g, const struct round_error *error)
 bool client_on_round(struct client *c, const void *message, size_t length)
 {
     const uint8_t *bytes = message;
-    unsigned type = bytes[0] & ~MSG_IN_GROUP;
-    size_t head = bytes[0] & MSG_IN_GROUP ? 2 : 1;
+    unsigned type = bytes[0];
 
-    if (length < head)
+    if (length < ROUND_HEAD)
         return false;
 
-    struct client_group *g = c->by_handle[head == 2 ? bytes[1] : JOB_HANDLE];
+    struct client_group *g = c->by_handle[bytes[1]];
     if (!g)
         return true; /* this node entered the round, and has closed the group since */
-    if (!g->operation || !g->ready || g->on_wire || g->status != MEMBER_ALIVE)
+    if (!g->operation || !g->ready || g->status != MEMBER_ALIVE)
         return false;
 
     const struct aggregate *call = call_of(g);
     client_set_due(g, 0);
     if (type == MSG_RESULT && !has_no_parts(call))
-        return take_result(g, bytes + head, length - head);
-    if (type == MSG_ERROR && length == head + sizeof g->error)
-        return take_error(g, (const struct round_error *)(bytes + head));
-    if ((type != MSG_FALSE && type != MSG_TRUE) || !has_no_parts(call))
+        return take_result(g, bytes + ROUND_HEAD, length - ROUND_HEAD);
+    if (type == MSG_ERROR && length == ROUND_HEAD + sizeof g->error)
+        return take_error(g, (const struct round_error *)(bytes + ROUND_HEAD));
+    if (call->kind == AGGREGATE_BARRIER ? type != MSG_RELEASE
+                                        : !has_no_parts(call) || type - MSG_FALSE > 1)
         return false;
     if (call->kind != AGGREGATE_BARRIER)
         *(int *)call->out = type == MSG_TRUE;

@@ -44,7 +44,7 @@ int client_open(struct transport *transport, const struct job_spec *spec, struct
     c->wanted_rank = spec->rank < 0 ? NO_RANK : (uint16_t)spec->rank;
     c->job.base = (struct box_group){.box = &c->base, .rank = spec->rank, .size = spec->size};
     c->by_handle[JOB_HANDLE] = &c->job;
-    pthread_mutex_init(&c->lock, NULL);
+    pthread_mutex_init(&c->inquiring, NULL);
 
     client_say_hello(c);
     if (c->phase == PHASE_FAILED) {
@@ -62,7 +62,7 @@ void client_close(struct box_group *job)
 
     client_send(c, &(uint8_t){MSG_LEAVE}, 1);
     c->transport->ops->close(c->transport);
-    pthread_mutex_destroy(&c->lock);
+    pthread_mutex_destroy(&c->inquiring);
     free(c->departure);
     free(c);
 }
@@ -70,8 +70,7 @@ void client_close(struct box_group *job)
 bool client_on_welcome(struct client *c, const void *message, size_t length)
 {
     const struct msg_hello *welcome = message;
-    struct msg_join join = {MSG_JOIN, c->transport->ops->barrier_arrive ? JOIN_WIRE : 0,
-                            (uint16_t)c->job.base.size, c->wanted_rank};
+    struct msg_join join = {MSG_JOIN, (uint16_t)c->job.base.size, c->wanted_rank};
 
     (void)length;
     if (welcome->nonce != c->nonce)
@@ -168,7 +167,6 @@ bool client_on_start(struct client *c, const void *message, size_t length)
     if (start->first >= c->job.base.size)
         return false;
     c->phase = PHASE_RUNNING;
-    c->audit.audited_at = client_now(c);
     c->job.base.rank = start->first;
     client_make_ready(&c->job);
     return true;

@@ -40,7 +40,6 @@ void client_leave(struct box_group *group)
 
     client_lock(c);
     g->operation = NULL;
-    g->on_wire = false;
     client_set_due(g, 0);
     free(g->fallback);
     g->fallback = NULL;
@@ -56,17 +55,11 @@ void client_group_free(struct box_group *group)
 }
 
 /* A group's first round is a barrier, by the end of which the boxes know its shape. */
-void client_start_join(struct client_group *g)
-{
-    if (g->ready && g->status == MEMBER_ALIVE)
-        client_enter_barrier(g);
-}
-
 void client_make_ready(struct client_group *g)
 {
     g->ready = true;
-    if (g->operation)
-        client_start_join(g);
+    if (g->operation && g->status == MEMBER_ALIVE)
+        client_start_aggregate(g);
 }
 
 /* The box would wait for ever for a member that went before it opened the group. */

@@ -1,342 +1,183 @@
 #include "link.h"
 
+#include "driver/os/clock.h"
 #include "driver/os/value.h"
 
-#include <stdio.h>
-#include <stdlib.h>
+#include <errno.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "papers.h"
-#include "wires.h"
+enum { STATUS_ATTEMPTS = 12, PROBE_ROUNDS = 32 };
 
-enum { WATCH_NS = LINK_WATCH_US * 1000, POLL_NS = 100 * 1000 * 1000 };
-
-struct link {
-    struct transport transport;
-    struct pin_wires io;
-    struct link_state *state;
-    struct link_initiator *node;
-    bool owns_session;
-    bool looked; /* wait() has just read the wires, so the next call need not */
-    struct link_state unshared;
-};
-
-static uint64_t now_ns(struct link *l)
+int link_read_settings(struct link_settings *settings)
 {
-    return l->io.pins->ops->now_ns(l->io.pins);
-}
-
-static int explain(struct link *l)
-{
-    static const char *const causes[] = {
-        [LINK_FAILED_ABSENT] = "no box is on the cable: it is unplugged or has no power",
-        [LINK_FAILED_NOISE] = "the box cannot be reached over the cable; `papers doctor` tests it",
-        [LINK_FAILED_FORGOTTEN] = "the box was reset, or has lost touch with this node",
-        [LINK_FAILED_BARRIER] = TRANSPORT_FAKED_RELEASE,
-    };
-    char *text = l->transport.error;
-    size_t size = sizeof l->transport.error;
-
-    if (l->io.error)
-        snprintf(text, size, "the link's lines failed: %s", strerror(-l->io.error));
-    else if (l->node->failure == LINK_FAILED_VERSION)
-        snprintf(text, size, "the box speaks link version %u, and this library version %u",
-                 l->node->box_version, LINK_VERSION);
-    else
-        snprintf(text, size, "%s", causes[l->node->failure]);
-    return PAPERS_EBOX;
-}
-
-static bool has_failed(const struct link *l)
-{
-    return l->io.error || l->node->stage == LINK_FAILED;
-}
-
-/* Ends a call, with nothing left unwritten. */
-static int finish(struct link *l, int result)
-{
-    if (l->node->stage == LINK_FAILED && l->node->line.levels & LINK_DATA)
-        link_abandon(&l->node->line, &l->io.wires);
-    pin_wires_flush(&l->io);
-    l->transport.recoveries = l->node->retries;
-    return has_failed(l) ? explain(l) : result;
-}
-
-static void observe(struct link *l, unsigned lines)
-{
-    link_initiator_observe(l->node, &l->io.wires, lines);
-    /* A good frame that has just been read is no reason to look at the clock. */
-    bool was_served = (lines & LINK_OFFER) == LINK_OFFER && l->node->stage != LINK_BROKEN;
-    if (!was_served && !link_initiator_settled(l->node))
-        link_initiator_watch(l->node, &l->io.wires, (uint32_t)(now_ns(l) / 1000));
-}
-
-static void look(struct link *l)
-{
-    if (!l->looked)
-        observe(l, pin_wires_read(&l->io));
-    l->looked = false;
-}
-
-static void await_change(struct link *l, uint64_t limit_ns)
-{
-    if (!link_initiator_settled(l->node) && limit_ns > WATCH_NS)
-        limit_ns = WATCH_NS;
-    observe(l, pin_wires_wait(&l->io, l->node->seen, limit_ns));
-}
-
-/* Waits until the box has all that we have for it. Recovery gives up in the end, so this ends. */
-static void drain(struct link *l)
-{
-    const struct link_initiator *n = l->node;
-
-    link_initiator_speak(l->node, &l->io.wires);
-    while (!has_failed(l) && (n->loaded || n->stage != LINK_READY))
-        await_change(l, WATCH_NS);
-}
-
-static int link_send(struct transport *t, const uint8_t *message, size_t length)
-{
-    struct link *l = (struct link *)t;
-
-    if (l->node->loaded)
-        drain(l);
-    if (has_failed(l))
-        return explain(l);
-    /* The box may arm afresh at the end of this one, and so go back to phase 0. */
-    if (length == 1 && *message == MSG_BARRIER)
-        l->node->pledge = LINK_ANY_PHASE;
-    link_initiator_load(l->node, message, (unsigned)length);
-    l->looked = false;
-    drain(l);
-    return finish(l, 0);
-}
-
-static int link_receive(struct transport *t, uint8_t *message)
-{
-    struct link *l = (struct link *)t;
-
-    if (l->node->taken == l->node->received)
-        look(l);
-    const uint8_t *next = link_initiator_take(l->node);
-    if (!next)
-        return finish(l, 0);
-    int length = next[0];
-    memcpy(message, next + 1, (size_t)length);
-    link_initiator_speak(l->node, &l->io.wires);
-    pin_wires_flush(&l->io);
-    return length;
-}
-
-static int link_wait(struct transport *t, uint64_t limit_ns)
-{
-    struct link *l = (struct link *)t;
-    struct link_initiator *n = l->node;
-
-    if (n->taken != n->received || has_failed(l) ||
-        (l->state->arrived && link_initiator_released(n)))
-        return finish(l, 0);
-    unsigned before = n->seen;
-    await_change(l, limit_ns < POLL_NS ? limit_ns : POLL_NS);
-    l->looked = true;
-
-    /* Noise can clock a frame away unseen. The answer to a poll shows that up. */
-    if (n->seen == before && n->taken == n->received) {
-        uint64_t now = now_ns(l);
-        if (now - l->state->polled_ns >= POLL_NS) {
-            l->state->polled_ns = now;
-            n->poll_due = true;
-        }
-    }
-    return finish(l, 0);
-}
-
-static uint64_t link_now(struct transport *t)
-{
-    return now_ns((struct link *)t);
-}
-
-static int link_barrier_reset(struct transport *t, int armed)
-{
-    struct link *l = (struct link *)t;
-
-    /* A disarmed box ignores the wires, so they stay put until it is armed again. */
-    l->state->arrived = false;
-    l->node->pledge = armed ? LINK_OUR_PHASE : LINK_ANY_PHASE;
-    if (!armed)
-        return 0;
-    link_write_phase(&l->node->line, &l->io.wires, false);
-    l->node->box_phase = false;
-    return link_send(t, NULL, 0);
-}
-
-static int link_barrier_arrive(struct transport *t)
-{
-    struct link *l = (struct link *)t;
-    struct link_line *line = &l->node->line;
-
-    /* After a frame the box counts every edge as a bit, until it gives the turn back. */
-    if (l->node->stage != LINK_READY)
-        drain(l);
-    l->node->box_phase = line->levels & LINK_ARRIVE;
-    link_write_phase(line, &l->io.wires, !l->node->box_phase);
-    l->node->pledge = LINK_JUST_ARRIVED;
-    l->state->arrived = true;
-    l->looked = false;
-    return finish(l, 0);
-}
-
-static int link_barrier_test(struct transport *t)
-{
-    struct link *l = (struct link *)t;
-
-    if (!link_initiator_released(l->node))
-        look(l);
-    if (!link_initiator_released(l->node) || l->node->failure == LINK_FAILED_BARRIER)
-        return finish(l, 0);
-    l->node->pledge = LINK_OUR_PHASE;
-    l->state->arrived = l->looked = false;
-    pin_wires_flush(&l->io);
-    return 1;
-}
-
-static void end_session(struct link *l)
-{
-    if (!has_failed(l))
-        drain(l);
-    if (!has_failed(l))
-        link_initiator_announce(l->node, &l->io.wires, LINK_CLOSE);
-    pin_wires_flush(&l->io);
-}
-
-static void link_close(struct transport *t)
-{
-    struct link *l = (struct link *)t;
-
-    if (l->owns_session) {
-        end_session(l);
-        /* With DATA low, whatever the lines do once they are let go cannot release a barrier. */
-        link_seize(&l->node->line, &l->io.wires);
-    }
-    l->io.pins->ops->close(l->io.pins);
-    free(l);
-}
-
-static const struct transport_ops link_ops = {
-    .send = link_send,
-    .receive = link_receive,
-    .wait = link_wait,
-    .now = link_now,
-    .close = link_close,
-    .barrier_reset = link_barrier_reset,
-    .barrier_arrive = link_barrier_arrive,
-    .barrier_test = link_barrier_test,
-};
-
-static void attach(struct link *l, struct papers_pins *pins, struct link_state *state)
-{
-    l->transport.ops = &link_ops;
-    l->state = state ? state : &l->unshared;
-    l->node = &l->state->node;
-    pin_wires_init(&l->io, pins);
-}
-
-static uint32_t session_number(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_REALTIME, &time);
-    return (uint32_t)time.tv_nsec ^ (uint32_t)time.tv_sec << 20 ^ (uint32_t)getpid() * 0x9e3779b1U;
-}
-
-static int begin_session(struct link *l, uint32_t pace_ns)
-{
-    link_initiator_start(l->node, &l->io.wires, session_number(), pace_ns);
-    l->state->arrived = false;
-    drain(l);
-    l->state->polled_ns = now_ns(l);
-    return finish(l, 0);
-}
-
-int link_chosen_pace(uint32_t *pace_ns, char *error, size_t size)
-{
+    static const char *const barriers[] = {"checked", "bare", NULL};
+    enum { LEAST = LINK_UP_PERIOD_NS / 2, MOST = LINK_PERIOD_MAX_NS / 2 };
+    const char *pace = value_variable("PAPERS_PACE");
     char problem[VALUE_PROBLEM_MAX];
-    double seconds = LINK_GAP_NS * 1e-9;
-    const char *text = value_variable("PAPERS_PACE");
-    double chosen =
-        value_seconds("PAPERS_PACE", text, "ns", &seconds, problem) ? seconds * 1e9 + 0.5 : 0;
+    double seconds = 0;
+    int barrier = 0;
 
-    if (chosen >= LINK_GAP_NS && chosen < LINK_GAP_MAX_NS + 1) {
-        *pace_ns = (uint32_t)chosen;
-        return 0;
-    }
-    snprintf(error, size,
-             "PAPERS_PACE is \"%s\"; give the nanoseconds between edges, from %d to %d",
-             VALUE_SHOW(text), LINK_GAP_NS, LINK_GAP_MAX_NS);
-    return PAPERS_ECONFIG;
-}
-
-static int begin_at_chosen_pace(struct link *l)
-{
-    uint32_t pace_ns;
-    int result = link_chosen_pace(&pace_ns, l->transport.error, sizeof l->transport.error);
-
-    return result < 0 ? result : begin_session(l, pace_ns);
-}
-
-int link_transport_share(struct transport **out, struct papers_pins *pins, struct link_state *state,
-                         bool begin, char *error, size_t size)
-{
-    struct link *l = calloc(1, sizeof *l);
-
-    if (!l) {
-        snprintf(error, size, "out of memory");
-        pins->ops->close(pins);
-        return PAPERS_ENOMEM;
-    }
-    attach(l, pins, state);
-    int result = begin ? begin_at_chosen_pace(l) : 0;
-    if (result < 0) {
-        snprintf(error, size, "%s", l->transport.error);
-        link_close(&l->transport);
-        return result;
-    }
-    l->owns_session = begin;
-    *out = &l->transport;
+    if (!value_choice("PAPERS_BARRIER", value_variable("PAPERS_BARRIER"), barriers, &barrier,
+                      problem))
+        return fault_set(PAPERS_ECONFIG, "%s", problem);
+    double gap = value_seconds("PAPERS_PACE", pace, "ns", &seconds, problem) ? seconds * 1e9 + 0.5 : 0;
+    if (pace && !(gap >= LEAST && gap < MOST + 1))
+        return fault_set(PAPERS_ECONFIG,
+                         "PAPERS_PACE is \"%.80s\"; give the nanoseconds between edges, from %d to %d",
+                         pace, LEAST, MOST);
+    *settings = (struct link_settings){2 * (unsigned)gap, barrier == 1};
     return 0;
 }
 
-int link_transport_open(struct transport **out, struct papers_pins *pins, char *error, size_t size)
+static const char *why_usb_failed(const struct link_initiator *l)
 {
-    return link_transport_share(out, pins, NULL, true, error, size);
+    if (l->stage == LINK_RESET)
+        return "the box has closed this connection: another program opened it, or the bus was "
+               "reset or suspended";
+    return l->error == -ENODEV ? "the box was unplugged from USB, or reset"
+                               : "the box does not answer over USB";
 }
 
-void link_state_interrupted(struct link_state *state)
+static const char *why_cable_failed(const struct link_initiator *l)
 {
-    state->node.pledge = LINK_ANY_PHASE; /* it may have arrived, and not yet said so */
-    link_initiator_recover(&state->node);
+    if (l->stage == LINK_RESET)
+        return "the box was reset, or lost its power";
+    if (l->stage == LINK_GARBLED)
+        return "the cable garbles every frame, even at the slowest clock; try `papers doctor`";
+    if (l->rate[LINK_UP].best)
+        return "the box has stopped answering: is it unplugged? Try `papers doctor`";
+    return "no box answers on the cable: check its power and wires with `papers doctor`, and "
+           "flash it with this version's `papers flash`";
 }
 
-int link_count_errors(struct papers_pins *pins, uint32_t gap_ns, int rounds, char *error,
-                      size_t size)
+int link_fault(const struct link_initiator *l, const struct link_port *port)
 {
-    struct link l = {0};
-    int errors = 0;
+    if (l->stage == LINK_OTHER_VERSION)
+        return fault_set(PAPERS_EBOX,
+                         "the box speaks link version %d and this library version %d: run this "
+                         "version's `papers flash`, or update the library",
+                         l->box_version, LINK_VERSION);
+    if (l->stage == LINK_PORT_FAILED &&
+        (!port->packets || (l->error != -ENODEV && l->error != -ETIMEDOUT)))
+        return fault_set(PAPERS_EBOX, "the port to the box has failed: %s", strerror(-l->error));
+    return fault_set(PAPERS_EBOX, "%s", port->packets ? why_usb_failed(l) : why_cable_failed(l));
+}
 
-    attach(&l, pins, NULL);
-    int result = begin_session(&l, gap_ns);
-    for (int round = 0; round < rounds && result == 0; round++) {
-        uint32_t retries = l.node->retries;
-        l.node->line.gap_ns = gap_ns;
-        l.node->poll_due = true;
-        drain(&l);
-        errors += l.node->retries != retries;
-        result = finish(&l, 0);
+/* One step of a wait for the box itself, which ends in its answer or in failure. */
+static void await_box(struct link_initiator *l, struct link_port *port, bool takes)
+{
+    int64_t limit = l->interval ? l->deadline - port->now(port) : 0;
+    link_receive(l, port, limit > 0 ? limit : 0, takes, &(struct frame){0});
+}
+
+int link_connect(struct link_initiator *l, struct link_port *port, struct link_settings settings)
+{
+    uint32_t nonce = ((uint32_t)clock_now() ^ (uint32_t)getpid() << 16) * 0x9e3779b1U;
+
+    link_open(l, port, nonce, settings.least_period_ns, settings.bare && !port->packets);
+    while (l->stage == LINK_OPENING)
+        await_box(l, port, false);
+    return link_has_failed(l) ? link_fault(l, port) : 0;
+}
+
+void link_await_room(struct link_initiator *l, struct link_port *port)
+{
+    while (!link_has_room(l) && !link_has_failed(l))
+        await_box(l, port, false);
+}
+
+/* ---- Notices ---- */
+
+/* The answer starts with the same two bytes. `window` gets the times between which ATTN rose. */
+static bool ask(const struct link_initiator *l, struct link_port *port, const uint8_t notice[2],
+                struct frame *answer, struct clock_reading *window, bool *dropped)
+{
+    int64_t before = window->earliest = port->now(port);
+    int64_t deadline = before + link_patience(l, port);
+    bool is_first = true;
+
+    if (link_notify(l, port, notice, 2) < 0)
+        return false;
+    do {
+        int pins = port->wait(port, 0, port->packets ? deadline - before : 0);
+        window->latest = port->now(port);
+        if (pins < 0)
+            return false;
+        if (pins & LINK_ATTN) {
+            if (link_read_frame(l, port, answer) > 0 && frame_is_notice(answer) &&
+                memcmp(answer->message, notice, 2) == 0)
+                return true;
+            *dropped = true;
+            is_first = false;
+        } else if (is_first && !port->packets) {
+            window->earliest = before;
+        }
+        before = window->latest;
+    } while (before < deadline);
+    return false;
+}
+
+int link_read_status(const struct link_initiator *l, struct link_port *port,
+                     uint8_t record[ENGINE_STATUS_MAX])
+{
+    struct frame answer;
+
+    for (unsigned piece = 0, failures = 0; piece * STATUS_PIECE < ENGINE_STATUS_MAX;) {
+        if (ask(l, port, (uint8_t[]){NOTICE_STATUS, (uint8_t)piece}, &answer,
+                &(struct clock_reading){0}, &(bool){false})) {
+            memcpy(record + (size_t)piece * STATUS_PIECE, answer.message + 2,
+                   status_piece_length(piece));
+            piece++;
+        } else if (++failures == STATUS_ATTEMPTS) {
+            return fault_set(PAPERS_EBOX, "the box has not sent its status");
+        } else {
+            link_flush(l, port);
+        }
     }
-    end_session(&l);
-    if (result < 0)
-        snprintf(error, size, "%s", l.transport.error);
-    return result < 0 ? result : errors;
+    return 0;
+}
+
+bool link_read_clock(const struct link_initiator *l, struct link_port *port,
+                     struct clock_reading *reading, bool *dropped)
+{
+    static _Thread_local uint8_t tag;
+    struct frame answer;
+    const struct notice_time *time = (const struct notice_time *)answer.message;
+
+    if (!ask(l, port, (uint8_t[]){NOTICE_TIME, ++tag}, &answer, reading, dropped) ||
+        time->error_ns == TIME_UNKNOWN)
+        return false;
+    reading->box_ns = (int64_t)time->ns;
+    reading->error = time->error_ns;
+    return true;
+}
+
+/* ---- The probe ---- */
+
+int link_probe(struct link_port *port, struct link_report *report)
+{
+    struct link_settings settings;
+    struct link_initiator l;
+    int status = link_read_settings(&settings);
+
+    settings.bare = false;
+    if (status || (status = link_connect(&l, port, settings)) != 0)
+        return status;
+
+    /* Until a job starts the box hears these fragments out, and drops them. */
+    uint8_t message[ENGINE_MESSAGE_MAX] = {MSG_PART};
+    int64_t began = port->now(port);
+    for (unsigned round = 0; round < PROBE_ROUNDS && !link_has_failed(&l); round++) {
+        for (unsigned i = 1; i < sizeof message; i++)
+            message[i] = (uint8_t)((round + 1) * i * 0x9d);
+        link_queue(&l, message, sizeof message, 0);
+        l.window.owed |= FRAME_RETRY;
+        while (link_window_unacknowledged(&l.window) && !link_has_failed(&l))
+            await_box(&l, port, true);
+    }
+    *report = (struct link_report){l.rate[LINK_UP].period, l.rate[LINK_DOWN].period, PROBE_ROUNDS,
+                                   l.retries, port->now(port) - began};
+    link_close(&l, port);
+    return link_has_failed(&l) ? link_fault(&l, port) : 0;
 }

@@ -1,42 +1,47 @@
-/* The six-wire link as a transport, on any kind of pin access. See docs/link.md. */
+/* What a host adds to the link's initiator: settings, calls that wait, and words for failures. */
 #ifndef DRIVER_BOX_LINK_LINK_H
 #define DRIVER_BOX_LINK_LINK_H
 
-#include "driver/box/client/transport.h"
-#include "driver/box/ports/pins.h"
+#include "driver/driver.h"
 #include "engine/link/initiator.h"
 
-/* All that is known about one cable. It holds no pointer, so it can live in shared memory. */
-struct link_state {
-    struct link_initiator node;
-    uint64_t polled_ns; /* when the box was last asked whether a frame had gone astray */
-    bool arrived;       /* in the wire barrier, and not yet told of the release */
+struct link_settings {
+    unsigned least_period_ns; /* from PAPERS_PACE; 0 leaves it to the link */
+    bool bare;                /* from PAPERS_BARRIER */
 };
 
-/*
- * Begins a session with the box, at the pace that $PAPERS_PACE gives. The transport owns `pins`
- * from then on, and they are closed on failure too. Returns 0, or a PAPERS_E code and its cause.
- */
-int link_transport_open(struct transport **out, struct papers_pins *pins, char *error, size_t size);
+/* Gives 0, or a fault that names the variable. */
+int link_read_settings(struct link_settings *settings);
+
+/* Opens a session, and waits until it is open. Gives 0 or a fault. */
+int link_connect(struct link_initiator *l, struct link_port *port, struct link_settings settings);
+
+/* Waits until the box has taken enough for link_queue(), or the link has failed. */
+void link_await_room(struct link_initiator *l, struct link_port *port);
+
+/* Sets the fault that tells why the link has failed. */
+int link_fault(const struct link_initiator *l, const struct link_port *port);
 
 /*
- * The same for a cable that processes share, each with its own `pins`, and one at a time. The one
- * that passes `begin` begins the session, and ends it when it closes; the others only attach.
+ * The next two need no lock on the link, and change nothing in it. They drop whatever else the box
+ * has on offer, which then needs a RETRY.
  */
-int link_transport_share(struct transport **out, struct papers_pins *pins, struct link_state *state,
-                         bool begin, char *error, size_t size);
 
-/* Reads $PAPERS_PACE, or gives the default. Returns 0, or a PAPERS_E code and its cause. */
-int link_chosen_pace(uint32_t *pace_ns, char *error, size_t size);
+/* Gives 0 or a fault. */
+int link_read_status(const struct link_initiator *l, struct link_port *port,
+                     uint8_t record[ENGINE_STATUS_MAX]);
 
-/* Call it on taking a cable from a process that died inside a call: the link then recovers. */
-void link_state_interrupted(struct link_state *state);
+/* False if no answer came. */
+bool link_read_clock(const struct link_initiator *l, struct link_port *port,
+                     struct clock_reading *reading, bool *dropped);
 
-/*
- * Begins a session with `gap_ns` between edges, makes `rounds` round trips, and ends it. Returns
- * how many needed a retry, or a PAPERS_E code and its cause. The pins stay open.
- */
-int link_count_errors(struct papers_pins *pins, uint32_t gap_ns, int rounds, char *error,
-                      size_t size);
+struct link_report {
+    unsigned up_period_ns, down_period_ns; /* at the end */
+    unsigned rounds, retries;
+    int64_t elapsed_ns; /* over the rounds, each a full frame up and a short one down */
+};
+
+/* Opens a checked session, makes round trips, and closes it. Gives 0 or a fault. */
+int link_probe(struct link_port *port, struct link_report *report);
 
 #endif

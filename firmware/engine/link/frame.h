@@ -44,7 +44,7 @@ enum link_notice {
     NOTICE_CLOSE,       /* up, laid out as OPEN; down, bare: the port has no session */
     NOTICE_BEAT,        /* up: whether the host's ranks are asleep */
     NOTICE_STATUS,      /* up: a piece's index; down: the same, and that piece of the record */
-    NOTICE_TIME,
+    NOTICE_TIME,        /* up: a tag; down: a struct notice_time */
 };
 
 enum { STATUS_PIECE = ENGINE_MESSAGE_MAX - 2 };
@@ -55,6 +55,15 @@ struct PACKED notice_open {
     uint32_t nonce; /* the first numbers: up in the high half, and down in the low */
     uint8_t bare;   /* the job's barriers go unchecked */
 };
+
+/* The root box's time since it started, at the instant that ATTN rose for this frame. */
+struct PACKED notice_time {
+    uint8_t type, tag;
+    uint64_t ns;
+    uint32_t error_ns; /* either way */
+};
+
+#define TIME_UNKNOWN UINT32_MAX /* a child has yet to read its parent's clock */
 
 static inline unsigned status_piece_length(unsigned piece)
 {

@@ -27,14 +27,12 @@ HOT int put(struct link_initiator *l, struct link_port *port, const void *bytes,
     return result < 0 ? checked(l, result) : 0;
 }
 
-HOT unsigned get(struct link_initiator *l, struct link_port *port, void *bytes, unsigned count)
+HOT int get(const struct link_initiator *l, struct link_port *port, void *bytes, unsigned count)
 {
-    int result = port->read(port, bytes, count, l->rate[LINK_DOWN].period);
-    return result < 0 ? (checked(l, result), 0) : (unsigned)result;
+    return port->read(port, bytes, count, l->rate[LINK_DOWN].period);
 }
 
-/* Clocks out whatever transfer either of the box's state machines thinks that it is in. */
-static void flush(struct link_initiator *l, struct link_port *port)
+void link_flush(const struct link_initiator *l, struct link_port *port)
 {
     if (!port->packets)
         get(l, port, &(struct frame){0}, LINK_TRANSFER_MAX);
@@ -176,8 +174,7 @@ void link_queue(struct link_initiator *l, const void *message, unsigned length,
 
 static void wait_longer(struct link_initiator *l, struct link_port *port, unsigned factor)
 {
-    uint32_t least =
-        port->patience_ns + 1024U * (l->rate[LINK_UP].period + l->rate[LINK_DOWN].period);
+    uint32_t least = link_patience(l, port);
 
     l->interval = l->interval * factor < LONGEST_INTERVAL ? l->interval * factor : LONGEST_INTERVAL;
     if (l->interval < least)
@@ -200,7 +197,7 @@ static void note_failure(struct link_initiator *l, struct link_port *port, unsig
 
 static void note_garbage(struct link_initiator *l, struct link_port *port)
 {
-    flush(l, port);
+    link_flush(l, port);
     l->window.owed |= FRAME_RETRY;
     note_failure(l, port, LINK_DOWN, LINK_GARBLED);
     link_transmit(l, port);
@@ -216,7 +213,7 @@ static void mind_silence(struct link_initiator *l, struct link_port *port)
     if (port->now(port) < l->deadline)
         return;
     if (l->asked && !l->resting) {
-        flush(l, port);
+        link_flush(l, port);
         note_failure(l, port, LINK_UP, LINK_SILENT);
     } else {
         wait_longer(l, port, l->resting ? 1 : 8);
@@ -229,21 +226,22 @@ static void mind_silence(struct link_initiator *l, struct link_port *port)
 
 /* ---- Receiving ---- */
 
-static bool read_frame(struct link_initiator *l, struct link_port *port, struct frame *frame)
+int link_read_frame(const struct link_initiator *l, struct link_port *port, struct frame *frame)
 {
-    unsigned have = get(l, port, frame, l->expected);
+    int have = get(l, port, frame, l->expected);
 
-    if (have == 0 || !frame_count_is_valid(frame->count))
-        return false;
+    if (have <= 0 || !frame_count_is_valid(frame->count))
+        return have < 0 ? have : 0;
 
-    unsigned size = frame_size(frame);
+    int size = (int)frame_size(frame);
     if (have < size) {
         struct frame rest;
-        if (get(l, port, &rest, size - have) < size - have)
-            return false;
-        __builtin_memcpy((uint8_t *)frame + have, &rest, size - have);
+        int more = port->packets ? 0 : get(l, port, &rest, (unsigned)(size - have));
+        if (more <= 0)
+            return more;
+        __builtin_memcpy((uint8_t *)frame + have, &rest, (unsigned)(size - have));
     }
-    return link_crc(link_window_seed(&l->window, frame), frame, size) == 0;
+    return link_crc(link_window_seed(&l->window, frame), frame, (unsigned)size) == 0;
 }
 
 static void take_echo(struct link_initiator *l, const struct notice_open *echo)
@@ -289,7 +287,7 @@ static bool take_frame(struct link_initiator *l, struct link_port *port, bool ta
 {
     struct link_window *w = &l->window;
 
-    if (!read_frame(l, port, frame)) {
+    if (checked(l, link_read_frame(l, port, frame)) <= 0) {
         note_garbage(l, port);
         return false;
     }
@@ -300,7 +298,7 @@ static bool take_frame(struct link_initiator *l, struct link_port *port, bool ta
     if (frame_is_notice(frame)) {
         if (frame->message[0] == NOTICE_CLOSE)
             l->stage = LINK_RESET;
-        return frame->message[0] > NOTICE_CLOSE;
+        return false;
     }
 
     /* A token is also refused if it has crossed a frame, which is no fault of the cable. */
@@ -328,7 +326,7 @@ HOT bool take_release(struct link_initiator *l, struct link_port *port)
     struct frame token;
 
     l->seen ^= LINK_RELEASE;
-    if (!l->bare && (get(l, port, &token, RELEASE_BYTES) < RELEASE_BYTES ||
+    if (!l->bare && (get(l, port, &token, RELEASE_BYTES) < 0 ||
                      (unsigned)(token.count << 8 | token.control) != release_token(w->received))) {
         note_garbage(l, port);
         return false;
@@ -356,7 +354,7 @@ bool link_receive(struct link_initiator *l, struct link_port *port, int64_t spin
         if (takes)
             return take_release(l, port);
         l->seen ^= LINK_RELEASE;
-        flush(l, port);
+        link_flush(l, port);
         l->window.owed |= FRAME_RETRY;
         return false;
     } else if (pins & LINK_ATTN) {
@@ -372,6 +370,7 @@ bool link_barrier(struct link_initiator *l, struct link_port *port)
 
     frame_set_barrier(link_window_add(&l->window), MSG_BARRIER);
     l->arrived = l->window.sent;
+    l->expected = FRAME_MIN;
     if (!at_rest) {
         link_transmit(l, port);
         return false;
@@ -402,7 +401,7 @@ void link_open(struct link_initiator *l, struct link_port *port, uint32_t nonce,
     link_window_start(&l->window, nonce >> 16, nonce & 0xffff);
     /* What the box offered an earlier session would pass for errors, and cost speed. */
     for (int i = 0; i < STALE_FRAMES_MAX && pins >= 0 && pins & LINK_ATTN; i++) {
-        flush(l, port);
+        link_flush(l, port);
         pins = checked(l, port->wait(port, 0, 0));
     }
     l->seen = pins & LINK_RELEASE;

@@ -70,19 +70,38 @@ void link_transmit(struct link_initiator *l, struct link_port *port);
 /* Sends every unacknowledged message again, in frames. */
 void link_repeat(struct link_initiator *l, struct link_port *port);
 
-/* It changes no state, so a broker may call it while another process has that. */
-int link_notify(const struct link_initiator *l, struct link_port *port, const void *notice,
-                unsigned length);
-
 /*
- * Reads at most one frame, or asks again if it is time to. True if `frame` now holds a notice, or
- * with `takes`, the next message. Without, the box keeps its messages. Nothing acknowledges a
- * message before the next call.
+ * Reads at most one frame, or asks again if it is time to. True if `frame` now holds the next
+ * message, which nothing acknowledges before the next call. Without `takes` the box keeps its
+ * messages, and only acknowledgements count.
  */
 bool link_receive(struct link_initiator *l, struct link_port *port, int64_t spin_ns, bool takes,
                   struct frame *frame);
 
 /* Queues and transmits the job's barrier, given room. True if its release comes within the spin. */
 bool link_barrier(struct link_initiator *l, struct link_port *port);
+
+/* ---- These change no state, so a broker may call them while another process has that. ---- */
+
+int link_notify(const struct link_initiator *l, struct link_port *port, const void *notice,
+                unsigned length);
+
+/* Gives 1 if it is sound, 0 if not, or the port's error. */
+int link_read_frame(const struct link_initiator *l, struct link_port *port, struct frame *frame);
+
+/* Clocks out whatever transfer either of the box's state machines thinks that it is in. */
+void link_flush(const struct link_initiator *l, struct link_port *port);
+
+/* How long an answer may take, in nanoseconds. */
+static inline uint32_t link_patience(const struct link_initiator *l, const struct link_port *port)
+{
+    return port->patience_ns + 1024U * (l->rate[LINK_UP].period + l->rate[LINK_DOWN].period);
+}
+
+/* For one that passes on another's messages: a result is mostly as long as a part. */
+static inline unsigned likely_answer_length(const uint8_t *message, unsigned length)
+{
+    return message[0] == MSG_CALL && length > ROUND_HEAD + 4 ? length - 4 : ROUND_HEAD;
+}
 
 #endif
