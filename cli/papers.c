@@ -26,6 +26,7 @@
     X(tune)                                                                                        \
     X(trace)                                                                                       \
     X(list)                                                                                        \
+    X(setup)                                                                                       \
     X(doctor)                                                                                      \
     X(monitor)                                                                                     \
     X(flash)                                                                                       \

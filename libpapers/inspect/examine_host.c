@@ -5,6 +5,7 @@
 #include "driver/shm/job_view.h"
 #include "driver/shm/segment.h"
 #include "libpapers/environment.h"
+#include "pi_setup.h"
 
 #include <errno.h>
 #include <grp.h>
@@ -28,14 +29,6 @@ void examine_settings(const char *box)
     say(CURE, "correct that variable, or unset it");
 }
 
-static bool is_listed_in(const struct group *group, const char *user)
-{
-    for (char *const *member = group->gr_mem; *member; member++)
-        if (strcmp(*member, user) == 0)
-            return true;
-    return false;
-}
-
 static void prescribe_access(const char *path, const struct stat *status)
 {
     const struct passwd *me = getpwuid(geteuid());
@@ -43,7 +36,7 @@ static void prescribe_access(const char *path, const struct stat *status)
     bool group_may = group && (status->st_mode & S_IRGRP) && (status->st_mode & S_IWGRP);
     if (group_member(status->st_gid) && group_may)
         say(CURE, "its mode allows this user, so look to the container or the security policy");
-    else if (group_may && me && is_listed_in(group, me->pw_name))
+    else if (group_may && me && group_lists(group, me->pw_name))
         say(CURE, "log in again: this session began before you joined the group %s",
             group->gr_name);
     else if (group_may)

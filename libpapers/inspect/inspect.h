@@ -190,6 +190,43 @@ int inspect_boot_roms(struct usb_address *one);
 /* Whether these contents of flash are a box's firmware. */
 bool inspect_is_firmware(const void *bytes, size_t length);
 
+/* ---- What a Raspberry Pi needs once: papers setup ---- */
+
+enum { SETUP_NAME_MAX = 64, SETUP_CHANGES_MAX = 64 };
+
+enum setup_action {
+    SETUP_WRITE,
+    SETUP_REMOVE,
+    SETUP_MAKE_GROUP,
+    SETUP_DELETE_GROUP,
+    SETUP_JOIN,
+    SETUP_LEAVE
+};
+
+struct setup_change {
+    enum setup_action action;
+    char name[PATH_MAX]; /* of the file or the group */
+    char user[SETUP_NAME_MAX];
+    const char *purpose;
+    char *bytes;
+    size_t size;
+};
+
+struct setup_plan {
+    const char *root;      /* $PAPERS_SETUP_ROOT, or "" */
+    bool is_pi, has_begun; /* these two hold after a failure too */
+    int count;
+    struct setup_change changes[SETUP_CHANGES_MAX]; /* in the order in which to make them */
+};
+
+/* Whoever ran this, or ran sudo; NULL for root. */
+const char *setup_usual_user(void);
+
+/* Lists what is yet to be done, or undone. `user` joins the group, unless it is NULL. */
+int setup_plan(const char *user, bool undo, struct setup_plan *plan);
+void setup_describe(const struct setup_change *change, char *text, size_t size);
+void setup_free(struct setup_plan *plan);
+
 /* ---- An emulator's console: papers emu ---- */
 
 struct papers_emu_console;
