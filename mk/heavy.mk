@@ -60,7 +60,7 @@ GUEST_PROGRAMS := bin/papers tests/conformance tests/kernel_node lib/papers/pape
 TIDY_SKIP += tests/guest/rig_gpio.c
 
 needs-kernel: guest
-guest: $(COMMAND) $(FIRMWARE) $(T)/actor $(T)/rounds_node \
+guest: $(COMMAND) $(FIRMWARE) $(T)/actor $(T)/papers-other-version $(T)/rounds_node \
 	$(addprefix $(GUEST)/,initramfs bridge.mjs register_model.so old_kernel.so 60-papers.rules \
 	picotool/picotool $(foreach major,1 2,$(addprefix gpiod$(major)/,$(GUEST_PROGRAMS))))
 
@@ -143,7 +143,13 @@ ARM_PACKAGES := libgpiod-dev libusb-1.0-0-dev libhidapi-dev 'libgpiod-dev/libgpi
 # A folder is unpacked once, so its name changes with the list.
 ARM_CACHE = $(CACHE)/arm/$(firstword $(shell echo $(ARM_PACKAGES) | cksum))
 
-needs-arm: $(COMMAND) arm-build-arm64 arm-build-armhf
+needs-arm: $(COMMAND) arm-build-arm64 arm-build-armhf $(BUILD)/pi-trees
+
+# Debian 13's own kernel is too old to describe a Pi 5's RP1.
+$(BUILD)/pi-trees:
+	mk/setup/unpack-debian "$(CACHE)/arm/trees" trixie-backports arm64 \
+		'linux-image-arm64/linux-base-[0-9].*-arm64'
+	ln -sfn "$(CACHE)"/arm/trees/usr/lib/modules/*/dtb/broadcom $@
 
 arm-build-%: root = $(ARM_CACHE)/$*
 arm-build-%: libraries = $(root)/usr/lib/$(ARM_TRIPLET_$*)

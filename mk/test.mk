@@ -54,7 +54,7 @@ CLIENTS := conformance afapi_node models_node shm_node shm_costs shm_corners ord
 	interrupted forking trace_node overlap stuck actor soak clock_node
 INSIDERS := scenario hosted engine_programs engine_cases engine_messages quick_add_cases engine_node \
 	rounds_node frames link_speed link_faults wire_faults emu_node emu_usb count_cores typed_values \
-	midi_files clocks listen lock_priority simulated_readings
+	midi_files clocks listen lock_priority simulated_readings survey_cases
 
 $(foreach name,$(CLIENTS),$(eval $(T)/$(name): $(call test_objects,$(name)) $(STATIC_LIB)))
 $(foreach name,$(INSIDERS),$(eval $(T)/$(name): $(call test_objects,$(name)) $(INTERNAL_LIB)))
@@ -74,6 +74,7 @@ $(addprefix $(T)/,hosted engine_programs engine_cases engine_messages quick_add_
 $(T)/rounds_node: $(call test_objects,debugger)
 $(T)/frames: $(call objects,firmware/engine/link/responder.c)
 $(addprefix $(T)/,link_speed link_faults wire_faults): $(call test_objects,link_rig)
+$(T)/survey_cases: $(call objects,libpapers/inspect/wire_survey.c)
 $(T)/midi_files: $(call objects,$(MIDI_READER))
 $(T)/clocks: $(call objects,$(addprefix examples/music/,score.c stream.c synth.c timebase.c))
 
@@ -106,7 +107,7 @@ $(T)/emulator.mjs: firmware/emulator/test/all.ts $(wildcard firmware/emulator/te
 VARIANT_SOURCES := $(COMMAND_SOURCES) $(NO_READERS)
 VARIANTS := $(addprefix $(T)/papers-,no-readers no-hardware rigged other-version music-none)
 VERSIONED := $(addprefix driver/box/,broker/cable.c broker/broker_socket.c link/link.c \
-	ports/usb/usb_transport.c client/session.c) firmware/engine/joining.c \
+	ports/usb/boxes.c client/session.c) firmware/engine/joining.c \
 	firmware/engine/link/initiator.c $(addprefix libpapers/inspect/,examine_box.c reflash.c targets.c)
 
 $(addprefix $(T)/papers-,no-readers no-hardware rigged): $(call objects,$(VARIANT_SOURCES))

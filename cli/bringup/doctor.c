@@ -6,16 +6,16 @@
 
 static const char help[] =
     "Usage: papers doctor [--box BOX] [--job NAME] [--rounds N]\n"
-    "Checks settings, permissions, busy lines and versions. It tests each wire, names the faulty\n"
-    "one by its header pin, measures the error rate, and finds a pace that a poor cable can take.\n"
-    "Each fault comes with its cure. A running job is left alone, and GPIO lines are driven only\n"
-    "if the box gpio is named. The status is 1 if there is a fault.\n\n"
+    "Checks settings, permissions, busy lines, versions and `papers setup`. It tests each wire,\n"
+    "names a faulty one by its header pin, and gives the link's clock rates and errors. Each\n"
+    "fault comes with its cure. A running job is left alone, and the lines are driven only if\n"
+    "the box spi or gpio is named. The status is 1 if there is a fault.\n\n"
     "  --box BOX   the box to examine (default: $PAPERS_BOX, else all in reach)\n"
     "  --job NAME  on shm, only this job (default: $PAPERS_JOB, else all)\n"
-    "  --rounds N  round trips for each measurement (default: 1000, or 100 on emu)\n\n"
+    "  --rounds N  round trips to make (default: 1000, or 100 on emu)\n\n"
     "Examples:\n"
-    "  papers doctor --box gpio\n"
-    "  PAPERS_EMU_FAULTS='open node0 strobe' papers doctor --box emu\n";
+    "  papers doctor --box spi\n"
+    "  PAPERS_EMU_FAULTS='open node0 sclk' papers doctor --box emu\n";
 
 enum { USUAL_ROUNDS = 1000, EMULATED_ROUNDS = 100, MOST_ROUNDS = 10 * 1000 * 1000 };
 

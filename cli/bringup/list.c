@@ -6,12 +6,12 @@
 static const char help[] =
     "Usage: papers list [--box BOX] [--job NAME]\n"
     "Lists the boxes in reach, with the firmware's version and what is on each port, and your\n"
-    "jobs on the virtual box. Idle GPIO lines are driven only if the box gpio is named.\n\n"
+    "jobs on the virtual box. Idle lines are driven only if the box spi or gpio is named.\n\n"
     "  --box BOX   only this box, or this kind (default: $PAPERS_BOX, else all in reach)\n"
     "  --job NAME  on shm and emu, only this job (default: $PAPERS_JOB)\n\n"
     "Examples:\n"
     "  papers list\n"
-    "  papers list --box gpio\n";
+    "  papers list --box spi\n";
 
 static void print_panel(const struct panel *panel, void *troubles)
 {

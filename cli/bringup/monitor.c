@@ -19,7 +19,7 @@ static const char help[] =
     "  --once              print one look, and end\n\n"
     "Examples:\n"
     "  papers monitor\n"
-    "  papers monitor --box gpio --once\n";
+    "  papers monitor --box spi --once\n";
 
 enum { METERS = 64, LEDS_IN_GROUP = 8 };
 #define LONGEST_INTERVAL 3600.0

@@ -28,17 +28,18 @@ int faults_found(void)
 
 static bool examine_cable(const struct target *target, const struct wiring *wiring, int rounds)
 {
-    struct papers_pins *pins;
-    int status = target_open_pins(target, &pins);
+    struct link_port *port;
+    int status = target_open(target, true, &port);
     if (status) {
         say(FAULT, "%s", papers_strerror(status));
-        say(CURE, "end whatever else is using the lines, `papers monitor` too, and try again");
+        say(CURE, "end whatever else is using it, `papers monitor` too, and try again");
         return false;
     }
-    if (!target->emulated)
-        examine_access(pins);
-    bool works = examine_wires(pins, wiring) && examine_pace(pins, rounds);
-    pins->ops->close(pins);
+    if (wiring && !target->emulated)
+        examine_access(port);
+    bool works =
+        (!wiring || examine_wires(port, wiring)) && examine_rates(port, rounds, target->emulated);
+    port->close(port);
     return works;
 }
 
@@ -47,10 +48,13 @@ static void examine_link(const struct target *target, bool named, int rounds)
     struct wiring wiring;
     struct box_status status;
     wiring_set_default(&wiring);
+    if (target->kind == KIND_SPI && !target->emulated)
+        examine_setup();
     enum lines_verdict lines =
-        target->emulated ? LINES_FREE : examine_lines(target->arguments, named, &wiring);
+        target->emulated ? LINES_FREE : examine_lines(target, named, &wiring);
     if (lines == LINES_FREE && !named)
-        say(NOTE, "to drive the lines and test the wires, run `papers doctor --box gpio`");
+        say(NOTE, "to drive the lines and test the wires, run `papers doctor --box %s`",
+            target->name);
     else if (lines == LINES_IN_JOB ||
              (lines == LINES_FREE && examine_cable(target, &wiring, rounds)))
         examine_box(target, &status);
@@ -64,7 +68,7 @@ static void examine_usb(const struct target *target, int rounds)
     if (port_is_busy(&status.port[ENGINE_USB_PORT]))
         say(NOTE, "a job is using its USB port, so no messages were tried");
     else
-        examine_usb_traffic(target, rounds);
+        examine_cable(target, NULL, rounds);
 }
 
 struct examination {
@@ -76,11 +80,11 @@ struct examination {
 static void examine_target(const struct target *target, void *context)
 {
     struct examination *examination = context;
-    if (target->kind == KIND_GPIO && examination->scope->kind == KIND_ANY)
+    if (kind_is_wired(target->kind) && examination->scope->kind == KIND_ANY)
         return;
     say(HEADING, "%s", target->name);
-    examination->boxes_on_usb += target->kind != KIND_GPIO;
-    if (target->kind == KIND_GPIO)
+    examination->boxes_on_usb += !kind_is_wired(target->kind);
+    if (kind_is_wired(target->kind))
         examine_link(target, true, examination->rounds);
     else
         examine_usb(target, examination->rounds);
@@ -116,8 +120,9 @@ static void examine(const struct scope *scope, int rounds)
     if (examination.boxes_on_usb == 0 && (scope_has(scope, KIND_USB) || scope->kind == KIND_HID))
         report_empty_bus(scope);
     if (scope->kind == KIND_ANY) {
-        say(HEADING, "gpio");
-        examine_link(&(struct target){.kind = KIND_GPIO, .arguments = ""}, false, rounds);
+        struct target lines = usual_lines();
+        say(HEADING, "%s", lines.name);
+        examine_link(&lines, false, rounds);
     }
 }
 

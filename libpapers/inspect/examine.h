@@ -17,7 +17,7 @@ void examine_virtual_box(const struct scope *scope);
 /* False if this user may not read and write it; that is then reported at this level. */
 bool examine_device(const char *path, enum finding level);
 
-/* ---- examine_wires.c and examine_pace.c ---- */
+/* ---- examine_wires.c and examine_rates.c ---- */
 
 enum { WIRES_EACH_WAY = 3, CABLE_WIRES = 2 * WIRES_EACH_WAY };
 
@@ -31,18 +31,23 @@ void wiring_set_pi(struct wiring *wiring, unsigned wire, unsigned gpio);
 void wiring_set_default(struct wiring *wiring);
 
 /* Each is false if the cable cannot carry a message. */
-bool examine_wires(struct papers_pins *pins, const struct wiring *wiring);
-bool examine_pace(struct papers_pins *pins, int rounds);
+bool examine_wires(struct link_port *port, const struct wiring *wiring);
+bool examine_rates(struct link_port *port, int rounds, bool emulated);
+
+/* ---- examine_setup.c ---- */
+
+/* It says nothing on another board than a Pi. */
+void examine_setup(void);
 
 /* ---- examine_gpio.c ---- */
 
 enum lines_verdict { LINES_FREE, LINES_IN_JOB, LINES_UNUSABLE };
 
 /* If the lines were not `named`, what is wrong with them is only noted. */
-enum lines_verdict examine_lines(const char *arguments, bool named, struct wiring *wiring);
+enum lines_verdict examine_lines(const struct target *target, bool named, struct wiring *wiring);
 
 /* Says whether claimed lines have the fast path. */
-void examine_access(const struct papers_pins *pins);
+void examine_access(const struct link_port *port);
 
 /* ---- examine_box.c ---- */
 
@@ -51,6 +56,5 @@ bool examine_box(const struct target *target, struct box_status *status);
 
 /* False if this build, or this user, cannot open a box that is on the bus. */
 bool examine_usb_access(const struct target *target);
-void examine_usb_traffic(const struct target *target, int rounds);
 
 #endif

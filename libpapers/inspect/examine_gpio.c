@@ -1,10 +1,11 @@
-/* The doctor's look at the GPIO lines, which claims none of them. */
+/* The doctor's look at the lines of spi or gpio, which claims none of them. */
 #include "examine.h"
 
-#include "driver/box/ports/gpio/gpio.h"
 #include "wording.h"
 
 #include <string.h>
+
+enum { SPI_WIRES = 4 }; /* the first of the cable's, which a controller drives */
 
 /* Lines that cannot be found may be on a chip that is closed to this user. */
 static void explain_search(int status, enum finding level)
@@ -20,8 +21,9 @@ static void explain_search(int status, enum finding level)
     }
     say(level, "%s", search.message);
     if (level == FAULT)
-        say(CURE, status == PAPERS_ENOTSUP
-                      ? "`sudo apt install libgpiod-dev`, then `make install`"
+        say(CURE, status == PAPERS_ENOTSUP ? "`sudo apt install libgpiod-dev`, then `make install`"
+                  : strstr(search.message, "no SPI device")
+                      ? "do that, or use the box gpio, which needs no SPI controller"
                       : "correct the box's name; docs/drivers.md has the forms");
 }
 
@@ -38,22 +40,36 @@ static void name_end(struct wiring *wiring, unsigned wire, const struct gpio_chi
         APPEND(wiring->end[wire], " (%s)", line->name);
 }
 
-static void report_busy(const struct wiring *wiring, unsigned wire, const struct gpio_line *line,
-                        enum finding level)
+static void report_busy(const char *box, const struct wiring *wiring, unsigned wire,
+                        const struct gpio_line *line, enum finding level)
 {
     const char *setting = gpio_wire_names[wire / GPIO_WIRES][wire % GPIO_WIRES];
     say(level, "%s, on %s, is busy: %s holds it", wire_name(wire), wiring->end[wire],
         *line->user ? line->user : "the kernel");
-    say(CURE, "end that program, or turn its overlay off; or move the wire, and give gpio:%s=LINE",
-        setting);
+    say(CURE, "end that program, or turn its overlay off; or move the wire, and give %s:%s=LINE",
+        box, setting);
 }
 
-enum lines_verdict examine_lines(const char *arguments, bool named, struct wiring *wiring)
+/* A Pi's SPI0 has its default pins. Of any other controller, only the device is known. */
+static void name_controller(struct wiring *wiring, const struct gpio_cable *cable)
+{
+    if (cable->mapped ||
+        (gpio_is_pi(&cable->trios[GPIO_IN].chip) && strstr(cable->device, "spidev0.0")))
+        return;
+    for (unsigned wire = 0; wire < SPI_WIRES; wire++) {
+        wiring->end[wire][0] = '\0';
+        APPEND(wiring->end[wire], "the %s pin of %s", wire_name(wire), cable->device);
+    }
+}
+
+enum lines_verdict examine_lines(const struct target *target, bool named, struct wiring *wiring)
 {
     enum finding level = named ? FAULT : NOTE;
+    bool spi = target->kind == KIND_SPI;
+    unsigned first = spi ? SPI_WIRES : 0;
     struct gpio_cable cable;
     struct gpio_line lines[CABLE_WIRES] = {0};
-    int status = gpio_find_cable(arguments, &cable);
+    int status = target_find_lines(target, &cable);
     if (status) {
         explain_search(status, level);
         return LINES_UNUSABLE;
@@ -62,7 +78,7 @@ enum lines_verdict examine_lines(const char *arguments, bool named, struct wirin
 
     unsigned ours = 0;
     unsigned busy = 0;
-    for (unsigned wire = 0; wire < CABLE_WIRES; wire++) {
+    for (unsigned wire = first; wire < CABLE_WIRES; wire++) {
         const struct gpio_trio *trio = &cable.trios[wire / GPIO_WIRES];
         unsigned offset = trio->offsets[wire % GPIO_WIRES];
         /* If this fails, so will claiming the line, and that gives the cause. */
@@ -71,22 +87,26 @@ enum lines_verdict examine_lines(const char *arguments, bool named, struct wirin
         busy += lines[wire].used;
         ours += lines[wire].used && strcmp(lines[wire].user, GPIO_USER) == 0;
     }
-    examine_device(cable.trios[GPIO_OUT].chip.path, level);
-    if (ours == CABLE_WIRES) {
+    examine_device(cable.trios[spi ? GPIO_IN : GPIO_OUT].chip.path, level);
+    if (spi)
+        name_controller(wiring, &cable);
+    if (spi && !examine_device(cable.device, level))
+        return LINES_UNUSABLE;
+    if (ours == CABLE_WIRES - first) {
         say(NOTE, "a job is using the lines, or `papers monitor` is, so the wires were not tested");
         return LINES_IN_JOB;
     }
-    for (unsigned wire = 0; wire < CABLE_WIRES; wire++)
+    for (unsigned wire = first; wire < CABLE_WIRES; wire++)
         if (lines[wire].used)
-            report_busy(wiring, wire, &lines[wire], level);
+            report_busy(spi ? "spi" : "gpio", wiring, wire, &lines[wire], level);
     if (busy == 0)
-        say(SOUND, "all six lines are free");
+        say(SOUND, spi ? "the lines of ATTN and RELEASE are free" : "all six lines are free");
     return busy ? LINES_UNUSABLE : LINES_FREE;
 }
 
-void examine_access(const struct papers_pins *pins)
+void examine_access(const struct link_port *port)
 {
-    const char *access = gpio_describe_access(pins);
+    const char *access = gpio_describe_access(port);
     bool falls_back = strstr(access, ", not ");
     say(falls_back ? NOTE : SOUND, "the lines are driven through %s", access);
     if (falls_back)

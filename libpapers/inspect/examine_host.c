@@ -41,8 +41,9 @@ static void prescribe_access(const char *path, const struct stat *status)
             group->gr_name);
     else if (group_may)
         say(CURE, "run `sudo usermod -aG %s $USER`, and log in again", group->gr_name);
-    else if (strstr(path, "/gpio"))
-        say(CURE, "give it to a group with a udev rule, as docs/troubleshooting.md shows");
+    else if (strstr(path, "/gpio") || strstr(path, "/spidev") || strstr(path, "/uio"))
+        say(CURE,
+            "on a Pi, run `sudo papers setup`; docs/troubleshooting.md has a rule for others");
     else
         say(CURE, "`sudo make install` adds the udev rule 60-papers.rules; then replug the box");
 }

@@ -1,14 +1,11 @@
-/* Turns the link's wire test into words and pin numbers. */
+/* Turns the wire test into words and pin numbers. */
 #include "examine.h"
 
-#include "driver/box/link/wire_test.h"
-#include "engine/link/frame.h"
 #include "rp2040/pinmap.h"
+#include "wire_survey.h"
 #include "wording.h"
 
 #include <string.h>
-
-enum { STATES = sizeof(struct wire_report){0}.seen };
 
 static const struct wire {
     const char *name;
@@ -22,8 +19,7 @@ static const struct wire {
         PINMAP_CABLE_##name,                                                                       \
         {PINMAP_PORT0_##name, PINMAP_PORT1_##name, PINMAP_PORT2_##name, PINMAP_PORT3_##name},      \
         PINMAP_PULL_##name}
-    WIRE(0, DATA),  WIRE(0, STROBE), WIRE(0, ARRIVE),
-    WIRE(1, REPLY), WIRE(1, ATTN),   WIRE(1, RELEASE),
+    WIRE(0, MOSI), WIRE(0, SCLK), WIRE(0, CS), WIRE(1, MISO), WIRE(1, ATTN), WIRE(1, RELEASE),
 };
 
 const char *wire_name(unsigned wire)
@@ -83,10 +79,29 @@ static void report_pair(const struct wiring *wiring, unsigned one, unsigned othe
             wires[one].cable_pin, wires[other].cable_pin);
 }
 
+/* With several faults in one direction, this still names each wire that does nothing. */
+static void report_muddle(const struct wiring *wiring, unsigned live, unsigned first)
+{
+    bool all_live = live == (1U << WIRES_EACH_WAY) - 1;
+    if (all_live)
+        say(FAULT, "%s, %s and %s are mixed up, or there is no common ground", wires[first].name,
+            wires[first + 1].name, wires[first + 2].name);
+    for (unsigned bit = 0, wire = first; bit < WIRES_EACH_WAY; bit++, wire++) {
+        if (!(live >> bit & 1))
+            say(FAULT, "%s, on %s, is open or stuck", wires[wire].name, wiring->end[wire]);
+        if (all_live || !(live >> bit & 1))
+            prescribe_route(wiring, wire);
+    }
+}
+
 /* `first` is the first wire of the finding's direction. */
 static void report_direction(const struct wiring *wiring, const struct wire_finding *finding,
                              unsigned first)
 {
+    if (finding->fault == WIRE_MUDDLED) {
+        report_muddle(wiring, finding->live, first);
+        return;
+    }
     for (unsigned bit = 0; bit < WIRES_EACH_WAY; bit++) {
         unsigned wire = first + bit;
         if (finding->fault == WIRE_SOUND || (bit != finding->wire && bit != finding->other))
@@ -98,71 +113,31 @@ static void report_direction(const struct wiring *wiring, const struct wire_find
     }
 }
 
-/* With several faults in one direction, this still names each wire that does nothing. */
-static bool report_dead_wires(const struct wiring *wiring, const uint8_t *seen)
+static void report_no_answer(const struct wiring *wiring, bool still)
 {
-    unsigned live = 0;
-    for (unsigned state = 0; state < STATES; state++) {
-        live |= (unsigned)(seen[state] ^ seen[0]) << WIRES_EACH_WAY;
-        for (unsigned bit = 0; bit < WIRES_EACH_WAY; bit++)
-            live |= (unsigned)(seen[state] != seen[state ^ 1U << bit]) << bit;
-    }
-    if (live == 0) {
-        say(FAULT, "the box does not hear this node: two or more of its wires are faulty");
-        return true;
-    }
-    for (unsigned wire = 0; wire < CABLE_WIRES; wire++) {
-        if (live >> wire & 1)
-            continue;
-        say(FAULT, "%s, on %s, is open or stuck", wires[wire].name, wiring->end[wire]);
-        prescribe_route(wiring, wire);
-    }
-    return live == (1U << CABLE_WIRES) - 1;
-}
-
-static void report_unexplained(const struct wiring *wiring, const uint8_t *seen)
-{
-    char got[2 * STATES + 1] = "";
-    char due[2 * STATES + 1] = "";
-    for (unsigned state = 0; state < STATES; state++) {
-        APPEND(got, " %u", seen[state]);
-        APPEND(due, " %u", link_test_pattern[state]);
-    }
-    say(NOTE, "the wire test read%s, where a sound cable gives%s", got, due);
-    int faults_before = faults_found();
-    if (!report_dead_wires(wiring, seen))
-        return;
-    if (faults_found() == faults_before)
-        say(FAULT, "several wires are mixed up, or there is no common ground");
-    say(CURE, "join the grounds, use a port that is not an uplink, and check each wire:");
+    say(FAULT, still ? "no box answers: MISO, ATTN and RELEASE never change"
+                     : "MISO, ATTN or RELEASE changes, but not as a box answers the wire test");
+    say(CURE, "power the box, and see that its LED is lit; if not, or if it has the firmware of "
+              "0.1.0, `papers flash` it");
+    say(CURE, "with an adapter, see that its four holes line up with the Pi's");
+    say(CURE, "use a port that is not an uplink, join the grounds, and check each wire:");
     for (unsigned wire = 0; wire < CABLE_WIRES; wire++)
         prescribe_route(wiring, wire);
 }
 
-static void report_silence(const struct wiring *wiring)
-{
-    say(FAULT, "no box answers: REPLY, ATTN and RELEASE all stay low");
-    say(CURE, "power the box, and see that its own LED is lit; if not, `papers flash` it");
-    say(CURE, "plug the cable in at both ends, with its ground; REPLY belongs on %s",
-        wiring->end[WIRES_EACH_WAY + PINMAP_BIT_REPLY]);
-}
-
-bool examine_wires(struct papers_pins *pins, const struct wiring *wiring)
+bool examine_wires(struct link_port *port, const struct wiring *wiring)
 {
     struct wire_report report;
-    int error = link_test_wires(pins, &report);
+    int error = survey_wires(port, &report);
     if (error) {
         say(FAULT, "the lines failed during the wire test: %s", strerror(-error));
-        say(CURE, "look at `sudo dmesg` for the GPIO chip's complaint");
+        say(CURE, "look at `sudo dmesg` for the driver's complaint");
         return false;
     }
-    if (report.outcome == WIRES_SILENT)
-        report_silence(wiring);
-    if (report.outcome == WIRES_UNEXPLAINED)
-        report_unexplained(wiring, report.seen);
-    if (report.outcome != WIRES_EXPLAINED)
+    if (report.outcome != WIRES_ANSWER) {
+        report_no_answer(wiring, report.outcome == WIRES_STILL);
         return false;
-
+    }
     report_direction(wiring, &report.up, 0);
     report_direction(wiring, &report.down, WIRES_EACH_WAY);
     /* Such a swap joins the two inputs, and each then rests at its pull. */

@@ -85,7 +85,7 @@ bool inspect_recover_trace(const char *path);
 
 /* ---- Which boxes to look at ---- */
 
-enum kind { KIND_ANY, KIND_SHM, KIND_GPIO, KIND_USB, KIND_HID, KIND_EMU };
+enum kind { KIND_ANY, KIND_SHM, KIND_SPI, KIND_GPIO, KIND_USB, KIND_HID, KIND_EMU };
 
 /* Whether `emu` means the emulators that jobs are running, or a new one with one box. */
 enum emulator_choice { EMULATOR_OF_JOB, EMULATOR_OWN, EMULATOR_EITHER };
@@ -165,7 +165,7 @@ int inspect_examine(const char *box, const struct scope *scope, int rounds, find
 struct target;
 typedef void target_visitor(const struct target *target, void *context);
 
-/* Gives how many there were. GPIO lines that were not named count only during a job. */
+/* Gives how many there were. SPI and GPIO lines that were not named count only during a job. */
 int targets_visit(const struct scope *scope, target_visitor *visit, void *context);
 
 const char *target_name(const struct target *target);
@@ -213,8 +213,9 @@ struct setup_change {
 };
 
 struct setup_plan {
-    const char *root;      /* $PAPERS_SETUP_ROOT, or "" */
-    bool is_pi, has_begun; /* these two hold after a failure too */
+    const char *root; /* $PAPERS_SETUP_ROOT, or "" */
+    bool is_pi;       /* which holds after a failure too */
+    bool has_rp1, has_begun;
     int count;
     struct setup_change changes[SETUP_CHANGES_MAX]; /* in the order in which to make them */
 };

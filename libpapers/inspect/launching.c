@@ -1,7 +1,7 @@
 /* What a launcher asks and provides around a job's nodes. */
 #include "driver/box/link/link.h"
 #include "driver/box/ports/gpio/gpio.h"
-#include "driver/box/ports/usb/boxes.h"
+#include "driver/box/ports/spi/spi.h"
 #include "driver/mpi/flavour.h"
 #include "driver/shm/layout.h"
 #include "emu_settings.h"
@@ -26,6 +26,8 @@ int inspect_check_box(const char *box)
     int status = driver_find(box, &driver, &arguments);
     if (status || !*arguments)
         return status;
+    if (value_box_is(box, "spi"))
+        return spi_check_settings(arguments);
     if (value_box_is(box, "gpio"))
         return gpio_check_settings(arguments);
     if (value_box_is(box, "shm"))
@@ -35,14 +37,6 @@ int inspect_check_box(const char *box)
         !value_choice("the emulated box", value_box(box), emulated, &choice, problem))
         return fault_set(PAPERS_ECONFIG, "%s", problem);
     return 0;
-}
-
-static int check_pace(void)
-{
-    char problem[VALUE_PROBLEM_MAX];
-    uint32_t pace_ns;
-    int status = link_chosen_pace(&pace_ns, problem, sizeof problem);
-    return status ? fault_set(status, "%s", problem) : 0;
 }
 
 int inspect_check_job(const char *box, const char *name, int nodes)
@@ -58,8 +52,9 @@ int inspect_check_job(const char *box, const char *name, int nodes)
     int status = inspect_check_box(box);
     if (status == 0)
         status = settings_resolve(&options, &settings);
-    if (status == 0 && (value_box_is(box, "gpio") || strcmp(settings.box, "emu") == 0))
-        status = check_pace();
+    if (status == 0 &&
+        (value_box_is(box, "spi") || value_box_is(box, "gpio") || strcmp(settings.box, "emu") == 0))
+        status = link_read_settings(&(struct link_settings){0});
     if (status == 0 && !recorder_check(&limit, problem, sizeof problem))
         return fault_set(PAPERS_ECONFIG, "%s", problem);
     if (status == 0 && value_box_is(box, "emu"))
@@ -71,10 +66,11 @@ int inspect_check_job(const char *box, const char *name, int nodes)
 
 int inspect_find_box(const char *box)
 {
-    const struct carrier *carrier = value_box_is(box, "gpio")  ? &gpio_carrier
-                                    : value_box_is(box, "usb") ? &usb_carrier
-                                    : value_box_is(box, "hid") ? &hid_carrier
-                                                               : NULL;
+    const struct carrier *carrier = value_box_is(box, "spi")    ? &spi_carrier
+                                    : value_box_is(box, "gpio") ? &gpio_carrier
+                                    : value_box_is(box, "usb")  ? &usb_carrier
+                                    : value_box_is(box, "hid")  ? &hid_carrier
+                                                                : NULL;
     const struct driver *driver;
     const char *arguments;
     char name[INSPECT_NAME_MAX];

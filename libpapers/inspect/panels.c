@@ -220,7 +220,8 @@ void print_nothing_found(FILE *stream, const struct scope *scope)
         fprintf(stream, "%s: no box%s%s is plugged in\n", scope->kind == KIND_HID ? "hid" : "usb",
                 *scope->arguments ? " with the serial number " : "", scope->arguments);
     if (scope->kind == KIND_ANY)
-        fputs("gpio: no job is using the default lines; --box gpio drives them, to find a box\n",
+        fputs("spi, gpio: no job is using the default lines; --box spi or --box gpio drives them, "
+              "to find a box\n",
               stream);
 }
 

@@ -87,7 +87,7 @@ static void identify_board(struct planning *p)
     struct pi_board *board = &p->board;
     const char *path = rooted(p, "/proc/device-tree/compatible");
 
-    board->has_rp1 = holds(p, path, "brcm,bcm2712");
+    p->plan->has_rp1 = board->has_rp1 = holds(p, path, "brcm,bcm2712");
     p->plan->is_pi = board->has_rp1 || holds(p, path, "brcm,bcm2711") ||
                      holds(p, path, "brcm,bcm2837") || holds(p, path, "brcm,bcm2710");
     if (!p->plan->is_pi)

@@ -2,10 +2,11 @@
 #ifndef LIBPAPERS_INSPECT_PI_SETUP_H
 #define LIBPAPERS_INSPECT_PI_SETUP_H
 
+#include "driver/box/ports/spi/spi.h"
 #include "inspect.h"
 
 /* The overlay's file and line, and the UIO device that it makes. */
-#define SETUP_NAME "papers-spi"
+#define SETUP_NAME SPI_UIO_NAME
 
 /* The usual choice, so that other overlays can share the module's one of_id. */
 #define SETUP_COMPATIBLE "generic-uio"

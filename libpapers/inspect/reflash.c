@@ -1,5 +1,4 @@
 /* What replacing a box's firmware asks of the box and of the bus. */
-#include "driver/box/ports/usb/usb_transport.h"
 #include "engine/usb_wire.h"
 #include "targets.h"
 
@@ -20,12 +19,12 @@ int target_read_firmware(const struct target *target, struct firmware *firmware)
 
 int target_enter_bootloader(const struct target *target)
 {
-    struct papers_endpoint *endpoint;
-    int status = target_open_endpoint(target, false, &endpoint);
+    struct link_port *port;
+    int status = target_open(target, false, &port);
     if (status)
         return status;
-    int error = usb_enter_bootloader(endpoint);
-    endpoint->ops->close(endpoint);
+    int error = usb_enter_bootloader(port);
+    port->close(port);
     /* Any other error may only mean that the box was quick to leave the bus. */
     if (error == -ETIMEDOUT || error == -EACCES)
         return fault_set(PAPERS_EBOX, "%s took no request (%s): replug it with BOOTSEL held",

@@ -1,7 +1,7 @@
 #include "targets.h"
 
-#include "driver/box/ports/gpio/gpio.h"
-#include "driver/box/ports/usb/usb_transport.h"
+#include "driver/box/broker/cable.h"
+#include "driver/box/ports/spi/spi.h"
 #include "wording.h"
 
 #include <errno.h>
@@ -13,11 +13,9 @@
 
 enum { WHY_MAX = 256, EMULATED_BOXES_MAX = 256 };
 
-static const char *const kind_names[] = {[KIND_SHM] = "shm",
-                                         [KIND_GPIO] = "gpio",
-                                         [KIND_USB] = "usb",
-                                         [KIND_HID] = "hid",
-                                         [KIND_EMU] = "emu"};
+static const char *const kind_names[] = {
+    [KIND_SHM] = "shm", [KIND_SPI] = "spi", [KIND_GPIO] = "gpio",
+    [KIND_USB] = "usb", [KIND_HID] = "hid", [KIND_EMU] = "emu"};
 
 int scope_choose(const char *given_box, const char *job, enum emulator_choice emulator,
                  struct scope *scope)
@@ -38,8 +36,8 @@ int scope_choose(const char *given_box, const char *job, enum emulator_choice em
                    ? fault_set(PAPERS_ECONFIG, "the driver %s has no box to look at", driver->name)
                    : 0;
     scope->arguments = arguments;
-    /* The doctor has more to say about gpio's. */
-    return scope->kind == KIND_GPIO ? 0 : inspect_check_box(box);
+    /* The doctor has more to say about those of spi and gpio. */
+    return kind_is_wired(scope->kind) ? 0 : inspect_check_box(box);
 }
 
 /* ---- Finding them ---- */
@@ -65,21 +63,40 @@ static int visit_usb(enum kind kind, const char *serial, target_visitor *visit, 
     return found;
 }
 
-static bool has_job_on_default_lines(void)
+static struct target wired_target(enum kind kind, const char *arguments)
+{
+    struct target target = {.kind = kind, .arguments = arguments};
+    APPEND(target.name, "%s%s%s", kind_names[kind], *arguments ? ":" : "", arguments);
+    text_make_printable(target.name);
+    return target;
+}
+
+int target_find_lines(const struct target *target, struct gpio_cable *cable)
+{
+    return target->kind == KIND_SPI ? spi_find_cable(target->arguments, cable)
+                                    : gpio_find_cable(target->arguments, cable);
+}
+
+/* Of the two, only gpio holds the outgoing lines. */
+static bool has_job(const struct target *target)
 {
     struct gpio_cable cable;
     struct gpio_line line;
-    const struct gpio_trio *trio = &cable.trios[GPIO_OUT];
-    return gpio_find_cable("", &cable) == 0 &&
-           gpio_describe_line(&trio->chip, trio->offsets[0], &line) == 0 && line.used &&
-           strcmp(line.user, GPIO_USER) == 0;
+    const struct gpio_trio *trio = &cable.trios[target->kind == KIND_SPI ? GPIO_IN : GPIO_OUT];
+    return target_find_lines(target, &cable) == 0 &&
+           gpio_describe_line(&trio->chip, trio->offsets[GPIO_WIRES - 1], &line) == 0 &&
+           line.used && strcmp(line.user, GPIO_USER) == 0;
 }
 
-static int visit_gpio(const char *arguments, target_visitor *visit, void *context)
+struct target usual_lines(void)
 {
-    struct target target = {.kind = KIND_GPIO, .arguments = arguments};
-    APPEND(target.name, "gpio%s%s", *arguments ? ":" : "", arguments);
-    text_make_printable(target.name);
+    struct target gpio = wired_target(KIND_GPIO, ""), spi = wired_target(KIND_SPI, "");
+    struct gpio_cable cable;
+    return has_job(&gpio) || target_find_lines(&spi, &cable) != 0 ? gpio : spi;
+}
+
+static int visit_wired(struct target target, target_visitor *visit, void *context)
+{
     visit(&target, context);
     return 1;
 }
@@ -110,7 +127,7 @@ static int visit_cluster(struct papers_emu_console *console, struct papers_emu_p
     for (int box = 0; box < EMULATED_BOXES_MAX; box++) {
         if (first_node[box] < 0)
             continue;
-        enum kind kind = !*arguments ? KIND_GPIO : *arguments == 'u' ? KIND_USB : KIND_HID;
+        enum kind kind = !*arguments ? KIND_SPI : *arguments == 'u' ? KIND_USB : KIND_HID;
         struct target target = {.kind = kind, .emulated = place};
         place->node = first_node[box];
         APPEND(target.name, "emu%s%s, box %d", *arguments ? ":" : "", arguments, box);
@@ -177,10 +194,12 @@ int targets_visit(const struct scope *scope, target_visitor *visit, void *contex
     switch (scope->kind) {
     case KIND_ANY: {
         int found = visit_usb(scope_usual_usb_kind(), "", visit, context);
-        return found + (has_job_on_default_lines() ? visit_gpio("", visit, context) : 0);
+        struct target lines = usual_lines();
+        return found + (has_job(&lines) ? visit_wired(lines, visit, context) : 0);
     }
+    case KIND_SPI:
     case KIND_GPIO:
-        return visit_gpio(scope->arguments, visit, context);
+        return visit_wired(wired_target(scope->kind, scope->arguments), visit, context);
     case KIND_USB:
     case KIND_HID:
         return visit_usb(scope->kind, scope->arguments, visit, context);
@@ -198,35 +217,41 @@ const char *target_name(const struct target *target)
     return target->name;
 }
 
-int target_open_pins(const struct target *target, struct papers_pins **pins)
+static const struct carrier *carrier_of(const struct target *target)
 {
-    char why[WHY_MAX];
-    if (!target->emulated)
-        return gpio_carrier.open_pins(target->arguments, pins, NULL);
-    int error = papers_emu_open_pins(pins, target->emulated, why, sizeof why);
-    return error ? fault_set(PAPERS_EBOX, "%s", why) : 0;
+    return target->kind == KIND_SPI ? &spi_carrier : &gpio_carrier;
 }
 
-int target_open_endpoint(const struct target *target, bool claim, struct papers_endpoint **endpoint)
+static int open_usb(const struct target *target, bool claim, struct link_port **port)
 {
     bool hid = target->kind == KIND_HID;
     char why[WHY_MAX];
     if (!target->emulated)
-        return hid ? usb_open_hid(target->usb, endpoint)
-                   : usb_open_bulk(target->usb, claim, endpoint);
-    int error = papers_emu_open_endpoint(endpoint, hid ? PAPERS_ENDPOINT_HID : PAPERS_ENDPOINT_BULK,
-                                         target->emulated, why, sizeof why);
+        return hid ? usb_open_hid(target->usb, port) : usb_open_bulk(target->usb, claim, port);
+    int error = papers_emu_open_usb(port, hid, target->emulated, why, sizeof why);
+    return error ? fault_set(PAPERS_EBOX, "%s", why) : 0;
+}
+
+int target_open(const struct target *target, bool claim, struct link_port **port)
+{
+    char why[WHY_MAX];
+    if (!claim || !kind_is_wired(target->kind))
+        return open_usb(target, claim, port);
+    if (!target->emulated)
+        return carrier_of(target)->open(target->arguments, port, &(struct port_ticket){0},
+                                        &(struct pollfd){0});
+    int error = papers_emu_open_port(port, target->emulated, why, sizeof why);
     return error ? fault_set(PAPERS_EBOX, "%s", why) : 0;
 }
 
 static int read_over_usb(const struct target *target, uint8_t *record)
 {
-    struct papers_endpoint *endpoint;
-    int status = target_open_endpoint(target, false, &endpoint);
+    struct link_port *port;
+    int status = open_usb(target, false, &port);
     if (status)
         return status;
-    int length = usb_read_status(endpoint, record);
-    endpoint->ops->close(endpoint);
+    int length = usb_read_status(port, record);
+    port->close(port);
     return length < 0 ? fault_set(PAPERS_EBOX, "the box gives no status: %s", strerror(-length))
                       : 0;
 }
@@ -235,8 +260,8 @@ int target_read_status(const struct target *target, struct box_status *status)
 {
     uint8_t record[ENGINE_STATUS_MAX] = {0};
     /* An emulated node's cable is its own, so the box is asked through its USB port. */
-    int result = target->kind == KIND_GPIO && !target->emulated
-                     ? cable_read_status(&gpio_carrier, target->arguments, record)
+    int result = kind_is_wired(target->kind) && !target->emulated
+                     ? cable_read_status(carrier_of(target), target->arguments, record)
                      : read_over_usb(target, record);
     *status = (struct box_status){0};
     memcpy(&status->box, record, sizeof status->box);

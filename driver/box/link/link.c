@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { STATUS_ATTEMPTS = 12, PROBE_ROUNDS = 32 };
+enum { STATUS_ATTEMPTS = 12 };
 
 int link_read_settings(struct link_settings *settings)
 {
@@ -155,7 +155,7 @@ bool link_read_clock(const struct link_initiator *l, struct link_port *port,
 
 /* ---- The probe ---- */
 
-int link_probe(struct link_port *port, struct link_report *report)
+int link_probe(struct link_port *port, unsigned rounds, struct link_report *report)
 {
     struct link_settings settings;
     struct link_initiator l;
@@ -168,7 +168,7 @@ int link_probe(struct link_port *port, struct link_report *report)
     /* Until a job starts the box hears these fragments out, and drops them. */
     uint8_t message[ENGINE_MESSAGE_MAX] = {MSG_PART};
     int64_t began = port->now(port);
-    for (unsigned round = 0; round < PROBE_ROUNDS && !link_has_failed(&l); round++) {
+    for (unsigned round = 0; round < rounds && !link_has_failed(&l); round++) {
         for (unsigned i = 1; i < sizeof message; i++)
             message[i] = (uint8_t)((round + 1) * i * 0x9d);
         link_queue(&l, message, sizeof message, 0);
@@ -176,7 +176,7 @@ int link_probe(struct link_port *port, struct link_report *report)
         while (link_window_unacknowledged(&l.window) && !link_has_failed(&l))
             await_box(&l, port, true);
     }
-    *report = (struct link_report){l.rate[LINK_UP].period, l.rate[LINK_DOWN].period, PROBE_ROUNDS,
+    *report = (struct link_report){l.rate[LINK_UP].period, l.rate[LINK_DOWN].period, rounds,
                                    l.retries, port->now(port) - began};
     link_close(&l, port);
     return link_has_failed(&l) ? link_fault(&l, port) : 0;

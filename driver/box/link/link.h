@@ -42,6 +42,6 @@ struct link_report {
 };
 
 /* Opens a checked session, makes round trips, and closes it. Gives 0 or a fault. */
-int link_probe(struct link_port *port, struct link_report *report);
+int link_probe(struct link_port *port, unsigned rounds, struct link_report *report);
 
 #endif

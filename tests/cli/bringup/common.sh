@@ -43,14 +43,14 @@ finds() {
         says "${@/#/^  FAULT  }" '^ +cure: '
 }
 
-declare -A header_pin=([data]=11 [strobe]=13 [arrive]=15 [reply]=16 [attn]=18 [release]=22)
+declare -A header_pin=([mosi]=19 [sclk]=23 [cs]=24 [miso]=21 [attn]=18 [release]=22)
 on_pin() { echo "${1^^}, on header pin ${header_pin[$1]} \\(GPIO[0-9]+\\),"; }
 
 # finding FAULT: the doctor's words for one of the emulator's faults.
 finding() {
     local verb wire object pull=low
     read -r verb _ wire object _ <<<"$1"
-    [[ $wire != strobe ]] || pull=high
+    [[ $wire != cs ]] || pull=high
     case $verb in
     open) echo "$(on_pin "$wire") is open, or stuck $pull\$" ;;
     stuck) echo "$(on_pin "$wire") is stuck $( ((object)) && echo high || echo low)\$" ;;

@@ -1,6 +1,6 @@
 #!/bin/bash
 # limit: 400
-# papers doctor, on the emulator. tests/driver/box/ports/real-doctor.t has every wire, through libgpiod.
+# papers doctor, on the emulator. survey.t has every pair of faults, on a model.
 . tests/tap.sh
 . tests/cli/bringup/common.sh
 
@@ -12,7 +12,7 @@ version=$(papers --version | cut -d' ' -f2)
 
 examine ''
 check 'a sound cable passes' is_healthy 'ok +RELEASE +header pin 22' "firmware is $version" \
-    'ok +at a pace of 45 ns, 0 errors in 8 round trips'
+    'ok +the link clocks at up to 31.2 MHz to the box, and 20.8 MHz back' 'no error in 8 round trips'
 for box in emu:usb emu:hid; do
     examine '' $box
     check "so does $box" is_healthy 'no error in 8 round trips, of [1-9][0-9]* emulated us'
@@ -21,36 +21,26 @@ LC_ALL=C sed "s/${version//./\\.}/${version//[0-9]/9}/" "$BUILD/firmware/papers.
 PAPERS_EMU_FIRMWARE=$scratch/other.uf2 examine '' emu:usb
 check 'firmware of another release is noted' is_healthy 'note +the firmware is 9' 'cure: .*papers flash'
 
-for fault in 'open node0 arrive' 'stuck node0 strobe 0' 'swap node0 reply release'; do
+for fault in 'swap node0 sclk cs' 'short node0 mosi cs 0' 'swap node0 miso release'; do
     examine "$fault"
     check "it names: $fault" finds "$(finding "$fault")"
 done
-examine 'open node0 data; stuck node0 attn 1'
-check 'and one fault each way at once' finds "$(finding 'open - data')" "$(finding 'stuck - attn 1')"
-check "with the way to the Pico's pin" says 'cure: join header pin 11 .* cable pin 1, .* GP2, 5, 8 or 11'
-examine 'open node0 arrive; open node0 reply'
-check 'two that seem open may be swapped across directions' says 'ARRIVE and REPLY would also read so'
-examine 'swap node0 data strobe; swap node0 data arrive'
-check 'three out of order get the whole wiring list' finds 'several wires are mixed up'
+examine 'open node0 mosi; stuck node0 attn 1'
+check 'and one fault each way at once' finds "$(finding 'open - mosi')" "$(finding 'stuck - attn 1')"
+check "with the way to the Pico's pin" says 'cure: join header pin 19 .* cable pin [0-9]+, .* GP2, 5, 8 or 11'
+examine 'open node0 cs; open node0 miso'
+check 'two that seem open may be swapped across directions' says 'CS and MISO would also read so'
+examine 'swap node0 mosi sclk; swap node0 mosi cs'
+check 'three out of order get the whole wiring list' finds 'MOSI, SCLK and CS are mixed up'
 examine 'open node0 attn; open node0 release'
 check 'and two open wires of one direction' finds "$(on_pin attn) is open" "$(on_pin release) is open"
-examine 'open node0 data; open node0 arrive'
-check 'a box that cannot be told to test blames no one wire' finds 'the box does not hear'
+examine 'open node0 mosi; open node0 sclk'
+check 'or of the other' finds "$(on_pin mosi) is open" "$(on_pin sclk) is open"
 examine 'unplug node0'
 check 'no cable is no box' finds 'no box answers'
 
-for pair in 'data strobe' 'data arrive' 'strobe arrive' 'reply attn' 'reply release' 'attn release'; do
-    for fault in "short node0 $pair "{0,1}; do
-        examine "$fault"
-        check "it names: $fault" finds "$(finding "$fault")"
-    done
-done
-
 examine 'slow node0 60ns'
-check 'a slow cable has an error rate' finds 'at a pace of 45 ns, [1-9] errors? in'
-pace=$(sed -n 's/.*cure: export PAPERS_PACE=\([0-9]*\) .*/\1/p' <<<"$output")
-PAPERS_PACE=$pace examine 'slow node0 60ns'
-check 'and none at the pace that it picks' is_healthy "pace of ${pace:-none} ns, 0 errors"
+check 'a slow cable works, at a lower rate' is_healthy 'and ([0-9]|1[0-5])(\.[0-9]+)? MHz back'
 PAPERS_PACE=fast examine ''
 check 'a bad pace is named' finds 'PAPERS_PACE is "fast"'
 

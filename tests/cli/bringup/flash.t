@@ -27,5 +27,5 @@ truncate -s 1G "$scratch/huge.uf2"
 expect 'and one too large, unread' 1 'larger than' flash "$scratch/huge.uf2"
 LC_ALL=C sed 's/PAPERS/OTHERS/g; s/RS box/RS toy/g' "$image" >"$scratch/other.uf2"
 expect 'other firmware needs --force' 1 'not firmware for a PAPERS box' flash "$scratch/other.uf2"
-expect 'a link cable cannot flash' 2 'firmware goes over USB' papers flash --box gpio
+expect 'a link cable cannot flash' 2 'firmware goes over USB' papers flash --box spi
 done_testing

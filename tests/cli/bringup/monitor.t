@@ -76,8 +76,8 @@ expect 'and papers emu names them' 1 'no emulator .*--job takes.* run-' "${apart
 expect 'and reaches one' 0 '^0$' "${apart[@]}" papers emu --job a/b get node1.box
 end_actors
 
-PAPERS_EMU_SHARE=1 cast wsw emu
-watch 'the box says who holds up its wire barrier' emu 'a job of 3 nodes' \
+cast wsw emu
+watch 'the box says who holds up its barrier' emu 'a job of 3 nodes' \
     "$(row red 'port 0 +rank 0' 'waits for rank 1')" "$(row red 'port 2' 'waits for rank 1')" \
     "$(row orange 'port 1 +rank 1' 'stopped or asleep')" '^  dark +port 3 +- '
 end_actors

@@ -9,11 +9,11 @@ other() { OTHER_VERSION=$1 PAPERS_SIZE=1 "$BUILD/tests/papers-other-version" "${
 
 protocol='speaks protocol version [0-9] and this library version 99: update the older'
 expect 'the link' 1 'link version [0-9], and this library version 99' other link barrier --box emu
-expect 'USB' 1 'USB protocol [0-9], and this library 99' other usb barrier --box emu:usb
+expect 'the link, over USB' 1 'link version [0-9], and this library version 99' other link barrier --box emu:usb
 expect 'the protocol' 1 "$protocol" other protocol barrier --box emu
-PAPERS_EMU_SHARE=1 expect 'the protocol, through a broker' 1 "$protocol" \
+expect 'the protocol, over USB' 1 "$protocol" \
     other protocol barrier --box emu:usb
-PAPERS_EMU_SHARE=1 expect 'the broker' 1 'papers-broker comes from another version' \
+expect 'the broker' 1 'papers-broker comes from another version' \
     other cable barrier --box emu
 
 run other protocol doctor --box emu:usb

@@ -1,4 +1,4 @@
-/* The USB transport against the image, over both interfaces, and the LEDs that follow a job. */
+/* The link against the image, over both USB interfaces, and the LEDs that follow a job. */
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -7,10 +7,9 @@
 #include <unistd.h>
 
 #include "driver/box/ports/emu/emu.h"
-#include "driver/box/ports/usb/usb_transport.h"
+#include "driver/box/ports/endpoint.h"
 #include "driver/os/clock.h"
-#include "engine/state.h"
-#include "engine/usb_wire.h"
+#include "engine/link/initiator.h"
 #include "papers.h"
 #include "tests/tap.h"
 
@@ -40,20 +39,47 @@ static long figure(const char *words)
     return strtol(command(words), NULL, 10);
 }
 
-static struct papers_endpoint *open_endpoint(enum papers_endpoint_kind kind)
+static struct link_port *open_port(bool hid)
 {
-    struct papers_endpoint *endpoint = NULL;
+    struct link_port *port = NULL;
 
-    must(papers_emu_open_endpoint(&endpoint, kind, &place, text, sizeof text) == 0);
-    return endpoint;
+    must(papers_emu_open_usb(&port, hid, &place, text, sizeof text) == 0);
+    return port;
 }
 
-static struct transport *open_transport(enum papers_endpoint_kind kind)
-{
-    struct transport *transport = NULL;
+struct session {
+    struct link_port *port;
+    struct link_initiator link;
+};
 
-    must(usb_transport_open(&transport, open_endpoint(kind), text, sizeof text) == 0);
-    return transport;
+/* Gives the stage that follows the present one, or that one after a second. */
+static unsigned next_stage(struct session *session)
+{
+    struct link_port *port = session->port;
+    struct frame frame;
+    unsigned stage = session->link.stage;
+
+    for (int64_t end = port->now(port) + SECOND;
+         session->link.stage == stage && port->now(port) < end;)
+        link_receive(&session->link, port, MILLISECOND, true, &frame);
+    return session->link.stage;
+}
+
+static struct session open_session(bool hid)
+{
+    static uint32_t nonce;
+    struct session session = {.port = open_port(hid)};
+
+    link_open(&session.link, session.port, nonce += 0x12345679, 0, false);
+    snprintf(text, sizeof text, "the link does not open");
+    must(next_stage(&session) == LINK_OPEN);
+    return session;
+}
+
+static void close_session(struct session *session)
+{
+    link_close(&session->link, session->port);
+    session->port->close(session->port);
 }
 
 static papers_t *open_job(const char *box)
@@ -66,13 +92,12 @@ static papers_t *open_job(const char *box)
     return job;
 }
 
-static bool fails_saying(struct transport *transport, const char *cause)
+static bool ends_with(struct session *session, enum link_stage stage, int error)
 {
-    bool failed = transport->ops->wait(transport, 10 * MILLISECOND) == PAPERS_EBOX &&
-                  strstr(transport->error, cause);
+    bool ended = next_stage(session) == stage && session->link.error == error;
 
-    transport->ops->close(transport);
-    return failed;
+    close_session(session);
+    return ended;
 }
 
 static bool usb_light_is(const char *colour)
@@ -82,21 +107,19 @@ static bool usb_light_is(const char *colour)
 }
 
 /* It leaves the answer to an opening of its own in the box, unread. */
-static void abandon_an_opening(enum papers_endpoint_kind kind)
+static void abandon_an_opening(bool hid)
 {
-    const uint8_t report[PAPERS_USB_TRANSFER_MAX] = {PAPERS_USB_HID_REPORT, PAPERS_USB_NO_TAG,
-                                                     PAPERS_USB_OPEN, 0, PAPERS_USB_VERSION};
-    size_t skipped = kind == PAPERS_ENDPOINT_BULK;
-    struct papers_endpoint *endpoint = open_endpoint(kind);
+    struct link_port *port = open_port(hid);
+    struct link_initiator link;
 
-    for (int i = 0; i < 3; i++)
-        endpoint->ops->send(endpoint, report + skipped, sizeof report - skipped, SECOND);
-    endpoint->ops->close(endpoint);
+    for (uint32_t nonce = 0; nonce < 3; nonce++)
+        link_open(&link, port, nonce, 0, false);
+    port->close(port);
 }
 
-static void test_operations(const char *box, enum papers_endpoint_kind kind)
+static void test_operations(const char *box, bool hid)
 {
-    abandon_an_opening(kind);
+    abandon_an_opening(hid);
 
     papers_t *job = open_job(box);
     int failures = 0;
@@ -110,11 +133,11 @@ static void test_operations(const char *box, enum papers_endpoint_kind kind)
           "%s: an operation is one OUT and one IN", box);
 
     uint8_t record[ENGINE_STATUS_MAX];
-    struct papers_endpoint *onlooker = open_endpoint(kind);
+    struct link_port *onlooker = open_port(hid);
 
     check(usb_read_status(onlooker, record) > 0 && papers_barrier(job) == 0,
           "%s: the status can be read without disturbing the job", box);
-    onlooker->ops->close(onlooker);
+    onlooker->close(onlooker);
     papers_close(job);
     check(usb_light_is("dark"), "%s: the light goes out when the program ends", box);
 }
@@ -206,23 +229,42 @@ static void test_code_is_in_ram(void)
     unlink(trace);
 }
 
-static void test_faults(const char *box, enum papers_endpoint_kind kind)
+static void test_faults(const char *box, bool hid)
 {
-    struct transport *first = open_transport(kind);
-    struct transport *second = open_transport(!kind);
+    struct session first = open_session(hid), second = open_session(!hid);
 
-    check(fails_saying(first, "another program opened it"), "%s: a second opener ends the first",
-          box);
-    second->ops->close(second);
+    check(ends_with(&first, LINK_RESET, 0), "%s: a second opener ends the first", box);
+    check(next_stage(&second) == LINK_OPEN, "%s: whose closing leaves the second alone", box);
+    close_session(&second);
 
-    first = open_transport(kind);
+    first = open_session(hid);
     command("after 1ms unplug node0");
-    check(fails_saying(first, "unplugged"), "%s: a pulled cable ends a wait", box);
+    check(ends_with(&first, LINK_PORT_FAILED, -ENODEV), "%s: a pulled cable ends a wait", box);
     command("plug node0");
 
-    first = open_transport(kind);
+    first = open_session(hid);
     command("after 1ms reset box0");
-    check(fails_saying(first, "reset"), "%s: so does a reset, after plugging in again", box);
+    check(ends_with(&first, LINK_PORT_FAILED, -ENODEV),
+          "%s: so does a reset, after plugging in again", box);
+}
+
+static void test_strange_packets(const char *box, bool hid)
+{
+    static const uint8_t greeting[] = {0, 1, 0, 1, 'a', ' ', 'n', 'o', 'n', 'c', 'e', '.'};
+    static const uint8_t junk[][4] = {{0}, {1, 2, 1, 2}, {3, 0, 0, 0}, {0x7f, 1, 2, 3}};
+    struct session session = open_session(hid);
+    struct papers_endpoint *endpoint = (struct papers_endpoint *)session.port;
+    const uint8_t *echo = endpoint->in + hid;
+
+    session.port->write(session.port, greeting, sizeof greeting, 0);
+    check(endpoint->receive(endpoint, SECOND) >= (int)sizeof greeting &&
+              memcmp(echo, greeting, 3) == 0 && echo[3] == PAPERS_USB_VERSION &&
+              memcmp(echo + 4, greeting + 4, 8) == 0,
+          "%s: a host of version 1 is told the box's version, with no tag", box);
+    for (size_t i = 0; i < sizeof junk / sizeof *junk; i++)
+        session.port->write(session.port, junk[i], sizeof *junk, 0);
+    check(next_stage(&session) == LINK_OPEN, "%s: a session outlasts that, and broken frames", box);
+    close_session(&session);
 }
 
 static void test_death(void)
@@ -244,9 +286,9 @@ static void test_death(void)
 static void test_needless_configuration(void)
 {
     for (int round = 0; round < 2; round++) {
-        struct transport *transport = open_transport(PAPERS_ENDPOINT_BULK);
+        struct session session = open_session(false);
 
-        transport->ops->close(transport);
+        close_session(&session);
         command("reconfigure box0");
         command("run 1ms");
     }
@@ -257,14 +299,14 @@ static void test_needless_configuration(void)
 static void test_bootloader(void)
 {
     uint8_t record[ENGINE_STATUS_MAX];
-    struct papers_endpoint *endpoint = open_endpoint(PAPERS_ENDPOINT_BULK);
-    int result = usb_enter_bootloader(endpoint);
+    struct link_port *port = open_port(false);
+    int result = usb_enter_bootloader(port);
 
     command("run 50ms");
     check(result == 0 && figure("get box0.bootloader_entries") == 1 &&
-              usb_read_status(endpoint, record) == -ENODEV,
+              usb_read_status(port, record) == -ENODEV,
           "the box reboots to its bootloader on request");
-    endpoint->ops->close(endpoint);
+    port->close(port);
 }
 
 int main(void)
@@ -275,13 +317,15 @@ int main(void)
     setenv("PAPERS_EMU_PACE", "1000", 1);
     must(papers_emu_open_console(&console, &place, text, sizeof text) == 0);
 
-    test_operations("emu:usb", PAPERS_ENDPOINT_BULK);
-    test_operations("emu:hid", PAPERS_ENDPOINT_HID);
+    test_operations("emu:usb", false);
+    test_operations("emu:hid", true);
     test_turnaround("emu:usb");
     test_turnaround("emu:hid");
     test_code_is_in_ram();
-    test_faults("emu:usb", PAPERS_ENDPOINT_BULK);
-    test_faults("emu:hid", PAPERS_ENDPOINT_HID);
+    test_faults("emu:usb", false);
+    test_faults("emu:hid", true);
+    test_strange_packets("emu:usb", false);
+    test_strange_packets("emu:hid", true);
     test_death();
     check(figure("get box0.usb_toggle_errors") == 0 && figure("get box0.led_timing_errors") == 0,
           "no packet had the wrong toggle, and no LED pulse the wrong length");

@@ -16,20 +16,20 @@
 #include <unistd.h>
 
 #define SPI0 "/dev/spidev0.0"
-#define UIO_NAME "papers-spi"
 
-/* Gives the device to which the overlay of `papers setup` has handed SPI0, or "". */
-static void find_mapped(char *path, size_t size)
+void spi_find_mapped(const char *root, char *path, size_t size)
 {
     glob_t names = {0};
+    char pattern[PATH_MAX];
 
     *path = '\0';
-    glob("/sys/class/uio/uio*/name", 0, NULL, &names);
+    snprintf(pattern, sizeof pattern, "%s/sys/class/uio/uio*/name", root);
+    glob(pattern, 0, NULL, &names);
     for (size_t i = 0; i < names.gl_pathc && !*path; i++) {
-        char name[sizeof UIO_NAME] = "";
-        const char *device = names.gl_pathv[i] + strlen("/sys/class/uio/");
+        char name[sizeof SPI_UIO_NAME] = "";
+        const char *device = names.gl_pathv[i] + strlen(root) + strlen("/sys/class/uio/");
         FILE *file = fopen(names.gl_pathv[i], "re");
-        if (file && fgets(name, sizeof name, file) && strcmp(name, UIO_NAME) == 0)
+        if (file && fgets(name, sizeof name, file) && strcmp(name, SPI_UIO_NAME) == 0)
             snprintf(path, size, "/dev/%.*s", (int)strcspn(device, "/"), device);
         if (file)
             fclose(file);
@@ -48,7 +48,7 @@ int spi_find_cable(const char *arguments, struct gpio_cable *cable)
         return status;
     if (!realpath(device, real))
         snprintf(real, sizeof real, "%s", device);
-    find_mapped(mapped, sizeof mapped);
+    spi_find_mapped("", mapped, sizeof mapped);
     cable->mapped = *mapped && (strcmp(real, mapped) == 0 || strcmp(real, SPI0) == 0);
     snprintf(cable->device, sizeof cable->device, "%.*s", (int)sizeof cable->device - 1,
              cable->mapped ? mapped : real);

@@ -13,12 +13,12 @@ examine gpio
 check "a sound cable passes, on a Pi's default lines" ended_with 0 'this host is on port 0'
 check 'it says why the fast path is off' says 'note +.*system calls, not /dev/gpiomem'
 
-faults=('stuck node0 strobe 0')
+faults=('stuck node0 cs 0')
 for wire in "${!header_pin[@]}"; do
     faults+=("open node0 $wire")
-    [[ $wire == strobe ]] || faults+=("stuck node0 $wire 1")
+    [[ $wire == cs ]] || faults+=("stuck node0 $wire 1")
 done
-for pair in 'data strobe' 'data arrive' 'strobe arrive' 'reply attn' 'reply release' 'attn release'; do
+for pair in 'mosi sclk' 'mosi cs' 'sclk cs' 'miso attn' 'miso release' 'attn release'; do
     faults+=("swap node0 $pair" "short node0 $pair 0")
 done
 for fault in "${faults[@]}"; do
@@ -34,11 +34,11 @@ rig mend node1
 has_holder() { gpioinfo 2>/dev/null | grep -q gpiomon; }
 chip=(gpiochip0)
 gpiomon --version | grep -q ' v1\.' || chip=(--chip gpiochip0)
-gpiomon "${chip[@]}" 5 27 >/dev/null &
+gpiomon "${chip[@]}" 5 11 >/dev/null &
 eventually has_holder
-examine gpio:data=5
-check 'each busy line is named, with its holder' finds 'DATA, on header pin 29 .* is busy' \
-    "$(on_pin strobe) is busy: gpiomon holds it"
+examine gpio:mosi=5
+check 'each busy line is named, with its holder' finds 'MOSI, on header pin 29 .* is busy' \
+    "$(on_pin sclk) is busy: gpiomon holds it"
 kill $! && wait $! 2>/dev/null
 
 examine gpio "${as_user[@]}"

@@ -24,6 +24,10 @@ for driver in usb hid; do
         alone_in_group plugdev $driver
 done
 
+OTHER_VERSION=usb PAPERS_SIZE=1 expect "a box of another version is refused, with the cure" 1 \
+    'speaks USB protocol 2, and this library 99: .papers flash' \
+    "$BUILD/tests/papers-other-version" barrier --box usb
+
 # Only our rule is read, so nothing else can have granted the access.
 unshare --mount sh -c 'mount -t tmpfs none /usr/lib/udev/rules.d 2>/dev/null ||
     mount -t tmpfs none /lib/udev/rules.d; exec /lib/systemd/systemd-udevd' 2>/dev/null &

@@ -1,0 +1,3 @@
+#!/bin/sh
+# The doctor's wire survey, on a model of a cable.
+exec "${BUILD:-build}/tests/survey_cases"
