@@ -4,8 +4,9 @@
  * $MODEL_CHIP. The numbers here are written out again on purpose, and anything else is fatal: a
  * register that the driver has no business with, another line's bit, or edges too close together.
  *
- * $MODEL is bcm2835, bcm2711 or rp1, and $MODEL_NS the time of an access. CLOCK_MONOTONIC_RAW shows
- * the time on the bus, which runs $MODEL_SLOW times slower until the first edge, as on an idle Pi.
+ * $MODEL is bcm2835, bcm2711 or rp1, and $MODEL_NS the time of an access. Until the first edge the
+ * clock shows the time on the bus, for the program to measure. It shows loads as slow, since a
+ * program counts its polls by that, and each is a round trip here.
  */
 #include "rig_wires.h"
 
@@ -25,7 +26,9 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { GAP_NS = 45, LONG_AGO_NS = 1000000, TICK_NS = 52, INTERRUPT_EVERY = 700, DATA = 1 << 17 };
+enum { PERIOD_NS = 32, READ_PERIOD_NS = 48, SET_UP_NS = 10, GAP_NS = 30 };
+enum { SCLK = 1 << 11, CS = 1 << 8 };
+enum { INTERRUPT_NS = 1000000, INTERRUPT_AT = 100, SHOWN_LOAD_NS = 10000, TICK_NS = 52 };
 
 static struct {
     uint8_t *window;
@@ -34,9 +37,10 @@ static struct {
     int wires;
     struct rig_wires chip;
     unsigned access_ns;
-    unsigned since_data_ns; /* on the bus, since DATA last moved */
-    unsigned least_gap_ns, slowness, accesses;
-    uint64_t bus_ns;
+    unsigned accesses;
+    bool selected, has_driven;
+    uint64_t bus_ns, rose_ns, cs_moved_ns, least_period_ns;
+    uint64_t shown_ns;
 } model;
 
 static void fail(const char *what, size_t offset)
@@ -51,6 +55,12 @@ static void ask(unsigned long request)
         fail("/dev/rig-wires fails", 0);
 }
 
+static void require_since(uint64_t then_ns, unsigned least_ns, const char *otherwise)
+{
+    if (model.bus_ns - then_ns < least_ns)
+        fail(otherwise, model.bus_ns - then_ns);
+}
+
 static void drive(uint32_t high, uint32_t low)
 {
     if (!(high | low))
@@ -61,14 +71,24 @@ static void drive(uint32_t high, uint32_t low)
         fail("a store names a line that is not an output", high | low);
     if (!changed)
         return;
-    if (model.since_data_ns < GAP_NS)
-        fail("an edge comes too soon after one of DATA, in ns", model.since_data_ns);
-    if (model.since_data_ns < model.least_gap_ns)
-        model.least_gap_ns = model.since_data_ns;
-    model.slowness = 1;
-    if (changed & DATA)
-        model.since_data_ns = 0;
     model.chip.latch ^= changed;
+    if (changed & CS) {
+        model.selected = !(model.chip.latch & CS);
+        if (model.selected && !(model.chip.latch & ~changed & SCLK))
+            fail("CS falls while SCLK is low", model.chip.latch);
+        if (model.selected)
+            require_since(model.cs_moved_ns, GAP_NS, "CS falls too soon, in ns");
+        model.cs_moved_ns = model.bus_ns;
+    }
+    if (changed & SCLK && model.selected)
+        require_since(model.cs_moved_ns, SET_UP_NS, "SCLK follows CS too soon, in ns");
+    if (changed & model.chip.latch & SCLK && model.selected) {
+        require_since(model.rose_ns, PERIOD_NS, "the period is too short, in ns");
+        if (model.bus_ns - model.rose_ns < model.least_period_ns)
+            model.least_period_ns = model.bus_ns - model.rose_ns;
+        model.rose_ns = model.bus_ns;
+    }
+    model.has_driven = true;
     ask(RIG_WIRES_WRITE);
 }
 
@@ -87,8 +107,8 @@ static uint32_t load(size_t offset)
     uint32_t functions = 0;
 
     if (offset == (model.is_rp1 ? 0x10008 : 0x34)) {
-        if (model.since_data_ns < GAP_NS)
-            fail("a read comes too soon after an edge of DATA, in ns", model.since_data_ns);
+        if (model.selected)
+            require_since(model.rose_ns, READ_PERIOD_NS, "MISO is read too soon, in ns");
         ask(RIG_WIRES_READ);
         return model.chip.levels;
     }
@@ -132,9 +152,9 @@ static void on_fault(int signal_number, siginfo_t *info, void *context)
     code += operand_length(code);
     if (offset >= model.size || offset % 4 || prefix & 8)
         fail("not an aligned word of the window", offset);
-    model.since_data_ns += model.since_data_ns < LONG_AGO_NS ? model.access_ns : 0;
-    model.bus_ns += model.access_ns * model.slowness;
-    model.bus_ns += ++model.accesses % INTERRUPT_EVERY ? 0 : LONG_AGO_NS;
+    model.bus_ns += model.access_ns;
+    model.shown_ns += opcode == LOAD ? SHOWN_LOAD_NS : model.access_ns;
+    model.shown_ns += ++model.accesses == INTERRUPT_AT ? INTERRUPT_NS : 0;
     if (opcode == LOAD) {
         *named = load(offset);
     } else if (opcode == STORE) {
@@ -166,11 +186,13 @@ static unsigned setting(const char *name, unsigned otherwise)
 
 static void start(void)
 {
+    struct timespec now;
     sigset_t faults;
 
     model.access_ns = setting("MODEL_NS", 8);
-    model.slowness = setting("MODEL_SLOW", 1);
-    model.since_data_ns = model.least_gap_ns = LONG_AGO_NS;
+    model.bus_ns = model.least_period_ns = INTERRUPT_NS;
+    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    model.shown_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
     model.chip.chip = setting("MODEL_CHIP", 0);
     model.wires = open("/dev/rig-wires", O_RDWR | O_CLOEXEC);
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, NULL);
@@ -182,14 +204,14 @@ static void start(void)
 __attribute__((destructor)) static void report(void)
 {
     if (model.window)
-        dprintf(STDERR_FILENO, "least gap: %u ns\n", model.least_gap_ns);
+        dprintf(STDERR_FILENO, "least period: %u ns\n", (unsigned)model.least_period_ns);
 }
 
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
-    uint64_t ns = model.bus_ns / TICK_NS * TICK_NS;
+    uint64_t ns = model.shown_ns / TICK_NS * TICK_NS;
 
-    if (clock != CLOCK_MONOTONIC_RAW)
+    if (clock == CLOCK_REALTIME || !model.window || model.has_driven)
         return (int)syscall(SYS_clock_gettime, clock, now);
     *now = (struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
     return 0;

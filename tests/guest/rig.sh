@@ -27,8 +27,9 @@ eventually() {
     done
 }
 
-# gpio_box NODE: the box's name for that node's link cable.
-gpio_box() { echo "gpio:chip=node$1,data=17,strobe=27,arrive=22,reply=23,attn=24,release=25"; }
+# gpio_box NODE, spi_box NODE: the box's name for that node's link cable.
+gpio_box() { echo "gpio:chip=node$1,mosi=10,sclk=11,cs=8,miso=9,attn=24,release=25"; }
+spi_box() { echo "spi:/dev/spidev$1.0,chip=node$1,attn=24,release=25"; }
 
 # serial BOX: the serial number of that box, counted depth first from 0.
 serial() { printf 'E%015X\n' "$1"; }

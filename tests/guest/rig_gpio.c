@@ -3,6 +3,9 @@
  * firmware/emulator/src/guest/virtual-gpio.ts through a UART, a byte a message: a write needs no
  * answer, and a read of all three wires is one round trip.
  *
+ * Each chip also has an SPI controller on the same pins, which the kernel's spidev drives as
+ * /dev/spidevN.0. The bridge shifts its bytes, in the mode and at the rate that were asked for.
+ *
  * /dev/rig-wires reaches the same pins from behind gpiolib's back, for the register model.
  */
 #include <linux/clocksource.h>
@@ -12,6 +15,7 @@
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/serial_reg.h>
+#include <linux/spi/spi.h>
 #include <linux/uaccess.h>
 
 #include "pinmap.h"
@@ -20,15 +24,20 @@
 enum { CHIPS = 4, LINES = 32, WIRES = 3, UART_PORT = 0x2f8, UART_IRQ = 3 };
 
 /* To the bridge: the verb, the chip in two bits, and three wires. A tick has five bits of ms. */
-enum verb { VERB_WRITE, VERB_DRIVE, VERB_PULL_DOWN, VERB_READ, VERB_WATCH, VERB_TICK };
+enum verb { VERB_WRITE, VERB_DRIVE, VERB_PULL_DOWN, VERB_READ, VERB_WATCH, VERB_TICK, VERB_SHIFT };
 
-/* From it: the wires that were read; or this flag, the chip, and the wires that changed. */
+/* A shift has its mode and this flag for wires. Its period, count and bytes follow. */
+enum { SHIFT_ANSWERS = 4, SHIFT_MAX = 255, SLOWEST_HZ = 20000 };
+
+/* From it: the wires that were read, or half a byte; or this flag, the chip, and the wires that
+ * changed. */
 enum { EDGE_FLAG = 0x80 };
 
 enum { TICK_MS = 10, LONGEST_TICK_MS = 30, PAUSE_JIFFIES = 2, READ_SLOWDOWN = 32 };
 
 struct rig_chip {
     struct gpio_chip gpio;
+    struct spi_controller *spi;
     u32 latch, outputs, pulled_down, watched;
     const char *names[LINES];
     char name_text[LINES][12];
@@ -38,11 +47,11 @@ static char *labels[CHIPS] = {"node0", "node1", "node2", "node3"};
 module_param_array(labels, charp, NULL, 0);
 MODULE_PARM_DESC(labels, "each chip's label");
 
-static unsigned lines[2 * WIRES] = {PINMAP_PI_GPIO_DATA,   PINMAP_PI_GPIO_STROBE,
-                                    PINMAP_PI_GPIO_ARRIVE, PINMAP_PI_GPIO_REPLY,
-                                    PINMAP_PI_GPIO_ATTN,   PINMAP_PI_GPIO_RELEASE};
+static unsigned lines[2 * WIRES] = {PINMAP_PI_GPIO_MOSI, PINMAP_PI_GPIO_SCLK,
+                                    PINMAP_PI_GPIO_CS,   PINMAP_PI_GPIO_MISO,
+                                    PINMAP_PI_GPIO_ATTN, PINMAP_PI_GPIO_RELEASE};
 module_param_array(lines, uint, NULL, 0);
-MODULE_PARM_DESC(lines, "where the cable is: DATA, STROBE, ARRIVE, REPLY, ATTN, RELEASE");
+MODULE_PARM_DESC(lines, "where the cable is: MOSI, SCLK, CS, MISO, ATTN, RELEASE");
 
 static bool keep = true;
 module_param(keep, bool, 0644);
@@ -60,7 +69,8 @@ static struct rig_chip chips[CHIPS];
 static DEFINE_RAW_SPINLOCK(uart_lock);
 static DEFINE_MUTEX(read_lock);
 static DECLARE_COMPLETION(answered);
-static u8 answer;
+static u8 answer[2 * SHIFT_MAX];
+static unsigned answer_count, answer_size;
 static bool unanswered;
 static u8 held[64];
 static unsigned held_count, quiet_jiffies;
@@ -171,9 +181,12 @@ static irqreturn_t on_uart(int irq, void *unused)
         struct rig_chip *chip = &chips[(byte >> WIRES ^ apart) % CHIPS];
 
         if (!(byte & EDGE_FLAG)) {
-            answer = byte;
-            set_unanswered(false);
-            complete(&answered);
+            answer[answer_count++] = byte;
+            if (answer_count == answer_size) {
+                answer_count = 0;
+                set_unanswered(false);
+                complete(&answered);
+            }
             continue;
         }
         for (int i = 0; i < WIRES; i++)
@@ -188,10 +201,11 @@ static u32 read_levels(const struct rig_chip *chip)
     u32 levels = chip->latch & chip->outputs;
 
     mutex_lock(&read_lock);
+    answer_size = 1;
     say(chip, VERB_READ, 0);
     wait_for_completion(&answered);
     for (int i = 0; i < WIRES; i++)
-        levels |= (u32)(answer >> i & 1) << lines[WIRES + i];
+        levels |= (u32)(answer[0] >> i & 1) << lines[WIRES + i];
     mutex_unlock(&read_lock);
     return levels;
 }
@@ -300,6 +314,55 @@ static const struct irq_chip edges = {
     GPIOCHIP_IRQ_RESOURCE_HELPERS,
 };
 
+static void select_box(struct spi_device *device, bool level)
+{
+    struct rig_chip *chip = spi_controller_get_devdata(device->controller);
+    u32 clock = BIT(lines[PINMAP_BIT_SCLK]), select = BIT(lines[PINMAP_BIT_CS]);
+    u32 all = BIT(lines[PINMAP_BIT_MOSI]) | clock | select;
+
+    /* The core's first call only sets the device up, and the pins may be somebody's GPIO lines. */
+    if (!device->controller->cur_msg)
+        return;
+    change(chip, VERB_WRITE, &chip->latch, all, (device->mode & SPI_CPOL ? clock : 0) | select);
+    if ((chip->outputs & all) != all)
+        change(chip, VERB_DRIVE, &chip->outputs, all, all);
+    if (!level)
+        change(chip, VERB_WRITE, &chip->latch, select, 0);
+}
+
+static int shift(struct spi_controller *spi, struct spi_device *device,
+                 struct spi_transfer *transfer)
+{
+    const struct rig_chip *chip = spi_controller_get_devdata(spi);
+    unsigned period_ns = DIV_ROUND_UP(NSEC_PER_SEC, transfer->speed_hz);
+    const u8 *out = transfer->tx_buf;
+    u8 *in = transfer->rx_buf;
+    unsigned long flags;
+
+    if (transfer->len > SHIFT_MAX)
+        return -EMSGSIZE;
+    mutex_lock(&read_lock);
+    answer_size = 2 * transfer->len;
+    raw_spin_lock_irqsave(&uart_lock, flags);
+    flush_held();
+    set_unanswered(true);
+    put_byte(VERB_SHIFT << 5 | (chip - chips) << WIRES | (in ? SHIFT_ANSWERS : 0) |
+             (device->mode & SPI_MODE_X_MASK));
+    put_byte(period_ns & 0xff);
+    put_byte(period_ns >> 8);
+    put_byte(transfer->len);
+    for (unsigned i = 0; i < transfer->len; i++)
+        put_byte(out ? out[i] : 0);
+    set_unanswered(in != NULL);
+    raw_spin_unlock_irqrestore(&uart_lock, flags);
+    if (in)
+        wait_for_completion(&answered);
+    for (unsigned i = 0; in && i < transfer->len; i++)
+        in[i] = answer[2 * i] << 4 | answer[2 * i + 1];
+    mutex_unlock(&read_lock);
+    return 0;
+}
+
 static long wires_ioctl(struct file *file, unsigned request, unsigned long argument)
 {
     struct rig_wires wires;
@@ -351,6 +414,37 @@ static int add_chip(struct rig_chip *chip, const char *label)
     return gpiochip_add_data(&chip->gpio, chip);
 }
 
+/* spidev binds only to the devices that it lists, so this poses as one. */
+static int add_controller(struct rig_chip *chip)
+{
+    struct spi_board_info device = {.modalias = "dh2228fv", .max_speed_hz = 500000};
+    struct spi_controller *spi = __spi_alloc_controller(wires_device.this_device, 0, false);
+
+    if (!spi)
+        return -ENOMEM;
+    spi_controller_set_devdata(spi, chip);
+    spi->bus_num = chip - chips;
+    spi->mode_bits = SPI_MODE_X_MASK;
+    spi->bits_per_word_mask = SPI_BPW_MASK(8);
+    spi->min_speed_hz = SLOWEST_HZ;
+    spi->set_cs = select_box;
+    spi->transfer_one = shift;
+    int error = spi_register_controller(spi);
+    if (error) {
+        spi_controller_put(spi);
+        return error;
+    }
+    chip->spi = spi;
+    return spi_new_device(spi, &device) ? 0 : -ENODEV;
+}
+
+static void remove_controllers(void)
+{
+    for (int i = 0; i < CHIPS && chips[i].spi; i++)
+        spi_unregister_controller(chips[i].spi);
+    misc_deregister(&wires_device);
+}
+
 static void remove_chips(int count)
 {
     while (count--)
@@ -374,6 +468,13 @@ static int __init rig_init(void)
         remove_chips(added);
         return error;
     }
+    for (int i = 0; i < CHIPS && !error; i++)
+        error = add_controller(&chips[i]);
+    if (error) {
+        remove_controllers();
+        remove_chips(CHIPS);
+        return error;
+    }
     clocksource_register_khz(&clock, tsc_khz);
     timer_setup(&ticker, on_timer, 0);
     mod_timer(&ticker, jiffies);
@@ -384,12 +485,12 @@ static void __exit rig_exit(void)
 {
     del_timer_sync(&ticker);
     clocksource_unregister(&clock);
-    misc_deregister(&wires_device);
+    remove_controllers();
     remove_chips(CHIPS);
     flush_held();
 }
 
 module_init(rig_init);
 module_exit(rig_exit);
-MODULE_DESCRIPTION("GPIO chips that are cabled to the PAPERS emulator");
+MODULE_DESCRIPTION("GPIO chips and SPI controllers that are cabled to the PAPERS emulator");
 MODULE_LICENSE("Dual MIT/GPL");

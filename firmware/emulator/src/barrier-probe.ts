@@ -44,7 +44,7 @@ function onRelease(action: (at: number) => void): Watcher {
   };
 }
 
-function onToken(action: (at: number) => void): Watcher {
+export function onToken(action: (at: number) => void): Watcher {
   const finder = new TokenFinder();
   return (levels, at) => {
     if (finder.completes(levels)) action(at);

@@ -9,6 +9,7 @@ import { Board } from './node/board.js';
 import { NodeSession } from './node/node-session.js';
 import { Pacer } from './pacer.js';
 import { type Reply, Request, Role, type Session, Status } from './protocol.js';
+import { randomNumbers } from './samples.js';
 import { type Host, HOSTS, type Settings } from './settings.js';
 import { NOTHING } from './usb-host.js';
 import { UsbSession } from './usb-session.js';
@@ -39,11 +40,13 @@ export function assemble(
   if (nodes < 1 || nodes > MAX_NODES)
     throw new Error(`the emulator takes 1 to ${MAX_NODES} nodes, not ${nodes}`);
   const plan = planBoxes(settings.layout ?? (onUsb ? 'u' : 'l').repeat(nodes), nodes);
+  const random = randomNumbers(settings.seed);
   const cluster = new Cluster(
     plan,
     loadImage(settings.firmware ?? shippedImage),
     settings.cableNs,
     log,
+    () => Math.round((2 * random() - 1) * settings.driftPpm * 1000) / 1000,
   );
   const startFaults = parseFaults(cluster, settings.faults);
   return { cluster, startFaults };

@@ -35,6 +35,9 @@ export interface Settings {
   readonly layout: string | undefined;
   readonly host: Host;
   readonly cableNs: number;
+  /** The most that a clock is off, and the seed of each one's error. */
+  readonly driftPpm: number;
+  readonly seed: number;
   /** Whether a dead node's wires keep their levels, as a real one's may. */
   readonly silentDeath: boolean;
   readonly faults: string;
@@ -100,6 +103,13 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
     layout: text('LAYOUT')?.toLowerCase().replace(/[\s,]/g, ''),
     host: parseChoice<Host>(text('COST') ?? 'pi4', 'PAPERS_EMU_COST', HOSTS),
     cableNs: parseTime(text('CABLE_NS') ?? String(CABLE_NS), 'PAPERS_EMU_CABLE_NS', 'ns', 1e6),
+    driftPpm: parseNumber(
+      text('DRIFT')?.replace(/^±|\s*ppm$/gi, '') ?? '0',
+      'PAPERS_EMU_DRIFT in ppm',
+      0,
+      1000,
+    ),
+    seed: parseNumber(text('SEED') ?? '0', 'PAPERS_EMU_SEED', 0, 2 ** 32 - 1),
     silentDeath: parseChoice(text('DEATH') ?? 'unplug', 'PAPERS_EMU_DEATH', {
       unplug: false,
       silent: true,

@@ -1,12 +1,14 @@
-// The far end of the guest's GPIO chips. tests/guest/rig_gpio.c describes the bytes.
+// The far end of the guest's GPIO chips and SPI controllers. tests/guest/rig_gpio.c describes the bytes.
 
 import type { Socket } from 'node:net';
+import { onToken } from '../barrier-probe.js';
 import type { Cable } from '../cable.js';
 import type { Place } from '../cluster.js';
-import { ALL_WIRES, CS } from '../pinmap.js';
+import { ALL_WIRES, MOSI, SCLK } from '../pinmap.js';
 import type { Figures } from '../samples.js';
 import { MICROSECOND, MILLISECOND } from '../timeline.js';
 import type { GuestClock } from './clock.js';
+import { shiftByte } from './spi-shifter.js';
 
 enum Verb {
   Write,
@@ -15,10 +17,13 @@ enum Verb {
   Read,
   Watch,
   Tick,
+  Shift,
 }
 
 const CHIPS = 4;
 const EDGE_FLAG = 0x80;
+const SHIFT_HEAD = 4;
+const SHIFT_ANSWERS = 4;
 const OPERATION_NS = 150;
 /** The lines of one write do not change together. */
 const STAGGER_NS = 20;
@@ -55,13 +60,20 @@ export class GpioBridge {
 
   serve(socket: Socket): void {
     this.socket = socket;
+    let shift: number[] = [];
     socket.on('data', (bytes: Buffer) => {
       let tickedMs = 0;
       for (const byte of bytes) {
         const verb: Verb = byte >> 5;
-        if (verb !== Verb.Tick) this.perform(verb, this.chips[(byte >> 3) % CHIPS], byte & 7);
-        else if ((tickedMs += byte & 31) <= MOST_TICKS_MS)
+        if (shift.length > 0 || verb === Verb.Shift) {
+          if (shift.push(byte) !== SHIFT_HEAD + shift[SHIFT_HEAD - 1]) continue;
+          this.shift(shift);
+          shift = [];
+        } else if (verb !== Verb.Tick) {
+          this.perform(verb, this.chips[(byte >> 3) % CHIPS], byte & 7);
+        } else if ((tickedMs += byte & 31) <= MOST_TICKS_MS) {
           this.clock.tick((byte & 31) * MILLISECOND);
+        }
       }
     });
   }
@@ -73,12 +85,15 @@ export class GpioBridge {
     this.chips.forEach((chip, index) => {
       chip.place = places.at(index);
       const cable = chip.place?.cable;
-      cable?.down.listeners.push(() => this.noteEdges(chip, index));
-      if (cable) this.drive(chip, cable, chip.latch);
+      if (!cable) return;
+      const watch = onToken(() => chip.arrivals++);
+      cable.up.listeners.push(() => watch(cable.up.levels, 0));
+      cable.down.listeners.push(() => this.noteEdges(chip, index));
+      this.drive(chip, cable, chip.latch);
     });
   }
 
-  /** How often each node has moved ARRIVE. */
+  /** How many arrivals each node has sent as tokens. */
   figures(): Figures {
     return Object.fromEntries(this.chips.map((chip, i) => [`node${i}.arrivals`, chip.arrivals]));
   }
@@ -95,8 +110,8 @@ export class GpioBridge {
     if (edges !== 0) this.clock.deliver(() => this.say(EDGE_FLAG | (index << 3) | edges));
   }
 
-  private say(byte: number): void {
-    this.socket?.write(Uint8Array.of(byte));
+  private say(...bytes: number[]): void {
+    this.socket?.write(Uint8Array.from(bytes));
   }
 
   private perform(verb: Verb, chip: Chip, wires: number): void {
@@ -127,7 +142,6 @@ export class GpioBridge {
     chip.written = true;
     if (place?.cable) {
       place.counts.writes++;
-      if (changed & CS) chip.arrivals++;
       if (first !== changed) {
         this.drive(chip, place.cable, chip.latch ^ first);
         this.clock.spend(STAGGER_NS);
@@ -136,6 +150,24 @@ export class GpioBridge {
       this.clock.spend(OPERATION_NS);
     }
     chip.latch = latch;
+  }
+
+  private shift([head, periodLow, periodHigh, , ...bytes]: number[]): void {
+    const chip = this.chips[(head >> 3) % CHIPS];
+    const cable = chip.place?.cable;
+    const pins = {
+      hold: (levels: number, ns: number): void => {
+        if (cable) this.drive(chip, cable, (chip.latch & ~(MOSI | SCLK)) | levels);
+        this.clock.spend(ns);
+      },
+      get inputs(): number {
+        return chip.wires;
+      },
+    };
+    const received = bytes.map((byte) =>
+      shiftByte(pins, byte, periodLow | (periodHigh << 8), head & 3),
+    );
+    if (head & SHIFT_ANSWERS) this.say(...received.flatMap((byte) => [byte >> 4, byte & 15]));
   }
 
   private drive(chip: Chip, cable: Cable, levels: number): void {

@@ -21,32 +21,32 @@ for major in 1 2; do
     use_libgpiod $major
     name="libgpiod $major"
     check "$name: lines go by name" \
-        alone gpio:data=N0_17,strobe=N0_27,arrive=N0_22,reply=N0_23,attn=N0_24,release=N0_25
-    expect "$name: an unknown line is named" 1 'no GPIO line called "N9"' alone gpio:data=N9
+        alone gpio:mosi=N0_10,sclk=N0_11,cs=N0_8,miso=N0_9,attn=N0_24,release=N0_25
+    expect "$name: an unknown line is named" 1 'no GPIO line called "N9"' alone gpio:mosi=N9
     expect "$name: a denied permission has its cure" 1 'gpiochip0: Permission denied; join the' \
         env PAPERS_SIZE=1 "${as_user[@]}" papers barrier --box "$(gpio_box 0)"
-    for line in 24 27; do
+    for line in 24 11; do
         hold_line $line
         eventually line_is_held
         expect "$name: busy line $line is named, with its holder" 1 \
-            "line $line of node0 \((attn|strobe)\) is in use by \"gpiomon\"" alone "$(gpio_box 0)"
+            "line $line of node0 \((attn|sclk)\) is in use by \"gpiomon\"" alone "$(gpio_box 0)"
         kill $! && wait $!
     done
 done
 
 expect "an unknown chip gets the list" 1 'chips are node0, node1, node2, node3' alone gpio:chip=x
 expect "no default off a Raspberry Pi" 1 'no Raspberry Pi header' alone gpio
-expect "nor for one line" 1 'all six lines must be given, and "strobe"' alone gpio:chip=node0,data=1
-expect "an offset too large" 1 'no line "32" for data' alone gpio:chip=gpiochip0,data=32
-expect "one line twice" 1 'line 17 of node0 is given for both data and attn' \
-    alone "$(gpio_box 0 | sed s/attn=24/attn=17/)"
+expect "nor for one line" 1 'all six lines must be given, and "sclk"' alone gpio:chip=node0,mosi=1
+expect "an offset too large" 1 'no line "32" for mosi' alone gpio:chip=gpiochip0,mosi=32
+expect "one line twice" 1 'line 10 of node0 is given for both mosi and attn' \
+    alone "$(gpio_box 0 | sed s/attn=24/attn=10/)"
 expect "a node with no size never fires alone" 1 'no job' papers barrier --box "$(gpio_box 0)"
 expect "a port with no box" 1 'no box is on the cable' alone "$(gpio_box 3)"
 
 load_chips apart=2
 layout ll
 boxes=("$(gpio_box 0),inputs=node2"
-    "gpio:data=N1_17,strobe=N1_27,arrive=N1_22,reply=N3_23,attn=N3_24,release=N3_25")
+    "gpio:mosi=N1_10,sclk=N1_11,cs=N1_8,miso=N3_9,attn=N3_24,release=N3_25")
 check "inputs on a second chip, by its label or by their names" \
     job_succeeds "$node" sums=2 barriers=1 1:sleep=100 barriers=1 0:sleep=100 barriers=1
 
@@ -54,7 +54,7 @@ load_chips labels=other,pinctrl-rp1 lines=5,4,3,30,0,1
 layout ll
 lines=data=5,strobe=4,arrive=3,reply=30,attn=0,release=1
 boxes=("gpio:chip=other,$lines" "gpio:$lines")
-check "any six lines, and a Pi's chip by its label" job_succeeds "$node" sums=2 barriers=3
+check "any six lines by their older names, and a Pi's chip by its label" job_succeeds "$node" sums=2 barriers=3
 
 load_chips labels=node0,pinctrl-bcm2711 keep=0
 boxes=("$(gpio_box 0)" gpio)

@@ -38,28 +38,18 @@ for rank in 0 1 2; do
     check "${models[rank]}: no level was set through the kernel" test "$output" = 0
 done
 
-# The model ends a program whose edges are under 45 ns apart. A write is up to two stores itself.
+# The model ends a program that breaks a timing limit. Each half of a period is whole stores.
 keeps_pace() {
     MODEL_NS=$1 start_pi 0 sums=1
     finish_job
-    local gap=${output##*least gap: }
-    ((status == 0 && ${gap% ns*} <= $2))
+    local period=${output##*least period: }
+    ((status == 0 && ${period% ns*} <= $2))
 }
 
 layout l
 boxes=(gpio:chip=pinctrl-bcm2835)
-check "stores of 2 ns keep the gap, and little more" keeps_pace 2 58
-check "so do stores of 20 ns" keeps_pace 20 80
-clocks=/sys/devices/system/cpu/cpufreq
-mount -t tmpfs none $clocks && mkdir $clocks/policy0
-echo 600000 >$clocks/policy0/scaling_cur_freq
-echo 1800000 >$clocks/policy0/cpuinfo_max_freq
-MODEL_SLOW=3 check "and stores that were timed while the Pi was idle" keeps_pace 5 65
-umount $clocks
-calls=$(kernel_calls 0)
-MODEL_NS=0 start_pi 0 barriers=1
-finish_job
-check "stores that take no time are not trusted" used_kernel
+check "stores of 4 ns keep the period, and little more" keeps_pace 4 48
+check "so do stores of 20 ns" keeps_pace 20 60
 
 boxes=("gpio:chip=pinctrl-bcm2835,registers=no")
 calls=$(kernel_calls 0)
