@@ -46,7 +46,7 @@ CLIENT_SOURCES := $(wildcard driver/box/client/*.c)
 BROKER_SOURCES := $(addprefix driver/box/broker/,broker.c broker_main.c)
 TRACE_WRITER_SOURCES := libpapers/trace/trace_writer.c
 LIB_SOURCES := $(BACK_ENDS) $(ENGINE_SOURCES) \
-	$(addprefix firmware/engine/link/,frame.c initiator.c signalling.c) \
+	$(addprefix firmware/engine/link/,crc.c initiator.c) \
 	$(filter-out $(EVERY_BACK_END) $(BROKER_SOURCES) $(TRACE_WRITER_SOURCES) $(OUTPUT_LINE),$(wildcard \
 		$(addsuffix /*.c,libpapers libpapers/models libpapers/trace driver driver/* driver/box/* \
 		$(PORTS)/*)))

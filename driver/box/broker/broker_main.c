@@ -7,9 +7,6 @@
  */
 #include "cable_state.h"
 
-#include "driver/box/ports/emu/emu.h"
-#include "driver/box/ports/gpio/gpio.h"
-#include "driver/box/ports/usb/boxes.h"
 #include "driver/os/daemon.h"
 #include "driver/os/pmi_client.h"
 
@@ -24,7 +21,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const struct carrier *const carriers[] = {&gpio_carrier, &usb_carrier, &hid_carrier,
+static const struct carrier *const carriers[] = {&spi_carrier, &gpio_carrier, &usb_carrier, &hid_carrier,
                                                  &emu_link_carrier, &emu_usb_carrier};
 
 static void detach(void)
