@@ -5,5 +5,6 @@ import './cpu.test.js';
 import './dma.test.js';
 import './firmware.test.js';
 import './limits.test.js';
+import './node.test.js';
 import './pio.test.js';
 import './timers.test.js';

@@ -1,6 +1,7 @@
-/* A node on the emulator, below libpapers. `emu_node SCENE` plays one scene and prints its result.
+/* A node on the emulator, below the link. `emu_node SCENE` plays one scene and prints its result.
  */
 #include <inttypes.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,24 +10,26 @@
 
 #include "driver/box/ports/emu/emu.h"
 #include "driver/os/clock.h"
+#include "engine/link/frame.h"
 
-enum { ROUNDS = 200, LONG_EXCHANGE = 3000 };
+enum { ROUNDS = 200, INSTRUCTIONS = 12000 };
 
-static struct papers_pins *pins;
-static int rank;
+static struct link_port *port;
+static struct papers_emu_place place;
 
-static uint64_t now(void)
+/* A read means nothing to a box that offers nothing. */
+static void read_often(int rounds)
 {
-    return pins->ops->now_ns(pins);
+    uint32_t bytes[LINK_TRANSFER_MAX / 4];
+
+    for (int round = 0; round < rounds; round++)
+        port->read(port, bytes, 1, LINK_DOWN_PERIOD_NS);
 }
 
-/* ARRIVE means nothing to a box with no job. */
-static void write_and_read(int rounds)
+static int await_change(int64_t limit_ns)
 {
-    for (int round = 0; round < rounds; round++) {
-        pins->ops->write(pins, round & 1 ? 4 : 0);
-        pins->ops->read(pins);
-    }
+    return port->wait(port, (unsigned)port->wait(port, 0, 0) & (LINK_ATTN | LINK_RELEASE),
+                      limit_ns);
 }
 
 static void compute_for(int64_t duration)
@@ -35,39 +38,55 @@ static void compute_for(int64_t duration)
         continue;
 }
 
-/* Rank 0 waits on the wires throughout, so that time could run on if it were allowed to. */
+static int64_t time_reads(int64_t computing)
+{
+    int64_t start = port->now(port);
+
+    read_often(ROUNDS);
+    compute_for(computing);
+    read_often(ROUNDS);
+    return port->now(port) - start;
+}
+
+/* Rank 0 sleeps throughout, so that time could run on if it were allowed to. */
 static void computes(void)
 {
-    if (rank == 0) {
-        pins->ops->wait(pins, 0, 0, 50 * MILLISECOND);
-        return;
-    }
-    uint64_t start = now();
-    write_and_read(ROUNDS);
-    compute_for(30 * MILLISECOND);
-    write_and_read(ROUNDS);
-    printf("%" PRIu64 " ns\n", now() - start);
+    read_often(1);
+    if (place.node == 0)
+        port->sleep(port, 50 * MILLISECOND);
+    else
+        printf("%" PRId64 " ns more\n", time_reads(30 * MILLISECOND) - time_reads(0));
+}
+
+static void is_charged(void)
+{
+    int64_t start = port->now(port);
+    int64_t look = port->now(port) - start;
+
+    port->charge(port, INSTRUCTIONS);
+    port->wait(port, 0, 0);
+    printf("%" PRId64 " ns for the clock, %" PRId64 " ns for the rest\n", look,
+           port->now(port) - start - 2 * look);
 }
 
 /* Rank 0 needs time to pass while rank 1 is away, and then ends it. */
 static void outlives(void (*absence)(void))
 {
-    const char *note = getenv("NOTE");
-    FILE *file = fopen(note, rank == 1 ? "w" : "a+");
+    FILE *file = fopen(getenv("NOTE"), place.node == 1 ? "w" : "a+");
     char text[32];
 
-    if (rank == 1) {
+    if (place.node == 1) {
         fprintf(file, "%d\n", (int)getpid());
         fclose(file);
         absence();
         return;
     }
     do {
-        write_and_read(ROUNDS);
-        pins->ops->wait(pins, 0, 0, 30 * MILLISECOND);
+        read_often(ROUNDS);
+        await_change(30 * MILLISECOND);
         rewind(file);
     } while (!fgets(text, sizeof text, file));
-    pins->ops->wait(pins, 0, 0, 30 * MILLISECOND);
+    await_change(30 * MILLISECOND);
     fclose(file);
     puts("went on");
     kill((pid_t)strtol(text, NULL, 10), SIGKILL);
@@ -93,30 +112,69 @@ static void die(void)
     raise(SIGKILL);
 }
 
-static void exchanges(void)
-{
-    static uint8_t out[LONG_EXCHANGE], in[LONG_EXCHANGE];
-    uint64_t start = now();
-
-    memset(in, UINT8_MAX, sizeof in);
-    pins->ops->exchange(pins, out, in, LONG_EXCHANGE, 50);
-    printf("%" PRIu64 " ns, %s\n", now() - start,
-           memchr(in, UINT8_MAX, sizeof in) ? "some unread" : "all read");
-}
-
 static void idles(void)
 {
-    uint64_t start = now();
+    int64_t start = port->now(port);
 
-    pins->ops->wait(pins, 0, 0, 2 * SECOND);
-    printf("%" PRIu64 " ms\n", (now() - start) / MILLISECOND);
+    await_change(SECOND);
+    port->sleep(port, SECOND);
+    printf("%" PRId64 " ms\n", (port->now(port) - start) / MILLISECOND);
 }
 
-static void leaves_lines_high(void)
+static void command(const char *words, char *answer, size_t size)
 {
-    pins->ops->write(pins, 4);
-    pins->ops->flush(pins);
-    die();
+    struct papers_emu_console *console;
+
+    if (papers_emu_open_console(&console, &place, answer, size) == 0) {
+        papers_emu_command(console, words, answer, size);
+        papers_emu_close_console(console);
+    }
+}
+
+static void *wait_long(void *pins)
+{
+    *(int *)pins = port->wait(port, 0, 3600 * SECOND);
+    return NULL;
+}
+
+/* The wait ends only once the other thread has done its reads, and raised RELEASE. */
+static void waits_in_a_thread(void)
+{
+    char answer[256];
+    pthread_t waiter;
+    int pins = 0;
+
+    command("stuck node0 attn 0; stuck node0 release 0", answer, sizeof answer);
+    port->sleep(port, MICROSECOND);
+    pthread_create(&waiter, NULL, wait_long, &pins);
+    port->sleep(port, 20 * MILLISECOND);
+    read_often(ROUNDS);
+    command("stuck node0 release 1", answer, sizeof answer);
+    port->idle(port);
+    pthread_join(waiter, NULL);
+    printf("pins %d\n", pins);
+}
+
+/* Every length, both ways. With MISO tied high, a read must give nothing but ones. */
+static void transfers(void)
+{
+    _Alignas(4) uint8_t bytes[LINK_TRANSFER_MAX];
+    char answer[256];
+    int wrong = 0;
+
+    command("off box0; stuck node0 miso 1", answer, sizeof answer);
+    for (unsigned count = 1; count <= LINK_TRANSFER_MAX; count += count < 20 ? 1 : 11) {
+        for (unsigned i = 0; i < sizeof bytes; i++)
+            bytes[i] = (uint8_t)(count + i * 37);
+        wrong += port->write(port, bytes, count, count % 8 ? LINK_UP_PERIOD_NS : 333) < 0;
+        int taken = port->read(port, bytes, count, LINK_DOWN_PERIOD_NS);
+        wrong += taken < (int)count || taken > LINK_TRANSFER_MAX;
+        for (int i = 0; i < taken; i++)
+            wrong += bytes[i] != UINT8_MAX;
+    }
+    port->sleep(port, MICROSECOND);
+    command("get node0.misuses", answer, sizeof answer);
+    printf("%d wrong, %s misuses\n", wrong, answer);
 }
 
 static void loses_the_emulator(void)
@@ -125,7 +183,7 @@ static void loses_the_emulator(void)
 
     puts("ready");
     fflush(stdout);
-    while ((result = pins->ops->wait(pins, 0, 0, MILLISECOND)) >= 0)
+    while ((result = await_change(SECOND)) >= 0)
         continue;
     puts(strerror(-result));
 }
@@ -136,9 +194,11 @@ static const struct scene {
     void (*absence)(void);
 } scenes[] = {
     {"computes", computes, NULL},
-    {"exchanges", exchanges, NULL},
+    {"is-charged", is_charged, NULL},
     {"idles", idles, NULL},
-    {"leaves-lines-high", leaves_lines_high, NULL},
+    {"waits-in-a-thread", waits_in_a_thread, NULL},
+    {"transfers", transfers, NULL},
+    {"dies", die, NULL},
     {"loses-the-emulator", loses_the_emulator, NULL},
     {"sleeps", NULL, sleep_for_ever},
     {"spins", NULL, spin_for_ever},
@@ -156,11 +216,10 @@ int main(int argc, char **argv)
 {
     char why[256];
 
-    rank = number("PAPERS_RANK", 0);
-    struct papers_emu_place place = {
-        .job = getenv("PAPERS_JOB"), .node = rank, .nodes = number("PAPERS_SIZE", 1)};
-
-    if (papers_emu_open_pins(&pins, &place, why, sizeof why) < 0) {
+    place = (struct papers_emu_place){.job = getenv("PAPERS_JOB"),
+                                      .node = number("PAPERS_RANK", 0),
+                                      .nodes = number("PAPERS_SIZE", 1)};
+    if (papers_emu_open_port(&port, &place, why, sizeof why) < 0) {
         puts(why);
         return EXIT_FAILURE;
     }
@@ -172,6 +231,6 @@ int main(int argc, char **argv)
         else
             outlives(scenes[i].absence);
     }
-    pins->ops->close(pins);
+    port->close(port);
     return EXIT_SUCCESS;
 }

@@ -61,13 +61,13 @@ expect "a kept emulator serves one job after another" 0 '^box0.boots=1$' \
     papers emu --keep 2 sh -c "$job && $job && papers emu report"
 
 last_level() {
-    PAPERS_EMU_VCD=$scratch/vcd papers emu --keep 1 sh -c "$node leaves-lines-high; papers emu run 1us"
+    PAPERS_EMU_VCD=$scratch/vcd papers emu --keep 1 sh -c "$node dies; papers emu run 1us"
     grep 'w2$' "$scratch/vcd" | tail -n 1
 }
 expect "a dead node's wires come loose" 0 '^zw2$' last_level
 PAPERS_EMU_DEATH=silent expect "or keep their level, if asked" 0 '^1w2$' last_level
 
-PAPERS_EMU_COST=pi6 expect "a wrong cost profile is refused" 1 'pi4, pi5, libgpiod, not .pi6' "$node"
+PAPERS_EMU_COST=pi6 expect "a wrong cost profile is refused" 1 'pi4, pi5, spidev, pi4-gpio, pi5-gpio, libgpiod, not .pi6' "$node"
 PAPERS_EMU_FIRMWARE=Makefile expect "and a file that is no image" 1 'Makefile: not a UF2' "$node"
 PAPERS_EMU_VCD=$scratch/no/where expect "and a path that cannot be written" 1 'no/where' "$node"
 PAPERS_SIZE=65 expect "and too many nodes" 1 '1 to 64 nodes, not 65' "$node"

@@ -15,7 +15,7 @@ pair() {
     return $result
 }
 
-PAPERS_EMU_PATIENCE_MS=60000 expect "a node's own computing is not charged" 0 '^44000 ns$' \
+PAPERS_EMU_PATIENCE_MS=60000 expect "a node's own computing is not charged unless it says so" 0 '^-?[01] ns more$' \
     pair computes
 for absence in sleeps stops; do
     PAPERS_EMU_PATIENCE_MS=600000 expect "time goes on without a node that $absence" 0 'went on' \
@@ -23,8 +23,13 @@ for absence in sleeps stops; do
 done
 expect "and without one that spins, once patience runs out" 0 'went on' pair spins
 
-expect "a long exchange is all played, and charged" 0 '^480000 ns, all read$' "$node" exchanges
-PAPERS_EMU_COST=pi5 expect "at the chosen costs" 0 '^3450000 ns' "$node" exchanges
+# 12,000 instructions, and one look at the pins.
+for pair in pi4:8090 pi5:6090 spidev:8800; do
+    PAPERS_EMU_COST=${pair%:*} expect "${pair%:*} is charged at its rates" 0 \
+        "^40 ns for the clock, ${pair#*:} ns for the rest$" "$node" is-charged
+done
+PAPERS_EMU_PACE=1000 expect "one thread's wait leaves the port to another" 0 '^pins 2$' \
+    timeout 60 "$node" waits-in-a-thread
 PAPERS_EMU_PACE=1000 expect "400 million idle cycles are skipped" 0 '^2000 ms$' timeout 30 "$node" idles
 
 barriers() {
@@ -32,7 +37,7 @@ barriers() {
 }
 # The nodes' random session numbers go over the data wires, so only the barrier's are compared.
 barrier_edges() {
-    awk '/^\$var/ && /arrive|release/ { wanted[$4] = 1 } /^#/ { time = $0 }
+    awk '/^\$var/ && / release / { wanted[$4] = 1 } /^#/ { time = $0 }
         /^[01z]w/ && substr($0, 2) in wanted { print time, $0 }' "$scratch/$1" | sort
 }
 barriers first.vcd
@@ -40,5 +45,5 @@ barriers second.vcd
 output=$(diff <(barrier_edges first.vcd) <(barrier_edges second.vcd))
 check "two runs of a job have their barrier edges at the same times" test -z "$output"
 check "the waveform has six wires a cable" test "$(grep -c '^.var wire' "$scratch/first.vcd")" = 18
-check "and the barrier is in it" test "$(barrier_edges first.vcd | grep -c ' 1w')" -ge 6
+check "and the barrier is in it" test "$(barrier_edges first.vcd | grep -c ' 1w')" -ge 3
 done_testing

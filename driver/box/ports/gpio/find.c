@@ -1,6 +1,7 @@
 /* From the words after "gpio:" or "spi:" to lines. */
 #include "library.h"
 
+#include "driver/box/ports/spi/spi.h"
 #include "driver/os/value.h"
 
 #include <dirent.h>
@@ -46,13 +47,20 @@ static int is_chip(const struct dirent *entry)
            is_number(entry->d_name + sizeof prefix - 1) && entry->d_type != DT_LNK;
 }
 
+static int no_library(const char *driver)
+{
+    return fault_set(PAPERS_ENOTSUP,
+                     "this build of libpapers has no %s driver: install the package libgpiod-dev, "
+                     "and build again",
+                     driver);
+}
+
 int gpio_list_chips(struct gpio_chip *chips)
 {
     struct dirent **entries;
 
     if (!gpio_library_version())
-        return fault_set(PAPERS_ENOTSUP, "this build of libpapers has no spi or gpio driver: "
-                                         "install the package libgpiod-dev, and build again");
+        return no_library("gpio");
     int count = scandir("/dev", &entries, is_chip, versionsort);
     if (count < 0)
         return fault_errno("cannot look for GPIO chips in /dev");
@@ -229,6 +237,17 @@ static int pick_line(struct gpio_trio *trio, int direction, int wire, const char
                          "%s has no line \"%.40s\" for %s: its offsets run from 0 to %u, and the "
                          "lines of a direction must be on one chip",
                          chip->label, wish ? wish : "", role, chip->lines - 1);
+
+    /* Linux would take the pin from SPI0, and not give it back until the next boot. */
+    char spi0[GPIO_TEXT_MAX] = "";
+    if (gpio_is_pi(chip) && offset >= PINMAP_PI_GPIO_CS && offset <= PINMAP_PI_GPIO_SCLK)
+        spi_find_mapped("", spi0, sizeof spi0);
+    if (*spi0)
+        return fault_set(
+            PAPERS_ECONFIG,
+            "`papers setup` has given GPIO%ld to SPI0, so it cannot be %s: use the box "
+            "\"spi\" on its usual lines, or choose another line",
+            offset, role);
     trio->offsets[wire] = (unsigned)offset;
     return 0;
 }
@@ -282,7 +301,7 @@ int gpio_find_lines(const char *arguments, bool spi, struct gpio_cable *cable)
                  : strspn(device, "0123456789") ? "/dev/spidev"
                                                 : "/dev/",
                  device);
-    chips.count = gpio_list_chips(chips.each);
+    chips.count = spi && !gpio_library_version() ? no_library("spi") : gpio_list_chips(chips.each);
     if (chips.count < 0)
         return chips.count;
     for (int direction = 0; direction < GPIO_DIRECTIONS && status == 0; direction++) {

@@ -44,7 +44,7 @@ int spi_find_cable(const char *arguments, struct gpio_cable *cable)
     const char *device = *cable->device ? cable->device : SPI0;
 
     /* A missing controller says more than missing lines do. */
-    if (status < 0 && !cable->settings_sound)
+    if (status == PAPERS_ENOTSUP || (status < 0 && !cable->settings_sound))
         return status;
     if (!realpath(device, real))
         snprintf(real, sizeof real, "%s", device);

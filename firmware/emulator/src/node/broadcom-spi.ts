@@ -13,14 +13,14 @@ export enum BroadcomRegister {
 
 export enum Control {
   Slave = 3,
-  Phase = 1 << 2,
-  Polarity = 1 << 3,
-  ClearSending = 1 << 4,
-  ClearReceived = 1 << 5,
-  Active = 1 << 7,
-  Words = 1 << 8,
-  RaisesSelect = 1 << 11,
-  Done = 1 << 16,
+  Phase = 0x4,
+  Polarity = 0x8,
+  ClearSending = 0x10,
+  ClearReceived = 0x20,
+  Active = 0x80,
+  Words = 0x100,
+  RaisesSelect = 0x800,
+  Done = 0x10000,
 }
 
 /** A Pi 4's, at 500 MHz. */

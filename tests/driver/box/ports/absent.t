@@ -12,10 +12,16 @@ refused "an empty setting" 'no setting ""' gpio:chip=none,,
 refused "registers is yes or no" 'no, yes.*, not "maybe"' gpio:chip=none,registers=maybe
 refused "settings that are too long" 'over 511 bytes' "gpio:chip=$(printf '%0600d' 0)"
 refused "no such chip" 'no GPIO chip|cannot open /dev/gpiochip' gpio:chip=none
+refused "a wire under both its names" '"data" needs one value' gpio:mosi=1,data=2
+refused "no such SPI device" 'no SPI device /dev/spidev99.7: .*papers setup' spi:99.7
+refused "however it is written" 'no SPI device /dev/spidev99.7:' 'spi: spidev99.7 , ATTN = 5'
+refused "two SPI devices" 'spi has no setting "99.8"; it takes a device' spi:99.7,99.8
+refused "a wire that the controller fixes" 'spi has no setting "mosi"' spi:99.7,mosi=4
+refused "a device's name that is too long" 'device is too long' "spi:$(printf '%0200d' 0)"
 refused "no such box over USB" 'no box (is )?on USB' usb:none
 refused "nor over HID" 'no box (is )?on USB' hid:none
 
-for pair in gpio:libgpiod-dev usb:libusb-1.0-0-dev hid:libhidapi-dev; do
+for pair in spi:libgpiod-dev gpio:libgpiod-dev usb:libusb-1.0-0-dev hid:libhidapi-dev; do
     expect "a build without ${pair%:*} names its package" 1 "no ${pair%:*} driver: .* ${pair#*:}," \
         "$BUILD/tests/papers-no-hardware" barrier --box "${pair%:*}"
 done
