@@ -95,8 +95,6 @@ static double now(void)
 static int dissect(const struct call *call, double clock_cost, struct parts *parts)
 {
     papers_request_t *request = NULL;
-    struct wire_meter meter = {0};
-    pin_wires_meter = &meter;
     double begun = now();
     int status = issue(call, &request);
     double posted = now(), found = posted, ended = posted;
@@ -109,14 +107,8 @@ static int dissect(const struct call *call, double clock_cost, struct parts *par
         status = polls < POLLS_BEFORE_WAITING ? papers_test(&request) : papers_wait(&request);
         ended = now();
     }
-    pin_wires_meter = NULL;
-
-    /* On the link, posting alone can carry the answer in, but the wires tell the parts apart. */
-    double send = (double)meter.spent_ns[WIRES_SENDING] * 1e-9;
-    double receive = (double)meter.spent_ns[WIRES_RECEIVING] * 1e-9;
-    *parts = send > 0 ? (struct parts){send, fmax(ended - begun - send - receive, 0), receive}
-                      : (struct parts){fmax(posted - begun - clock_cost, 0), found - posted,
-                                       fmax(ended - found - clock_cost, 0)};
+    *parts = (struct parts){fmax(posted - begun - clock_cost, 0), found - posted,
+                            fmax(ended - found - clock_cost, 0)};
     return keep_own_block(call, status);
 }
 

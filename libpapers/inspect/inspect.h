@@ -8,8 +8,7 @@
 
 #include "papers.h"
 
-/* The command shares the library's plumbing, and the meter on a link's wires. */
-#include "driver/box/link/wires.h"
+/* The command shares the library's plumbing. */
 #include "driver/fault.h"
 #include "driver/os/clock.h"
 #include "driver/os/cores.h"

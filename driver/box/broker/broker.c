@@ -64,6 +64,7 @@ static int claim(struct broker *b, const struct carrier *carrier, const char *ar
         (status = carrier->open(arguments, &cable->port, &b->ticket, &b->events[CABLE])) != 0)
         return status;
     cable->segment->broker = getpid();
+    cable->segment->user = BROKER;
     cable->drives = true;
     b->carries = cable->port->packets;
     return link_connect(&cable->state->link, cable->port, settings);
@@ -231,6 +232,8 @@ static int read_status(struct broker *b, uint8_t *record)
     struct cable *cable = &b->cable;
     bool locked = acquire(b, LOOK_PERIOD);
     struct link_initiator *link = &cable->state->link;
+
+    cable_resume(cable);
     int status = cable->state->failure ? fault_set(cable->state->failure, "%s", cable_error(cable))
                                        : link_read_status(link, cable->port, record);
 
@@ -333,13 +336,13 @@ static bool is_beat_due(const struct broker *b)
 }
 
 /* A rank that has posted a call and gone off to compute would not notice that its frame was lost. */
-static void repeat_if_unanswered(struct broker *b)
+static bool is_unanswered(struct broker *b)
 {
-    struct link_initiator *link = &b->cable.state->link;
+    const struct link_window *w = &b->cable.state->link.window;
+    bool stands = link_window_unacknowledged(w) && w->acknowledged == b->acknowledged;
 
-    if (link_window_unacknowledged(&link->window) && link->window.acknowledged == b->acknowledged)
-        link_repeat(link, b->cable.port);
-    b->acknowledged = link->window.acknowledged;
+    b->acknowledged = w->acknowledged;
+    return stands;
 }
 
 static void service(struct broker *b)
@@ -352,9 +355,11 @@ static void service(struct broker *b)
     if (beat_due || b->ended)
         lock_reserve(cable);
 
+    bool repeats = is_unanswered(b);
     bool must_lock = beat_due || b->ended || cable->state->switched;
-    bool locked = must_lock ? acquire(b, LOOK_PERIOD) : lock_take(cable, 0);
+    bool locked = must_lock ? acquire(b, LOOK_PERIOD) : repeats && lock_take(cable, 0);
     if (beat_due) {
+        cable_resume(cable);
         link_notify(&cable->state->link, cable->port, (uint8_t[]){NOTICE_BEAT, b->asleep}, 2);
         b->last_beat = clock_now();
     }
@@ -363,8 +368,8 @@ static void service(struct broker *b)
             free_slot(b, __builtin_ctz(b->ended));
         if (cable->state->switched)
             pump(b);
-        else if (b->slots)
-            repeat_if_unanswered(b);
+        else if (repeats && b->slots)
+            link_repeat(&cable->state->link, cable->port);
         lock_release(cable);
     }
     /* Reading /proc is slow on a crowded host, so it must not delay the heartbeat. */

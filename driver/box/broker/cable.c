@@ -276,7 +276,8 @@ static int64_t slot_now(struct transport *t)
 
 static void slot_sleep(struct transport *t, int64_t until)
 {
-    cable_of(t)->port->sleep(cable_of(t)->port, until);
+    struct link_port *port = cable_of(t)->port;
+    port->sleep(port, until - port->now(port));
 }
 
 static void slot_close(struct transport *t)

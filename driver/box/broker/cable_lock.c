@@ -78,6 +78,13 @@ static int lose(struct cable *cable)
     return cable->draft.failure = REVOKED;
 }
 
+void cable_resume(struct cable *cable)
+{
+    if (cable->drives && atomic_exchange(&cable->segment->user, cable->number) != cable->number &&
+        cable->port->resume)
+        cable->port->resume(cable->port);
+}
+
 /* Makes the lock ours, if it is still as in `lock`. */
 static bool claim(struct cable *cable, unsigned lock)
 {
@@ -87,6 +94,7 @@ static bool claim(struct cable *cable, unsigned lock)
     if (!atomic_compare_exchange_strong(&s->lock, &lock, mine))
         return false;
     lock_progress(cable);
+    cable_resume(cable);
     cable->has_lock = true;
     if (lock >> STATE_SHIFT == 0)
         return true;

@@ -57,6 +57,7 @@ struct workspace {
 
 struct cable_segment {
     atomic_uint lock; /* a futex: who has the lock, and which state is current */
+    atomic_uint user; /* who had the port last */
     pid_t broker;
     struct cable_state alone; /* current, and changed in place, until there is a switch */
 
@@ -116,12 +117,20 @@ int cable_map(struct cable *cable, int segment_fd, unsigned number);
 /* In the broker: no rank takes the lock again until the broker has had it. */
 void lock_reserve(struct cable *cable);
 
+/* Call it before using the port, which may remember how it left the controller. */
+void cable_resume(struct cable *cable);
+
 /* Takes the lock, only if it is free and there is no switch. */
 INLINE bool lock_take_alone(struct cable *cable)
 {
-    return atomic_compare_exchange_strong_explicit(&cable->segment->lock, &(unsigned){0},
-                                                   cable->number + 1, memory_order_acquire,
-                                                   memory_order_relaxed);
+    struct cable_segment *s = cable->segment;
+
+    if (!atomic_compare_exchange_strong_explicit(&s->lock, &(unsigned){0}, cable->number + 1,
+                                                 memory_order_acquire, memory_order_relaxed))
+        return false;
+    if (UNLIKELY(atomic_load_explicit(&s->user, memory_order_relaxed) != cable->number))
+        cable_resume(cable);
+    return true;
 }
 
 /* Gives it up again, unless somebody waits for it. */

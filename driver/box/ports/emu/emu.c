@@ -136,4 +136,4 @@ static int emu_open(const char *arguments, const struct job_spec *given, struct 
 }
 
 const struct driver emu_driver = {
-    .name = "emu", .open = emu_open, .emulated_time = client_time, CLIENT_DRIVER_CALLS};
+    .name = "emu", .open = emu_open, .emulated_time = client_time, .emulated_sleep = client_sleep, CLIENT_DRIVER_CALLS};
