@@ -78,14 +78,17 @@
 #define PINMAP_PULL_ATTN 0
 #define PINMAP_PULL_RELEASE 0
 
-/* The cable: ten-way ribbon, straight, on keyed 2x5 headers. The other pins are ground. */
-#define PINMAP_CABLE_PINS 10
-#define PINMAP_CABLE_MOSI 1
-#define PINMAP_CABLE_SCLK 3
-#define PINMAP_CABLE_CS 5
-#define PINMAP_CABLE_MISO 7
-#define PINMAP_CABLE_ATTN 8
-#define PINMAP_CABLE_RELEASE 10
+/*
+ * The cable: 16-way ribbon, straight, on keyed 2x8 headers. The other pins are ground. The order is
+ * symmetric, so that a socket crimped on backwards joins no output to ground.
+ */
+#define PINMAP_CABLE_PINS 16
+#define PINMAP_CABLE_MOSI 2
+#define PINMAP_CABLE_SCLK 5
+#define PINMAP_CABLE_CS 7
+#define PINMAP_CABLE_MISO 10
+#define PINMAP_CABLE_ATTN 12
+#define PINMAP_CABLE_RELEASE 15
 
 /* A Raspberry Pi's lines, those of SPI0 and two more: BCM GPIO numbers, then pins of the 40-pin header. */
 #define PINMAP_PI_GPIO_MOSI 10
@@ -101,9 +104,9 @@
 #define PINMAP_PI_HEADER_MISO 21
 #define PINMAP_PI_HEADER_ATTN 18
 #define PINMAP_PI_HEADER_RELEASE 22
-#define PINMAP_PI_HEADER_GROUND_A 14
-#define PINMAP_PI_HEADER_GROUND_B 20
-#define PINMAP_PI_HEADER_GROUND_C 30
-#define PINMAP_PI_HEADER_GROUND_D 25
+
+/* The adapter's only power pins. Misplaced, this ground meets no supply and no driven pin. */
+#define PINMAP_ADAPTER_SUPPLY 17
+#define PINMAP_ADAPTER_GROUND 30
 
 #endif

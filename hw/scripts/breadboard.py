@@ -7,10 +7,10 @@ from pinmap import (
     PICO_PIN,
     PINMAP,
     PORTS,
+    STRIP,
+    STRIP_GROUNDS,
     WIRES,
-    cable_order,
     gp,
-    pi_header,
 )
 from report import table
 
@@ -20,6 +20,7 @@ ROW = 26
 TOP = 110
 PICO_X = 405
 PI_X = 1010
+PI_USES = {PINMAP[f"PI_HEADER_{w}"]: w for w in WIRES} | dict.fromkeys(STRIP_GROUNDS, GROUND)
 
 
 def pin_table() -> str:
@@ -33,9 +34,8 @@ def pin_table() -> str:
         )
         for wire in WIRES
     ]
-    in_cable = [str(pin) for pin, wire in enumerate(cable_order(), 1) if wire == GROUND]
-    on_pi = [str(pin) for pin, wire in pi_header().items() if wire == GROUND]
-    return table(heads, [*rows, ("ground", ", ".join(in_cable), ", ".join(on_pi), *["GND"] * 4)])
+    on_pi = ", ".join(map(str, STRIP_GROUNDS))
+    return table(heads, [*rows, ("ground", "the rest", on_pi, *["GND"] * 4)])
 
 
 def text(x: float, y: float, words: object, colour: str = INK, anchor: str = "middle") -> str:
@@ -86,7 +86,7 @@ def pico_pin(pin: int) -> list[str]:
 def pi_pin(pin: int) -> list[str]:
     side = -1 if pin % 2 else 1
     x, y = PI_X + 14 * side, TOP + ROW * ((pin - 1) // 2)
-    wire = pi_header().get(pin)
+    wire = PI_USES.get(pin)
     if wire is None:
         return pin_mark(x, y, pin, "#999")
     colour, name = (INK, "ground rail") if wire == GROUND else ("#b45309", wire)
@@ -96,9 +96,9 @@ def pi_pin(pin: int) -> list[str]:
 
 
 def strip() -> list[str]:
-    shapes = [text(20, 670, "Order of the wires in each Pi's strip of ten:", INK, "start")]
-    for place, wire in enumerate(cable_order()):
-        x = 380 + 82 * place
+    shapes = [text(20, 670, "Order of the wires in each Pi's strip:", INK, "start")]
+    for place, wire in enumerate(STRIP):
+        x = 330 + 82 * place
         shapes.append(block(x, 670, 78, 24, INK if wire == GROUND else "#b45309"))
         shapes.append(text(x, 670, wire, "white"))
     return shapes

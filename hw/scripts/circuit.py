@@ -9,20 +9,21 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pinmap import GROUND, UP, WIRES, cable_order
+from pinmap import GROUND, STRIP, UP, WIRES, cable_order
 
 Array = NDArray[np.float64]
-
-# The pin-map test holds the schematics to these three.
-SOURCE_OHMS = 91
-GUARD_OHMS = 180
-PULL_OHMS = 22_000
-BREADBOARD_OHMS = 470
 
 SUPPLY_V = 3.3
 LOW_V = 0.8  # the RP2040, the 74LVC244A and the Pi 4 all read this as low, and 2.0 V as high
 PIN_PF = 7  # an input and its track
 CLAMP_PF = 5  # an SRV05-4 channel and the connector, or a breadboard's strip
+HEADER_PIN_NH = 7
+HEADER_GROUND_NH = 10  # the adapter's one ground pin, which all six wires share
+
+# The pin-map test holds the schematics to these, and to a Link's defaults.
+PULL_OHMS = 22_000
+HEADER_OHMS = dict.fromkeys(UP, 100) | {"MISO": 510, "ATTN": 1000, "RELEASE": 1000}
+BREADBOARD_OHMS = 470
 
 # Ribbon of 28 AWG at 1.27 mm. Between two grounds this gives 103 ohms and 47 pF/m.
 PITCH_MM = 1.27
@@ -53,9 +54,15 @@ class Link:
 
     metres: float
     breadboard: bool = False
+    source_ohms: int = 82
+    guard_ohms: int = 100
+    conductors: tuple[str, ...] = tuple(cable_order())
 
 
-def inductance_per_metre(conductors: list[str]) -> Array:
+BREADBOARD = Link(0.2, breadboard=True, conductors=STRIP)
+
+
+def inductance_per_metre(conductors: tuple[str, ...]) -> Array:
     """The matrix of the six wires, whose currents return through all the grounds."""
     places = np.arange(len(conductors)) * PITCH_MM
     distances = np.maximum(np.abs(places[:, None] - places), RADIUS_MM)
@@ -68,11 +75,11 @@ def inductance_per_metre(conductors: list[str]) -> Array:
     return np.asarray(np.linalg.inv(inverse[np.ix_(wires, wires)]), dtype=np.float64)
 
 
-def cable(link: Link, lumped: bool = False) -> list[str]:
+def cable(link: Link) -> list[str]:
     """A ladder of coupled sections, from the nodes WIRE_node to the nodes WIRE_box."""
-    count = 1 if lumped else max(4, round(link.metres / SECTION_M))
+    count = max(4, round(link.metres / SECTION_M))
     step = link.metres / count
-    henries = inductance_per_metre(cable_order()) * step
+    henries = inductance_per_metre(link.conductors) * step
     farads = np.linalg.inv(henries) * (DELAY_S_PER_M * step) ** 2
     taps = ["node", *map(str, range(1, count)), "box"]
     pairs = list(itertools.combinations(enumerate(WIRES), 2))
@@ -99,8 +106,8 @@ def ends(link: Link, corner: Corner, wire: str) -> list[str]:
         source, guard = (1, BREADBOARD_OHMS) if wire in UP else (BREADBOARD_OHMS, 1)
         source_ohms, pull = corner.pad_ohms + source, 50_000
     else:
-        source_ohms = SOURCE_OHMS + (corner.buffer_ohms if wire in UP else corner.pad_ohms)
-        guard, pull = GUARD_OHMS, PULL_OHMS
+        source_ohms = link.source_ohms + (corner.buffer_ohms if wire in UP else corner.pad_ohms)
+        guard, pull = link.guard_ohms, PULL_OHMS
     return [
         f"R{wire}_source {wire}_source {wire}_{near} {source_ohms}",
         f"C{wire}_near {wire}_{near} 0 {CLAMP_PF}p",
@@ -111,11 +118,29 @@ def ends(link: Link, corner: Corner, wire: str) -> list[str]:
     ]
 
 
-def run(cards: list[str], analysis: str, probes: list[str]) -> Array:
-    """One row for each probe, and a column for each step of a transient."""
+def cable_stage(link: Link, corner: Corner) -> list[str]:
+    return cable(link) + [card for wire in WIRES for card in ends(link, corner, wire)]
+
+
+def header_stage(corner: Corner) -> list[str]:
+    """Between the Pi and the adapter's buffer. Each wire's current returns through one pin."""
+    cards = [f"Lground return 0 {HEADER_GROUND_NH}n"]
+    for wire in WIRES:
+        ohms = HEADER_OHMS[wire] + (corner.pad_ohms if wire in UP else corner.buffer_ohms)
+        cards += [
+            f"R{wire} {wire}_source {wire}_pin {ohms}",
+            f"L{wire} {wire}_pin {wire}_load {HEADER_PIN_NH}n",
+            f"C{wire} {wire}_load return {PIN_PF}p",
+            f"E{wire} {wire}_input 0 {wire}_load return 1",
+        ]
+    return cards
+
+
+def transient(cards: list[str], times: str, probes: list[str]) -> Array:
+    """One row for each probe, and a column for each step of time."""
     with tempfile.TemporaryDirectory() as folder:
-        even_steps = "linearize " + " ".join(probes) if analysis.startswith("tran") else ""
-        control = ["set num_threads=1", analysis, even_steps, "wrdata out " + " ".join(probes)]
+        names = " ".join(probes)
+        control = ["set num_threads=1", f"tran {times}", f"linearize {names}", f"wrdata out {names}"]
         deck = ["link", *cards, ".control", *control, "quit", ".endc", ".end", ""]
         Path(folder, "deck").write_text("\n".join(deck))
         done = subprocess.run(

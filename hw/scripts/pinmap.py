@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-UP = ("DATA", "STROBE", "ARRIVE")
-DOWN = ("REPLY", "ATTN", "RELEASE")
+UP = ("MOSI", "SCLK", "CS")
+DOWN = ("MISO", "ATTN", "RELEASE")
 WIRES = UP + DOWN
 GROUND = "GND"
 
@@ -18,6 +18,22 @@ PINMAP = {
     )
 }
 PORTS = range(PINMAP["PORTS"])
+
+# The 40-pin header of a Raspberry Pi, from pin 1: a supply, or a BCM GPIO number.
+PI_HEADER: dict[int, str | int] = dict(
+    enumerate(
+        (
+            *("3V3", "5V", 2, "5V", 3, GROUND, 4, 14, GROUND, 15),
+            *(17, 18, 27, GROUND, 22, 23, "3V3", 24, 10, GROUND),
+            *(9, 25, 11, 8, GROUND, 7, 0, 1, 5, GROUND),
+            *(6, 12, 13, GROUND, 19, 16, 26, 20, GROUND, 21),
+        ),
+        1,
+    )
+)
+# A breadboard's jumper wires in their order, and the Pi's pins for the grounds among them.
+STRIP = ("MOSI", GROUND, "SCLK", GROUND, "CS", GROUND, "MISO", GROUND, "ATTN", GROUND, "RELEASE")
+STRIP_GROUNDS = (14, 20, 25, 30, 34)
 
 PICO_GROUNDS = (3, 8, 13, 18, 23, 28, 33, 38)
 # The Pico's pin for each GP number. GP23 to GP25 do not leave the module.
@@ -38,10 +54,3 @@ def cable_order() -> list[str]:
     """What each conductor of the ribbon carries, from pin 1."""
     wire_at = {PINMAP[f"CABLE_{wire}"]: wire for wire in WIRES}
     return [wire_at.get(pin, GROUND) for pin in range(1, PINMAP["CABLE_PINS"] + 1)]
-
-
-def pi_header() -> dict[int, str]:
-    """What each used pin of the Pi's header carries, in the order of the pins."""
-    pins = {PINMAP[f"PI_HEADER_{wire}"]: wire for wire in WIRES}
-    pins |= {PINMAP[f"PI_HEADER_GROUND_{which}"]: GROUND for which in "ABCD"}
-    return dict(sorted(pins.items()))

@@ -35,7 +35,7 @@ done
 
 cp -r hw/adapter hw/library "$scratch"
 broken=$scratch/adapter/adapter
-sed -i '0,/(label "STROBE"/s//(label "STRAY"/' "$broken.kicad_sch"
+sed -i '0,/(label "SCLK"/s//(label "STRAY"/' "$broken.kicad_sch"
 expect "ERC finds a stray label" 5 STRAY erc "$broken" "$scratch/report"
 perl -0pi -e 's/\n\t\(segment\n.*?\n\t\)//gs' "$broken.kicad_pcb"
 expect "DRC finds missing tracks" 5 '^\[unconnected_items\]' drc "$broken" "$scratch/report"

@@ -1,9 +1,12 @@
 """TAP for the tests of the boards."""
 
+import os
 import sys
+from pathlib import Path
 
 from pinmap import ROOT
 
+BUILT = Path(os.environ.get("BUILD", "build"), "hw")
 results = []
 
 

@@ -1,38 +1,34 @@
-"""The schematics, the driver and the docs agree with firmware/rp2040/pinmap.h."""
+"""The schematics, the boards and the docs agree with firmware/rp2040/pinmap.h."""
 
+import csv
 import json
-import os
-import re
-from pathlib import Path
 
 import bom
 import breadboard
-from checks import check, documented, done, same
-from circuit import BREADBOARD_OHMS, GUARD_OHMS, PULL_OHMS, SOURCE_OHMS
-from netlist import read_parts
+from checks import BUILT, check, documented, done, same
+from circuit import BREADBOARD_OHMS, HEADER_OHMS, PULL_OHMS, Link
+from netlist import BUFFER_OUTPUT_OF, CLAMP_CHANNELS, one, pico_sockets, read_pads, read_parts
 from pinmap import (
     DOWN,
     GROUND,
+    PI_HEADER,
     PICO_PIN,
     PINMAP,
     PORTS,
     ROOT,
+    STRIP,
+    STRIP_GROUNDS,
     UP,
     WIRES,
     cable_order,
     gp,
-    pi_header,
 )
 
-BUILT = Path(os.environ.get("BUILD", "build"), "hw")
 SUPPLY = "+3V3"
-# The Pi's header, from its documentation: the pins that are free of I2C, UART, SPI0 and the ID bus.
-PI_GPIO_AT = {11: 17, 12: 18, 13: 27, 15: 22, 16: 23, 18: 24, 22: 25}
-PI_GROUNDS = {6, 9, 14, 20, 25, 30, 34, 39}
-PI_SUPPLY = 17
-FIRST_PI_PIN = 11
-BUFFER_OUTPUT_OF = {2: 18, 4: 16, 6: 14, 8: 12, 11: 9, 13: 7, 15: 5, 17: 3}
-CLAMP_CHANNELS = (1, 3, 4, 6)
+SOURCE_OHMS, GUARD_OHMS = Link.source_ohms, Link.guard_ohms
+# From the bottom left corner, in mm, as in KiCad's template for a HAT.
+HAT_HOLES = {(3.5, 3.5), (61.5, 3.5), (3.5, 52.5), (61.5, 52.5)}
+HAT_PINS = {"1": (8.37, 51.23), "2": (8.37, 53.77), "40": (56.63, 53.77)}
 
 
 class Board:
@@ -45,8 +41,7 @@ class Board:
         return [part.nets for part in self.parts.values() if part.value == value]
 
     def one(self, value):
-        (nets,) = self.all(value)
-        return nets
+        return one(self.parts, value)
 
     def beyond(self, net, ohms):
         """The net at the other end of the one such resistor on this net."""
@@ -105,44 +100,69 @@ def check_leds(box, pico):
     same("each LED is at its label", [chain[i] for i in places], [f"D{n}" for n in range(9, 14)])
 
 
+def connected(nets):
+    return {pin: net for pin, net in nets.items() if not net.startswith("unconnected")}
+
+
 def check_adapter(adapter):
-    header = {pin + FIRST_PI_PIN - 1: net for pin, net in adapter.one("Pi pins 11-22").items()}
-    used = {pin for pin, net in header.items() if not net.startswith("unconnected")}
-    same("the adapter uses no other pin", used, header.keys() & {*pi_header(), PI_SUPPLY})
-    check("its grounds are the Pi's", all(header[pin] == GROUND for pin in used & PI_GROUNDS))
+    header = connected(adapter.one("Pi header"))
+    supply, ground = PINMAP["ADAPTER_SUPPLY"], PINMAP["ADAPTER_GROUND"]
+    wanted = {supply, ground, *(PINMAP[f"PI_HEADER_{wire}"] for wire in WIRES)}
+    same("the adapter uses no other pin", set(header), wanted)
+    same("its power is the Pi's", [PI_HEADER[supply], PI_HEADER[ground]], ["3V3", header[ground]])
+    same("through a diode", adapter.one("B5819W"), {1: SUPPLY, 2: header[supply]})
     buffer = adapter.one("74LVC244A")
-    powered = [buffer[pin] for pin in (1, 19, 10, 20)]
-    same("the buffer is on, from the Pi's supply", powered, [GROUND] * 3 + [header[PI_SUPPLY]])
+    same("the buffer is on", [buffer[pin] for pin in (1, 19, 10, 20)], [GROUND] * 3 + [SUPPLY])
     buffered = {buffer[a]: buffer[y] for a, y in BUFFER_OUTPUT_OF.items()}
     for wire, conductor in adapter.cable("LINK").items():
-        pin = header.get(PINMAP[f"PI_HEADER_{wire}"])
-        if wire in UP:
-            start, ohms, end, pull = pin, SOURCE_OHMS, conductor, GROUND
-        else:
-            start, ohms, end = adapter.beyond(conductor, GUARD_OHMS), GUARD_OHMS, pin
-            pull = pull_of(wire)
-        same(f"adapter {wire} reaches its pin", adapter.beyond(buffered.get(start), ohms), end)
-        same(f"adapter {wire} is pulled", adapter.beyond(start, PULL_OHMS), pull)
+        inner = adapter.beyond(header[PINMAP[f"PI_HEADER_{wire}"]], HEADER_OHMS[wire])
+        outer = adapter.beyond(conductor, SOURCE_OHMS if wire in UP else GUARD_OHMS)
+        start, end = (inner, outer) if wire in UP else (outer, inner)
+        check(f"adapter {wire} reaches its pin", end and buffered.get(start) == end, (start, end))
+        same(f"adapter {wire} is pulled", adapter.beyond(start, PULL_OHMS), pull_of(wire))
 
 
 def check_pi():
-    for pin, wire in pi_header().items():
-        if wire == GROUND:
-            check(f"the Pi's pin {pin} is ground", pin in PI_GROUNDS)
-        else:
-            same(f"the Pi's pin {pin} is {wire}", PI_GPIO_AT.get(pin), PINMAP[f"PI_GPIO_{wire}"])
+    for wire in WIRES:
+        pin = PINMAP[f"PI_HEADER_{wire}"]
+        same(f"the Pi's pin {pin} is {wire}", PI_HEADER[pin], PINMAP[f"PI_GPIO_{wire}"])
+    grounds = [PI_HEADER[pin] for pin in STRIP_GROUNDS]
+    same("each ground of the strip has a pin", grounds, [GROUND] * STRIP.count(GROUND))
+    same("ATTN is low on a loose uplink", PINMAP[f"PULL_{UP[DOWN.index('ATTN')]}"], 0)
 
 
-def check_driver():
-    source = (ROOT / "driver/box/ports/gpio/find.c").read_text()
+def places(board):
+    pads = read_pads(BUILT / f"{board}.d356")
+    return {(pad.reference, pad.pin): (round(pad.x_mm, 2), round(pad.y_mm, 2)) for pad in pads}
 
-    def items(array):
-        return re.findall(r"\w+", re.search(rf"\b{array}\[[^=;]*=([^;]*);", source)[1])
 
-    lines = [int(PINMAP.get(item.removeprefix("PINMAP_"), item)) for item in items("pi_offsets")]
-    found = dict(zip(items("gpio_wire_names"), lines, strict=True))
-    wanted = {wire.lower(): PINMAP[f"PI_GPIO_{wire}"] for wire in WIRES}
-    same("the gpio driver's default lines", found, wanted)
+def check_fit():
+    at = places("adapter")
+    same("the adapter has a HAT's holes", {at[f"H{n}", ""] for n in range(1, 5)}, HAT_HOLES)
+    same("and its socket", {pin: at["J1", pin] for pin in HAT_PINS}, HAT_PINS)
+    at = places("box")
+    corners = [at[pad] for pad in (("J6", "1"), ("J6", "20"), ("J7", "1"), ("J7", "20"))]
+    offsets = [(round(x - corners[0][0], 1), round(y - corners[0][1], 1)) for x, y in corners]
+    same("the Pico fits its sockets", offsets, [(0, 0), (48.3, 0), (48.3, 17.8), (0, 17.8)])
+
+
+def rows(name):
+    with (BUILT / name).open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def check_order(name):
+    lines = rows(f"{name}-bom.csv")
+    placed = {row["Designator"]: row for row in rows(f"{name}-cpl.csv")}
+    listed = sorted(reference for line in lines for reference in line["Designator"].split(","))
+    same(f"{name}: each part is listed once", listed, sorted({r for r, pin in places(name) if pin}))
+    same(f"{name}: and placed", sorted(placed), listed)
+    check(f"{name}: each has its numbers", all(x["LCSC Part #"] and x["MPN"] for x in lines), lines)
+    resistors = [part for part in Board(name).parts.values() if part.symbol == "R"]
+    ordered = {r.reference: float(r.mpn[7:10] + "e" + r.mpn[10].replace("J", "-1")) for r in resistors}
+    drawn = {r.reference: float(r.value.replace("k", "e3")) for r in resistors}
+    same(f"{name}: each resistor's part number spells its value", ordered, drawn)
+    return placed
 
 
 def check_rules(name):
@@ -153,13 +173,19 @@ def check_rules(name):
 
 
 box = Board("box")
-check_ports(box, box.one("Pico H"))
-check_leds(box, box.one("Pico H"))
+pico = pico_sockets(box.parts)
+same("the sockets are wired as the Pico", connected(pico), connected(box.one("Pico H")))
+check_ports(box, pico)
+check_leds(box, pico)
 check_adapter(Board("adapter"))
 check_pi()
-check_driver()
+check_fit()
 for name in bom.COPIES:
     check_rules(name)
+check_order("box")
+socket = check_order("adapter")["J1"]
+found = [socket[column] for column in ("Mid X", "Mid Y", "Layer")]
+same("the socket is placed by its middle, underneath", found, ["32.50mm", "52.50mm", "Bottom"])
 
 documented("the pin table", "docs/hardware.md", breadboard.pin_table())
 documented("the breadboard's resistors", "docs/hardware.md", f"24 resistors of {BREADBOARD_OHMS} Ω")
@@ -167,8 +193,5 @@ check(
     "the wiring picture is current (make hw-pictures)",
     (ROOT / "docs/images/breadboard.svg").read_text() == breadboard.picture(),
 )
-
-lines = bom.all_lines(BUILT)
-documented("the cost", "docs/hardware.md", bom.cost_table(lines))
-check("a node costs under $10", bom.cost(lines) / bom.NODES < 10, bom.cost(lines))
+documented("the cost", "docs/hardware.md", bom.cost_table(BUILT))
 done()

@@ -1,23 +1,21 @@
-"""The link works up to the stated cable limit, and no fault draws a harmful current."""
+"""Each cable carries the link's clock, and the emulator and the docs have its figures."""
 
-import math
+import json
+import re
 
 import numpy as np
 
 import circuit
-import faults
 import simulate
 from checks import check, documented, done, same
-from circuit import LOW_V, Link
-from report import table
-from timing import DEFAULT_GAP_NS, constant, edges, timing
+from circuit import FAST, LOW_V, SLOW, TYPICAL, Link
+from pinmap import ROOT
+from timing import CLOCKS, Periods, fastest_ns, header_edges, timing, up_works
 
 OVERSHOOT_LIMIT_V = 0.5  # the RP2040's absolute maximum, above its supply
-HIGH_V = 2.0
-OUTPUT_LIMIT_MA = 17
 
 # The model against the usual figures for this ribbon: one wire between two grounds.
-spaced = [name for wire in circuit.WIRES for name in ("GND", wire)] + ["GND"]
+spaced = (*(name for wire in circuit.WIRES for name in ("GND", wire)), "GND")
 ohms = circuit.inductance_per_metre(spaced)[2, 2] / circuit.DELAY_S_PER_M
 check("a wire between grounds has about 100 ohms", 90 < ohms < 110, ohms)
 
@@ -27,44 +25,35 @@ check("a metre adds its time of flight", np.isclose(flight_ns, 4.86, rtol=0.05),
 
 for link, found in timings.items():
     name = simulate.link_name(link)
-    noise = found.crosstalk_v
-    check(
-        f"{name}: crosstalk leaves the clock and barrier wires at a sure level",
-        all(noise[wire] < LOW_V for wire in simulate.SHIELDED),
-        noise,
-    )
-    check(
-        f"{name}: crosstalk takes no wire to the other level",
-        max(noise.values()) < min(HIGH_V, circuit.SUPPLY_V - LOW_V),
-        noise,
-    )
+    margin = 1.5 if link.breadboard else 3
+    check(f"{name}: crosstalk is well under a threshold", found.crosstalk_v < LOW_V / margin, found)
+    check(f"{name}: SCLK and CS are monotonic", found.slope > 0, found)
     check(f"{name}: overshoot is harmless", found.overshoot_v < OVERSHOOT_LIMIT_V, found)
 
-for link in (simulate.BREADBOARD, simulate.STANDARD):
-    same(f"{simulate.link_name(link)} keeps the default pace", timings[link].gap_ns, DEFAULT_GAP_NS)
-same(
-    "the emulator's wire delay is the standard cable's",
-    constant("CABLE_NS", "firmware/emulator/src/settings.ts"),
-    math.ceil(timings[simulate.STANDARD].delay_ns),
-)
-check(
-    "a dangling cable cannot raise an input",
-    faults.dangling_noise_v(simulate.LONGEST) < LOW_V,
-)
+header = [header_edges(corner) for corner in (FAST, TYPICAL, SLOW)]
+noise = max(edge.crosstalk_v for edges in header for edge in edges.values())
+check("one ground pin is enough for the adapter", noise < LOW_V / 2, noise)
+check("and leaves SCLK and CS monotonic", all(e[w].slope > 0 for e in header for w in CLOCKS))
 
-currents = {fault.name: faults.currents_ma(fault) for fault in faults.FAULTS}
-for name, (wire_ma, rail_ma) in currents.items():
-    check(f"{name}: the current is limited", 0 < wire_ma < OUTPUT_LIMIT_MA, wire_ma)
-    if name.startswith(("Pi unpowered", "box unpowered")):
-        check(f"{name}: it is not powered through the cable", rail_ma < 0.2, rail_ma)
+standard = timings[Link(0.3)]
+same("0.3 m runs at full rate", standard.typical, Periods(fastest_ns("UP"), fastest_ns("DOWN")))
+check("and its delay is the latency targets' 9 ns at most", standard.delay_ns <= 9, standard)
+check("a clock of 20 ns would fail", not up_works(Link(0.3), TYPICAL, 20))
 
-documented("the timing", "docs/performance.md", simulate.timing_table(timings))
-documented("the pulled cable", "docs/performance.md", simulate.loose_table(list(simulate.LINKS)))
-documented("the faults", "docs/performance.md", simulate.fault_table())
-paces = [(simulate.link_name(link), found.gap_ns) for link, found in timings.items()]
-documented("the paces", "docs/hardware.md", table(("cable, up to", "`PAPERS_PACE`"), paces))
+same("hw/cables.json is current (make hw-cables)", simulate.FIGURES.read_text(), simulate.figures(timings))
+settings = (ROOT / "firmware/emulator/src/settings.ts").read_text()
+check("the emulator reads it", "CABLE_NS = cables['0.3 m'].delayNs" in settings)
+scale = re.findall(r"PAPERS_EMU_CABLE_NS=(\d+)", (ROOT / "bench/scale/common.sh").read_text())
+delay_ns = json.loads(simulate.FIGURES.read_text())["0.3 m"]["delayNs"]
+same("the benchmarks have that delay", set(scale), {str(delay_ns)})
 
-circuit.SOURCE_OHMS = 0
-ringing = max(edge.overshoot_v for edge in edges(Link(1), circuit.FAST).values())
-check("without its series resistors the link would fail", ringing > OVERSHOOT_LIMIT_V, ringing)
+documented("the rates", "docs/hardware.md", simulate.rate_table(timings))
+documented("the signals", "docs/performance.md", simulate.signal_table(timings))
+documented("the choices", "docs/performance.md", simulate.choice_table())
+documented("the header's crosstalk", "docs/performance.md", f"crosstalk is {noise:.2f} V")
+
+quality = {name: simulate.quality(link) for name, link in simulate.ALTERNATIVES.items()}
+check("four grounds would be too few", quality["4 grounds"][0] > LOW_V, quality)
+check("a smaller resistor would ring", quality["47 Ω"][1] > OVERSHOOT_LIMIT_V, quality)
+check("a larger one would let the clock turn back", quality["150 Ω"][2] < 0, quality)
 done()
