@@ -14,7 +14,7 @@ FIRMWARE_SOURCES := $(wildcard firmware/rp2040/* firmware/engine/* firmware/engi
 EMU_DIR := $(BUILD)/lib/papers
 EMULATOR := $(addprefix $(EMU_DIR)/,emulator.mjs papers.uf2 rp2040js-LICENSE)
 EMU_MODULES := firmware/emulator/node_modules/.package-lock.json
-EMU_SOURCES := $(shell find firmware/emulator/src -name '*.ts') firmware/rp2040/pinmap.h
+EMU_SOURCES := $(shell find firmware/emulator/src -name '*.ts') firmware/rp2040/pinmap.h hw/cables.json
 emu_bundle = firmware/emulator/node_modules/.bin/esbuild $< --bundle --platform=node --format=esm \
 	--target=node18 --loader:.h=text --log-level=warning --outfile=$@
 

@@ -50,7 +50,9 @@ def board_lines(folder: Path, board: str) -> list[Line]:
         if part.mpn in CATALOGUE:
             groups[part.mpn].append(part)
         elif part.symbol != "MountingHole":
-            raise SystemExit(f'bom: the MPN of {part.reference}, "{part.mpn}", is not in hw/parts.csv')
+            raise SystemExit(
+                f'bom: the MPN of {part.reference}, "{part.mpn}", is not in hw/parts.csv'
+            )
     return [
         Line(
             mpn=mpn,
@@ -71,7 +73,15 @@ def extra_lines() -> list[Line]:
 def assembler_bom(lines: list[Line]) -> list[Sequence[object]]:
     heads = ("Comment", "Designator", "Footprint", "LCSC Part #", "Quantity", "Manufacturer", "MPN")
     rows = [
-        (x.value, x.references, x.footprint, x.listed("lcsc"), x.quantity, x.listed("manufacturer"), x.mpn)
+        (
+            x.value,
+            x.references,
+            x.footprint,
+            x.listed("lcsc"),
+            x.quantity,
+            x.listed("manufacturer"),
+            x.mpn,
+        )
         for x in lines
         if x.assembled
     ]
@@ -94,7 +104,13 @@ def shopping_list(folder: Path) -> list[Sequence[object]]:
     columns = ("manufacturer", "mpn", "lcsc", "number_checked", "footprint_checked")
     sources = {board: board_lines(folder, board) for board in COPIES} | {"other": extra_lines()}
     rows = [
-        (board, x.references, x.value, x.quantity * COPIES.get(board, 1), *map(x.listed, ("usd", *columns)))
+        (
+            board,
+            x.references,
+            x.value,
+            x.quantity * COPIES.get(board, 1),
+            *map(x.listed, ("usd", *columns)),
+        )
         for board, lines in sources.items()
         for x in lines
     ]
@@ -111,7 +127,9 @@ def costs(folder: Path, nodes: int) -> dict[str, float]:
     for board, copies in COPIES.items():
         count, lines = boxes * copies, board_lines(folder, board)
         placed = [line for line in lines if line.assembled]
-        joints = sum(JOINT_USD[pad.drilled] for pad in read_pads(folder / f"{board}.d356") if pad.pin)
+        joints = sum(
+            JOINT_USD[pad.drilled] for pad in read_pads(folder / f"{board}.d356") if pad.pin
+        )
         spares = max(0, FEWEST_ASSEMBLED - count)
         parts += count * parts_usd(lines)
         bare += math.ceil(count / LOT) * LOT_USD

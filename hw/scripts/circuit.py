@@ -140,8 +140,24 @@ def transient(cards: list[str], times: str, probes: list[str]) -> Array:
     """One row for each probe, and a column for each step of time."""
     with tempfile.TemporaryDirectory() as folder:
         names = " ".join(probes)
-        control = ["set num_threads=1", f"tran {times}", f"linearize {names}", f"wrdata out {names}"]
-        deck = ["link", *cards, ".control", *control, "quit", ".endc", ".end", ""]
+        control = [
+            "set num_threads=1",
+            f"tran {times}",
+            f"linearize {names}",
+            f"wrdata out {names}",
+        ]
+        # A large trtol keeps the time step at the one given, which is short enough.
+        deck = [
+            "link",
+            *cards,
+            ".options trtol=1000",
+            ".control",
+            *control,
+            "quit",
+            ".endc",
+            ".end",
+            "",
+        ]
         Path(folder, "deck").write_text("\n".join(deck))
         done = subprocess.run(
             ["ngspice", "-n", "-b", "deck"], cwd=folder, capture_output=True, text=True, check=False

@@ -135,7 +135,9 @@ def node(
     found = [supply(rails[0], f"{name}Pi {k}", v * powered) for k, v in PI_VOLTS.items() if v]
     for net, use in landings(adapter, seat or Seat()):
         pin = f"{name}Pi {use}"
-        found.append(contact(name + net, pin, (POWER if use in PI_VOLTS else GPIO) if powered else DEAD))
+        found.append(
+            contact(name + net, pin, (POWER if use in PI_VOLTS else GPIO) if powered else DEAD)
+        )
         if use not in PI_VOLTS:
             found += [diode(rails[0], pin), diode(pin, rails[1])]
         if use in PI_I2C:
@@ -167,7 +169,9 @@ def misplacements(adapter: Parts) -> Iterator[Case]:
         seat = Seat(turned, rows, columns)
         met = landings(adapter, seat)
         harms = [f"{net} meets 5 V" for net, use in met if use == "5V"]
-        harms += [f"GPIO{use} drives {net}" for net, use in met if use in PI_OUTPUTS and net in capacitors]
+        harms += [
+            f"GPIO{use} drives {net}" for net, use in met if use in PI_OUTPUTS and net in capacitors
+        ]
         branches = node(adapter, "", powered=True, seat=seat).branches
         yield Case(seat.kind(), f"{seat}", branches, tuple(harms))
         # The cable's ground may come back to this Pi, by way of another on the same supply.
@@ -198,7 +202,11 @@ def miscablings(adapter: Parts, parts: Parts) -> Iterator[Case]:
         pi, detail = end("Pi", "a:", on), f"the Pi is {'on' if on else 'off'}"
         child, parent = end(shared, "b:", True), end("PORT 0", "c:", True)
         uplink = cable(end("UPLINK", "b:", True).pins, parent.pins)
-        yield Case(f"a Pi in {shared}, with UPLINK in use", detail, joined(pi, child) + parent.branches + uplink)
+        yield Case(
+            f"a Pi in {shared}, with UPLINK in use",
+            detail,
+            joined(pi, child) + parent.branches + uplink,
+        )
         for port in PORTS:
             turned = box(parts, "b:", f"PORT {port}", powered=True, turned=True)
             yield Case("the Pico turned in its sockets", f"{detail}, in {port}", joined(pi, turned))

@@ -50,7 +50,9 @@ def read_parts(path: Path) -> Parts:
             footprint=comp.findtext("footprint", "").removeprefix("papers:"),
             mpn=comp.findtext("fields/field[@name='MPN']", ""),
             nets={},
-            assembled=not any(p.attrib["name"].startswith("exclude_") for p in comp.iter("property")),
+            assembled=not any(
+                p.attrib["name"].startswith("exclude_") for p in comp.iter("property")
+            ),
         )
         for comp in root.iter("comp")
     }

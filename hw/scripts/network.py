@@ -40,23 +40,29 @@ def peak_currents_ma(branches: list[Branch]) -> dict[str, float]:
     }
 
 
+def totals(places: NDArray[np.intp], values: Array, size: int) -> Array:
+    """For each state, the sum of the branches' values at each place."""
+    flat = (np.arange(len(values))[:, None] * size + places).ravel()
+    sums = np.bincount(flat, values.ravel(), len(values) * size)
+    return np.asarray(sums, dtype=np.float64).reshape(-1, size)
+
+
 def solve(branches: list[Branch], present: NDArray[np.bool_]) -> Array:
     """Nodal analysis, repeated until each diode conducts just if it is forward biased."""
     ohms, drops = np.array([(b.ohms, b.drop) for b in branches]).T
     two_way = np.array([not b.one_way for b in branches])
     nodes, numbers = np.unique([[b.start, b.end] for b in branches], return_inverse=True)
     starts, ends = numbers.reshape(-1, 2).T
-    leaks = np.eye(len(nodes)) * LEAK_SIEMENS
-    leaks[0, 0] = 1
+    size = len(nodes)
+    leaks = np.array([1] + [LEAK_SIEMENS] * (size - 1))  # the first node is the reference
     conducts = present & two_way
     for _ in range(ROUNDS):
         siemens = conducts / ohms
-        matrix = np.repeat(leaks[None], len(present), axis=0)
-        fed = np.zeros(matrix.shape[:2])
-        for near, far, sign in ((starts, ends, 1), (ends, starts, -1)):
-            np.add.at(matrix, (slice(None), near, near), siemens)
-            np.add.at(matrix, (slice(None), near, far), -siemens)
-            np.add.at(fed, (slice(None), near), sign * siemens * drops)
+        mutual = totals(starts * size + ends, siemens, size * size).reshape(-1, size, size)
+        own = totals(starts, siemens, size) + totals(ends, siemens, size) + leaks
+        matrix = -(mutual + mutual.transpose(0, 2, 1))
+        matrix[:, range(size), range(size)] += own
+        fed = totals(starts, siemens * drops, size) - totals(ends, siemens * drops, size)
         volts = np.linalg.solve(matrix, fed[:, :, None])[:, :, 0]
         across = volts[:, starts] - volts[:, ends] - drops
         # A diode at its very threshold stays as it is, or rounding would flip it for ever.

@@ -57,7 +57,7 @@ def step_responses(cards: list[str], corner: Corner, slot_ns: int) -> Array:
         f"V{wire} {wire}_source 0 PWL({i * slot_ns}n 0 {i * slot_ns + corner.edge_ns}n {SUPPLY_V})"
         for i, wire in enumerate(WIRES)
     ]
-    times = f"{STEP_NS}n {len(WIRES) * slot_ns}n 0 {2.5 * STEP_NS}n"
+    times = f"{STEP_NS}n {len(WIRES) * slot_ns}n 0 {2 * STEP_NS}n"
     volts = circuit.transient(cards + sources, times, [f"v({wire}_input)" for wire in WIRES])
     steps = round(slot_ns / STEP_NS)
     slots = volts[:, : len(WIRES) * steps].reshape(len(WIRES), len(WIRES), steps)
@@ -79,8 +79,8 @@ def clocked(step: Array, period_ns: float) -> Array:
 def edge(own: Array, others: Array, start_ns: float) -> Edge:
     """A fall is a rise upside down, and has further to go: to LOW_V, not to 2.0 V."""
     noise = float(np.abs(others).max(axis=1).sum())
-    unsettled = np.flatnonzero(own - noise < own[-1] - LOW_V)
-    between = (own[1:] > LOW_V) & (own[:-1] < own[-1] - LOW_V)
+    unsettled = np.flatnonzero(own - noise < SUPPLY_V - LOW_V)
+    between = (own[1:] > LOW_V) & (own[:-1] < SUPPLY_V - LOW_V)
     against = np.abs(np.diff(others)).max(axis=1).sum()
     return Edge(
         leaves_ns=STEP_NS * int(np.argmax(own + noise > LOW_V)) - start_ns,
@@ -110,7 +110,7 @@ def header_edges(corner: Corner) -> dict[str, Edge]:
 
 @cache
 def cable_responses(link: Link, corner: Corner) -> Array:
-    return step_responses(circuit.cable_stage(link, corner), corner, round(50 + 30 * link.metres))
+    return step_responses(circuit.cable_stage(link, corner), corner, round(40 + 20 * link.metres))
 
 
 def first_period(direction: str, works: Callable[[int], bool]) -> int:

@@ -159,7 +159,9 @@ def check_order(name):
     same(f"{name}: and placed", sorted(placed), listed)
     check(f"{name}: each has its numbers", all(x["LCSC Part #"] and x["MPN"] for x in lines), lines)
     resistors = [part for part in Board(name).parts.values() if part.symbol == "R"]
-    ordered = {r.reference: float(r.mpn[7:10] + "e" + r.mpn[10].replace("J", "-1")) for r in resistors}
+    ordered = {
+        r.reference: float(r.mpn[7:10] + "e" + r.mpn[10].replace("J", "-1")) for r in resistors
+    }
     drawn = {r.reference: float(r.value.replace("k", "e3")) for r in resistors}
     same(f"{name}: each resistor's part number spells its value", ordered, drawn)
     return placed

@@ -40,7 +40,11 @@ same("0.3 m runs at full rate", standard.typical, Periods(fastest_ns("UP"), fast
 check("and its delay is the latency targets' 9 ns at most", standard.delay_ns <= 9, standard)
 check("a clock of 20 ns would fail", not up_works(Link(0.3), TYPICAL, 20))
 
-same("hw/cables.json is current (make hw-cables)", simulate.FIGURES.read_text(), simulate.figures(timings))
+same(
+    "hw/cables.json is current (make hw-cables)",
+    simulate.FIGURES.read_text(),
+    simulate.figures(timings),
+)
 settings = (ROOT / "firmware/emulator/src/settings.ts").read_text()
 check("the emulator reads it", "CABLE_NS = cables['0.3 m'].delayNs" in settings)
 scale = re.findall(r"PAPERS_EMU_CABLE_NS=(\d+)", (ROOT / "bench/scale/common.sh").read_text())
