@@ -27,8 +27,8 @@ struct carrier {
                 struct pollfd *ready);
 
     /*
-     * In each rank; NULL if the broker carries the messages. It owns the ticket's descriptors, even
-     * if it fails, and changes no wire.
+     * In each rank; NULL if it needs nothing, since the broker carries the messages. It owns the
+     * ticket's descriptors, even if it fails, and changes no wire.
      */
     int (*attach)(const char *arguments, const struct port_ticket *ticket, struct link_port **port);
 };

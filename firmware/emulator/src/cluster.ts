@@ -32,9 +32,11 @@ export class Place {
     return time + Math.floor((time * this.ppm) / 1e6);
   }
 
-  /** How long its clock takes to advance by at least that much. */
-  trueDuration(ns: number): number {
-    return this.ppm === 0 || ns === 0 ? ns : Math.ceil(ns / (1 + this.ppm / 1e6)) + 1;
+  /** The first time at which its clock shows at least that. */
+  timeWhen(clock: number): number {
+    let time = Math.floor(clock / (1 + this.ppm / 1e6)) - 1;
+    while (this.clock(time) < clock) time++;
+    return time;
   }
 }
 

@@ -78,7 +78,7 @@ export class Emulator {
 
   open(role: Role, node: number, nodes: number, reply: Reply): Session {
     const { timeline, places } = this.cluster;
-    if (role === Role.Commands) {
+    if (role === Role.Commands || role === Role.Clock) {
       reply(Status.Done, timeline.now, NOTHING);
       return { serve: this.command.bind(this), close: () => undefined };
     }

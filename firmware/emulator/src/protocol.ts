@@ -12,7 +12,7 @@ export enum Request {
   /** u32 version, u32 Role, u32 node, u32 nodes. On a link, replies u8 which of HOSTS. */
   Hello,
   Goodbye,
-  /** Asks the time, after sleeping for u64 ns if that is given. */
+  /** Asks the time: u64 ns to spend, and u64 a time on the node's clock to sleep until. */
   Clock,
   /** Each is u8 Step, u24 address, u32 ns to spend first, and three u32s. Replies a u32 a load. */
   Steps,
@@ -31,6 +31,8 @@ export enum Role {
   Bulk,
   Hid,
   Commands,
+  /** A rank on USB, whose broker has the box. */
+  Clock,
 }
 
 export enum Step {
@@ -38,8 +40,6 @@ export enum Step {
   Store,
   /** A mask, the bits seen, and the most times to load while the masked bits are those. */
   Load,
-  /** Nanoseconds and seconds, by the node's clock. */
-  Spend,
   Mark,
   /** Until how long after the mark, and the cost of each look at the clock. */
   Spin,

@@ -19,6 +19,9 @@ import {
 import { readSettings } from './settings.js';
 import { NOTHING } from './usb-host.js';
 
+/** In real time, so that a sleeper can see to its signals. */
+const LONGEST_SLEEP_MS = 100;
+
 class Connection {
   thread = 0;
   private session: Session | undefined;
@@ -112,10 +115,8 @@ class Connection {
       if (role !== Role.Commands) this.place = places[node];
       this.session = emulator.open(role, node, payload.readUInt32LE(12), this.reply);
     } else if (request === Request.Clock) {
-      const ns = payload.length > 0 ? readDuration(payload, 0) : 0;
-      timeline.at(now + (this.place?.trueDuration(ns) ?? ns), () => {
-        if (!this.closed) this.reply(Status.Done, timeline.now, NOTHING);
-      });
+      const until = readDuration(payload, 8);
+      this.sleep(emulator, now + readDuration(payload, 0), this.place?.timeWhen(until) ?? until);
     } else if (request === Request.Goodbye) {
       // The last to leave finds the emulator's files complete, and its socket gone.
       this.close(false);
@@ -126,6 +127,19 @@ class Connection {
     } else {
       this.session.serve(request, payload, this.reply);
     }
+  }
+
+  private sleep({ cluster: { timeline }, pacer }: Emulator, earliest: number, until: number): void {
+    const timer = timeline.timer(() => {
+      clearTimeout(limit);
+      if (!this.closed) this.reply(Status.Done, timeline.now, NOTHING);
+    });
+    const giveUp = (): void => {
+      timer.set(earliest);
+      pacer.advance();
+    };
+    const limit = until > earliest ? setTimeout(giveUp, LONGEST_SLEEP_MS) : undefined;
+    timer.set(Math.max(earliest, until));
   }
 
   private readonly reply: Reply = (status, time, payload) => {

@@ -26,7 +26,7 @@ const store = (register: number, value: number): Words => [
   1,
 ];
 const load = (register: number): Words => [Step.Load, SPI_ADDRESS + register, 0xffffffff, 0, 1];
-const spend = (ns: number): Words => [Step.Spend, 0, ns];
+const spend = (ns: number): Words => [Step.Spin, 0, 0, ns];
 
 function idleBox(): Box {
   return new Box(new Timeline(), new Uint8Array(), 0, failWith, 0);
@@ -174,7 +174,9 @@ test("a node's clock follows its own crystal", () => {
   for (const ppm of [-100, 37.5]) {
     const place = new Place(idleBox(), undefined, ppm);
     assert.equal(place.clock(2e9), 2e9 + 2000 * ppm);
-    const slept = place.clock(12345 + place.trueDuration(1e9)) - place.clock(12345);
-    assert.ok(slept >= 1e9 && slept <= 1e9 + 3);
+    for (const clock of [0, 12345, 1e9 + 7]) {
+      const time = place.timeWhen(clock);
+      assert.ok(place.clock(time - 1) < clock && clock <= place.clock(time));
+    }
   }
 });

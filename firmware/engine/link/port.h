@@ -47,8 +47,8 @@ struct link_port {
     /* The caller has run this many instructions beyond what its transfers are charged for. */
     void (*charge)(struct link_port *port, unsigned instructions);
 
-    /* Lets that much emulated time pass. Hardware has none. */
-    void (*sleep)(struct link_port *port, int64_t ns);
+    /* Lets an emulated now() reach `until`. It gives up after about 0.1 s of real time. */
+    void (*sleep)(struct link_port *port, int64_t until);
 
     void (*close)(struct link_port *port);
 

@@ -26,6 +26,12 @@ static void read_often(int rounds)
         port->read(port, bytes, 1, LINK_DOWN_PERIOD_NS);
 }
 
+static void sleep_for(int64_t ns)
+{
+    for (int64_t until = port->now(port) + ns; port->now(port) < until;)
+        port->sleep(port, until);
+}
+
 static int await_change(int64_t limit_ns)
 {
     return port->wait(port, (unsigned)port->wait(port, 0, 0) & (LINK_ATTN | LINK_RELEASE),
@@ -53,7 +59,7 @@ static void computes(void)
 {
     read_often(1);
     if (place.node == 0)
-        port->sleep(port, 50 * MILLISECOND);
+        sleep_for(50 * MILLISECOND);
     else
         printf("%" PRId64 " ns more\n", time_reads(30 * MILLISECOND) - time_reads(0));
 }
@@ -117,8 +123,17 @@ static void idles(void)
     int64_t start = port->now(port);
 
     await_change(SECOND);
-    port->sleep(port, SECOND);
+    sleep_for(SECOND);
     printf("%" PRId64 " ms\n", (port->now(port) - start) / MILLISECOND);
+}
+
+/* At this pace an hour is far off, so the sleep must give up. */
+static void naps(void)
+{
+    int64_t start = port->now(port);
+
+    port->sleep(port, start + 3600 * SECOND);
+    puts(port->now(port) - start < 1800 * SECOND ? "came back early" : "slept on");
 }
 
 static void command(const char *words, char *answer, size_t size)
@@ -145,9 +160,9 @@ static void waits_in_a_thread(void)
     int pins = 0;
 
     command("stuck node0 attn 0; stuck node0 release 0", answer, sizeof answer);
-    port->sleep(port, MICROSECOND);
+    sleep_for(MICROSECOND);
     pthread_create(&waiter, NULL, wait_long, &pins);
-    port->sleep(port, 20 * MILLISECOND);
+    sleep_for(20 * MILLISECOND);
     read_often(ROUNDS);
     command("stuck node0 release 1", answer, sizeof answer);
     port->idle(port);
@@ -172,7 +187,7 @@ static void transfers(void)
         for (int i = 0; i < taken; i++)
             wrong += bytes[i] != UINT8_MAX;
     }
-    port->sleep(port, MICROSECOND);
+    sleep_for(MICROSECOND);
     command("get node0.misuses", answer, sizeof answer);
     printf("%d wrong, %s misuses\n", wrong, answer);
 }
@@ -195,6 +210,7 @@ static const struct scene {
 } scenes[] = {
     {"computes", computes, NULL},
     {"is-charged", is_charged, NULL},
+    {"naps", naps, NULL},
     {"idles", idles, NULL},
     {"waits-in-a-thread", waits_in_a_thread, NULL},
     {"transfers", transfers, NULL},

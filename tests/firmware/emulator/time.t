@@ -31,6 +31,7 @@ done
 PAPERS_EMU_PACE=1000 expect "one thread's wait leaves the port to another" 0 '^pins 2$' \
     timeout 60 "$node" waits-in-a-thread
 PAPERS_EMU_PACE=1000 expect "400 million idle cycles are skipped" 0 '^2000 ms$' timeout 30 "$node" idles
+expect "a long sleep is interrupted, for signals" 0 'came back early' timeout 30 "$node" naps
 
 barriers() {
     PAPERS_EMU_PATIENCE_MS=60000 PAPERS_EMU_VCD=$scratch/$1 papers run --box emu -n 3 papers barrier

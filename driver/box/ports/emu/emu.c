@@ -31,43 +31,49 @@ static bool adopt_place(const char *arguments)
     return strncmp(rest, " hid:", strlen(" hid:")) == 0;
 }
 
-static int open_cable(const char *arguments, struct link_port **port,
-                      const struct port_ticket *given, struct port_ticket *issued)
+static int open_port(const char *arguments, struct link_port **port, enum emu_role role,
+                     struct port_ticket *ticket, bool attaches)
 {
     char why[WHY_MAX];
+    bool hid = adopt_place(arguments);
+    int result = role == EMU_BULK
+                     ? papers_emu_open_usb(port, hid, &place, why, sizeof why)
+                     : emu_port_open(port, &place, role, ticket, attaches, why, sizeof why);
 
-    adopt_place(arguments);
-    return emu_port_open(port, &place, given, issued, why, sizeof why) < 0
-               ? fault_set(PAPERS_EBOX, "%s", why)
-               : 0;
+    return result < 0 ? fault_set(PAPERS_EBOX, "%s", why) : 0;
 }
 
 static int open_link(const char *arguments, struct link_port **port, struct port_ticket *ticket,
                      struct pollfd *ready)
 {
     (void)ready;
-    return open_cable(arguments, port, NULL, ticket);
+    return open_port(arguments, port, EMU_LINK, ticket, false);
 }
 
 static int attach_link(const char *arguments, const struct port_ticket *ticket,
                        struct link_port **port)
 {
-    return open_cable(arguments, port, ticket, NULL);
+    struct port_ticket copy = *ticket;
+
+    return open_port(arguments, port, EMU_LINK, &copy, true);
 }
 
 static int open_usb(const char *arguments, struct link_port **port, struct port_ticket *ticket,
                     struct pollfd *ready)
 {
-    char why[WHY_MAX];
-    bool hid = adopt_place(arguments);
-
-    (void)ticket, (void)ready;
-    return papers_emu_open_usb(port, hid, &place, why, sizeof why) < 0
-               ? fault_set(PAPERS_EBOX, "%s", why)
-               : 0;
+    (void)ready;
+    return open_port(arguments, port, EMU_BULK, ticket, false);
 }
 
-const struct carrier emu_usb_carrier = {"emu-usb", identify, open_usb, NULL};
+/* The broker carries the frames, and a rank needs only the emulated time. */
+static int attach_clock(const char *arguments, const struct port_ticket *ticket,
+                        struct link_port **port)
+{
+    (void)ticket;
+    return open_port(arguments, port, EMU_CLOCK_ONLY, NULL, true);
+}
+
+const struct carrier emu_usb_carrier = {"emu-usb", identify, open_usb, attach_clock};
 const struct carrier emu_link_carrier = {"emu-link", identify, open_link, attach_link};
 
 /* A layout names each cable's kind, so that one job can mix them. */

@@ -85,11 +85,6 @@ static int64_t now(struct link_port *port)
     return (int64_t)emu_socket_now(connection_of(port));
 }
 
-static void sleep_for(struct link_port *port, int64_t ns)
-{
-    emu_socket_sleep(connection_of(port), ns);
-}
-
 static void close_endpoint(struct link_port *port)
 {
     emu_socket_close(connection_of(port));
@@ -111,12 +106,11 @@ int papers_emu_open_usb(struct link_port **port, bool hid, const struct papers_e
         emu_socket_close(&connection);
         return emu_explain(why, why_size, ENOMEM, "out of memory");
     }
-    *emu = (struct emu_endpoint){
-        {.port = {.now = now, .idle = idle, .sleep = sleep_for, .close = close_endpoint},
-         .send = send_transfer,
-         .receive = receive_transfer,
-         .control = control},
-        connection};
+    *emu = (struct emu_endpoint){{.port = {.now = now, .idle = idle, .close = close_endpoint},
+                                  .send = send_transfer,
+                                  .receive = receive_transfer,
+                                  .control = control},
+                                 connection};
     endpoint_init(&emu->endpoint, hid);
     *port = &emu->endpoint.port;
     return 0;

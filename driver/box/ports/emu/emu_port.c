@@ -19,7 +19,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-enum step_kind { STEP_STORE, STEP_LOAD, STEP_SPEND, STEP_MARK, STEP_SPIN, STEP_AWAIT_EDGE };
+enum step_kind { STEP_STORE, STEP_LOAD, STEP_MARK, STEP_SPIN, STEP_AWAIT_EDGE };
 enum { SPI_ADDRESS = 0x20000, LINES_ADDRESS = 0x20100, STEPS_MAX = 1024, STEP_WORDS = 5 };
 
 /* A thread has one to itself for the length of a call, so a wait holds up nobody. */
@@ -43,7 +43,37 @@ static _Thread_local struct {
 static uint32_t address_space[LINES_ADDRESS / sizeof(uint32_t) + 1];
 #define LINES (address_space + LINES_ADDRESS / sizeof(uint32_t))
 
-static void play(bool then_idle);
+static void note_reply(int result)
+{
+    const struct emu_socket *socket = &caller.channel->socket;
+
+    if (result < 0)
+        caller.error = result;
+    if ((int64_t)socket->time_ns > caller.time_ns)
+        caller.time_ns = (int64_t)socket->time_ns;
+    caller.time_good_to = socket->time_good_to;
+}
+
+static void bus_finish(void)
+{
+    struct channel *channel = caller.channel;
+    uint32_t values[STEPS_MAX];
+    const struct emu_call call = {EMU_STEPS, channel->steps, channel->held * sizeof *channel->steps,
+                                  values,    sizeof values,  false};
+
+    if (channel->held)
+        note_reply(emu_socket_call(&channel->socket, &call));
+    for (size_t i = 0; i < channel->loads; i++)
+        *channel->values[i] = caller.error ? 0 : le32toh(values[i]);
+    channel->held = channel->loads = 0;
+}
+
+static void pass_time(int64_t until, bool then_idle)
+{
+    bus_finish();
+    note_reply(emu_socket_pass(&caller.channel->socket, caller.owed_ps / 1000, until, then_idle));
+    caller.owed_ps %= 1000;
+}
 
 static void append(enum step_kind kind, const volatile uint32_t *at, uint32_t a, uint32_t b,
                    uint32_t c, uint32_t *value)
@@ -59,25 +89,7 @@ static void append(enum step_kind kind, const volatile uint32_t *at, uint32_t a,
     if (value)
         channel->values[channel->loads++] = value;
     if (channel->held == STEPS_MAX)
-        play(false);
-}
-
-static void play(bool then_idle)
-{
-    struct channel *channel = caller.channel;
-    uint32_t values[STEPS_MAX];
-    const struct emu_call call = {EMU_STEPS, channel->steps, channel->held * sizeof *channel->steps,
-                                  values,    sizeof values,  then_idle};
-    int result = emu_socket_call(&channel->socket, &call);
-
-    for (size_t i = 0; i < channel->loads; i++)
-        *channel->values[i] = result < 0 ? 0 : le32toh(values[i]);
-    channel->held = channel->loads = 0;
-    if (result < 0)
-        caller.error = result;
-    if ((int64_t)channel->socket.time_ns > caller.time_ns)
-        caller.time_ns = (int64_t)channel->socket.time_ns;
-    caller.time_good_to = channel->socket.time_good_to;
+        bus_finish();
 }
 
 static void spend(int64_t ns)
@@ -106,12 +118,6 @@ static void bus_load(const volatile uint32_t *at, uint32_t *value)
     bus_poll(at, value, UINT32_MAX, 0, 0, 0);
 }
 
-static void bus_finish(void)
-{
-    if (caller.channel->held)
-        play(false);
-}
-
 static int64_t bus_mark(void)
 {
     spend(CLOCK_READ_NS / 2);
@@ -129,10 +135,8 @@ static void bus_spin(int64_t mark, uint32_t ns)
 static int64_t emulated_now(void)
 {
     spend(CLOCK_READ_NS);
-    if (caller.channel->held || clock_now() >= caller.time_good_to) {
-        append(STEP_SPEND, NULL, 0, 0, 0, NULL);
-        bus_finish();
-    }
+    if (caller.channel->held || clock_now() >= caller.time_good_to)
+        pass_time(0, false);
     return caller.time_ns + caller.owed_ps / 1000;
 }
 
@@ -184,6 +188,7 @@ static int emulated_ioctl(const struct spi_ioc_transfer *transfer);
 struct emu_port {
     struct link_port port;
     struct wired_port wired;
+    enum emu_role role;
     int mhz;
     pthread_mutex_t lock;
     struct channel *unused;
@@ -223,7 +228,7 @@ static void charge(struct link_port *port, unsigned instructions)
 static int open_channel(struct emu_port *emu, char *why, size_t why_size)
 {
     struct channel *channel = calloc(1, sizeof *channel);
-    int result = channel ? emu_socket_open(&channel->socket, EMU_LINK, &emu->place, why, why_size)
+    int result = channel ? emu_socket_open(&channel->socket, emu->role, &emu->place, why, why_size)
                          : emu_explain(why, why_size, ENOMEM, "out of memory");
 
     if (result < 0)
@@ -312,23 +317,18 @@ static void emu_resume(struct link_port *port)
     leave(0);
 }
 
-static void let_time_pass(struct link_port *port, int64_t ns, bool then_idle)
+static void emu_sleep(struct link_port *port, int64_t until)
 {
-    if (enter(port)) {
-        append(STEP_SPEND, NULL, (uint32_t)(ns % SECOND), (uint32_t)(ns / SECOND), 0, NULL);
-        play(then_idle);
-    }
+    if (enter(port))
+        pass_time(until, false);
     leave(0);
-}
-
-static void emu_sleep(struct link_port *port, int64_t ns)
-{
-    let_time_pass(port, ns > 0 ? clock_min(ns, INT32_MAX * SECOND) : 0, false);
 }
 
 static void emu_idle(struct link_port *port)
 {
-    let_time_pass(port, 0, true);
+    if (enter(port))
+        pass_time(0, true);
+    leave(0);
 }
 
 static void emu_close(struct link_port *port)
@@ -371,17 +371,18 @@ static void become_host(struct emu_port *emu, unsigned host)
                                    .charge = charge,
                                    .sleep = emu_sleep,
                                    .close = emu_close,
-                                   .patience_ns = wired->port.patience_ns};
+                                   .patience_ns = wired->port.patience_ns,
+                                   .packets = emu->role != EMU_LINK};
 }
 
-int emu_port_open(struct link_port **port, const struct papers_emu_place *place,
-                  const struct port_ticket *given, struct port_ticket *issued, char *why,
-                  size_t why_size)
+int emu_port_open(struct link_port **port, const struct papers_emu_place *place, enum emu_role role,
+                  struct port_ticket *ticket, bool attaches, char *why, size_t why_size)
 {
     struct emu_port *emu = calloc(1, sizeof *emu);
 
     if (!emu)
         return emu_explain(why, why_size, ENOMEM, "out of memory");
+    emu->role = role;
     pthread_mutex_init(&emu->lock, NULL);
     strncpy(emu->job, place->socket ? place->socket : place->job, sizeof emu->job - 1);
     emu->place = (struct papers_emu_place){emu->job, place->node, place->nodes,
@@ -392,9 +393,9 @@ int emu_port_open(struct link_port **port, const struct papers_emu_place *place,
 
     if (result == 0) {
         become_host(emu, caller.channel->socket.host);
-        if (given)
-            memcpy(&emu->wired.layout, given->data, sizeof emu->wired.layout);
-        result = leave(!given && wired_prepare(&emu->wired) < 0 ? -EIO : 0);
+        if (ticket && attaches)
+            memcpy(&emu->wired.layout, ticket->data, sizeof emu->wired.layout);
+        result = leave(!attaches && wired_prepare(&emu->wired) < 0 ? -EIO : 0);
         if (result < 0)
             emu_explain(why, why_size, -result, "the emulator has ended");
     }
@@ -402,8 +403,8 @@ int emu_port_open(struct link_port **port, const struct papers_emu_place *place,
         emu_close(&emu->port);
         return result;
     }
-    if (issued)
-        memcpy(issued->data, &emu->wired.layout, sizeof emu->wired.layout);
+    if (ticket)
+        memcpy(ticket->data, &emu->wired.layout, sizeof emu->wired.layout);
     *port = &emu->port;
     return 0;
 }
@@ -411,5 +412,5 @@ int emu_port_open(struct link_port **port, const struct papers_emu_place *place,
 int papers_emu_open_port(struct link_port **port, const struct papers_emu_place *place, char *why,
                          size_t why_size)
 {
-    return emu_port_open(port, place, NULL, NULL, why, why_size);
+    return emu_port_open(port, place, EMU_LINK, NULL, false, why, why_size);
 }

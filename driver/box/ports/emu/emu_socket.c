@@ -167,25 +167,19 @@ int emu_socket_open(struct emu_socket *connection, enum emu_role role,
     return emu_explain(why, why_size, ENOTCONN, "the emulator ended as soon as it started");
 }
 
+int emu_socket_pass(struct emu_socket *connection, int64_t ns, int64_t until, bool then_idle)
+{
+    const uint64_t times[] = {htole64(ns), htole64(until > 0 ? until : 0)};
+
+    return emu_socket_call(connection,
+                           &(struct emu_call){EMU_CLOCK, times, sizeof times, NULL, 0, then_idle});
+}
+
 uint64_t emu_socket_now(struct emu_socket *connection)
 {
     if (clock_now() >= connection->time_good_to)
-        emu_socket_call(connection, &(struct emu_call){.request = EMU_CLOCK});
+        emu_socket_pass(connection, 0, 0, false);
     return connection->time_ns;
-}
-
-void emu_socket_sleep(struct emu_socket *connection, int64_t ns)
-{
-    uint64_t duration = htole64(ns > 0 ? (uint64_t)ns : 0);
-
-    emu_socket_call(
-        connection,
-        &(struct emu_call){.request = EMU_CLOCK, .payload = &duration, .length = sizeof duration});
-}
-
-int emu_socket_idle(struct emu_socket *connection)
-{
-    return emu_socket_call(connection, &(struct emu_call){.request = EMU_CLOCK, .then_idle = true});
 }
 
 void emu_socket_close(struct emu_socket *connection)

@@ -17,7 +17,7 @@ enum emu_request {
     EMU_COMMAND,
 };
 
-enum emu_role { EMU_LINK, EMU_BULK, EMU_HID, EMU_COMMANDS };
+enum emu_role { EMU_LINK, EMU_BULK, EMU_HID, EMU_COMMANDS, EMU_CLOCK_ONLY };
 
 struct emu_socket {
     int fd;
@@ -43,15 +43,16 @@ int emu_socket_open(struct emu_socket *connection, enum emu_role role,
  */
 int emu_socket_call(struct emu_socket *connection, const struct emu_call *call);
 
+/* Spends `ns`, and then sleeps `until` that time, or for 0.1 s of real time. */
+int emu_socket_pass(struct emu_socket *connection, int64_t ns, int64_t until, bool then_idle);
+#define emu_socket_idle(connection) emu_socket_pass(connection, 0, 0, true)
+
 uint64_t emu_socket_now(struct emu_socket *connection);
-void emu_socket_sleep(struct emu_socket *connection, int64_t ns);
-int emu_socket_idle(struct emu_socket *connection);
 void emu_socket_close(struct emu_socket *connection);
 
-/* As papers_emu_open_port(). A broker gets a ticket `issued`, and a rank is `given` it; or NULL. */
-int emu_port_open(struct link_port **port, const struct papers_emu_place *place,
-                  const struct port_ticket *given, struct port_ticket *issued, char *why,
-                  size_t why_size);
+/* As papers_emu_open_port(). A broker fills in the ticket, and a rank `attaches` by it. */
+int emu_port_open(struct link_port **port, const struct papers_emu_place *place, enum emu_role role,
+                  struct port_ticket *ticket, bool attaches, char *why, size_t why_size);
 
 /* Returns a connected descriptor, starting the job's emulator if need be; or a negative errno. */
 int emu_connect(const struct papers_emu_place *place, char *why, size_t why_size);

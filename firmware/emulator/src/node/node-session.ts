@@ -70,15 +70,13 @@ export class NodeSession implements Session {
         this.place.counts.writes += b;
       } else if (step === Step.Load) {
         values.push(yield* this.load(address, a, b, steps.readUInt32LE(at + 16), costs.read));
-      } else if (step === Step.Spend) {
-        this.owed += this.place.trueDuration(a + b * 1e9);
       } else if (step === Step.Mark) {
         this.mark = this.timeline.now + this.owed;
       } else if (step === Step.Spin) {
         const left = this.mark + a - (this.timeline.now + this.owed + b / 2);
         this.owed += (Math.max(0, Math.ceil(left / b)) + 1) * b;
       } else {
-        yield* this.awaitEdge(this.place.trueDuration(a), b);
+        yield* this.awaitEdge(a, b);
       }
     }
     yield this.after(0);
