@@ -1,6 +1,8 @@
 // The PAPERS_EMU_* variables of papers(1).
 
-export const CABLE_NS = 9;
+import cables from '../../../hw/cables.json';
+
+export const CABLE_NS = cables['0.3 m'].delayNs;
 
 /** What a host pays for one access, in nanoseconds. */
 export interface AccessCosts {
