@@ -34,8 +34,8 @@ struct broker {
     pid_t pid[SLOTS];
     uint8_t switch_kept[SLOTS]; /* by each revoked rank */
     uint32_t slots, ended, spinners;
-    int64_t last_beat, last_traffic;
-    bool just_moved, asleep;
+    int64_t last_beat, last_look, last_traffic, ranks_seen;
+    bool just_moved, asleep, said_asleep;
     bool carries;          /* the ranks cannot drive the port */
     uint16_t acknowledged; /* by the box, at the last look */
 
@@ -330,15 +330,15 @@ static void pump(struct broker *b)
     atomic_fetch_and(&cable->segment->waiting, ~(unsigned)cable->state->flags.inbound);
 }
 
-static bool is_beat_due(const struct broker *b)
-{
-    return clock_now() - b->last_beat >= BEAT_PERIOD;
-}
-
 /* A rank that has posted a call and gone off to compute would not notice that its frame was lost. */
-static bool is_unanswered(struct broker *b)
+static bool is_unanswered(struct broker *b, int64_t now)
 {
     const struct link_window *w = &b->cable.state->link.window;
+
+    if (now - b->last_look < LOOK_PERIOD / 2)
+        return false;
+    b->last_look = now;
+
     bool stands = link_window_unacknowledged(w) && w->acknowledged == b->acknowledged;
 
     b->acknowledged = w->acknowledged;
@@ -348,20 +348,22 @@ static bool is_unanswered(struct broker *b)
 static void service(struct broker *b)
 {
     struct cable *cable = &b->cable;
-    bool beat_due = is_beat_due(b);
+    int64_t now = b->carries ? clock_now() : cable->port->now(cable->port); /* it may be emulated */
+    bool beat_due = now - b->last_beat >= BEAT_PERIOD || b->asleep != b->said_asleep;
 
     relieve_watcher(b);
     /* The lock is unfair, and ranks that poll would keep it. */
     if (beat_due || b->ended)
         lock_reserve(cable);
 
-    bool repeats = is_unanswered(b);
+    bool repeats = is_unanswered(b, now);
     bool must_lock = beat_due || b->ended || cable->state->switched;
     bool locked = must_lock ? acquire(b, LOOK_PERIOD) : repeats && lock_take(cable, 0);
     if (beat_due) {
         cable_resume(cable);
         link_notify(&cable->state->link, cable->port, (uint8_t[]){NOTICE_BEAT, b->asleep}, 2);
-        b->last_beat = clock_now();
+        b->last_beat = now;
+        b->said_asleep = b->asleep;
     }
     if (locked) {
         while (b->ended)
@@ -373,8 +375,10 @@ static void service(struct broker *b)
         lock_release(cable);
     }
     /* Reading /proc is slow on a crowded host, so it must not delay the heartbeat. */
-    if (beat_due)
+    if (clock_now() - b->ranks_seen >= BEAT_PERIOD) {
         b->asleep = look_at_ranks(b);
+        b->ranks_seen = clock_now();
+    }
 }
 
 /* True if a socket or the cable has something to say within `limit`. */
@@ -420,7 +424,7 @@ static bool stay_awake(struct broker *b)
 
 static void await_event(struct broker *b)
 {
-    int64_t limit = b->ended || is_beat_due(b) ? 0 : LOOK_PERIOD;
+    int64_t limit = b->ended ? 0 : LOOK_PERIOD;
 
     b->cable.spin = b->spinners && b->carries;
     if (limit && b->carries)
@@ -432,7 +436,7 @@ static void await_event(struct broker *b)
 
 _Noreturn void broker_serve(const struct carrier *carrier, const char *arguments)
 {
-    struct broker b = {.holder = -1, .last_beat = clock_now() - BEAT_PERIOD};
+    struct broker b = {.holder = -1, .last_beat = -BEAT_PERIOD, .ranks_seen = clock_now()};
 
     for (int i = 0; i < EVENTS; i++)
         b.events[i] =
@@ -443,10 +447,11 @@ _Noreturn void broker_serve(const struct carrier *carrier, const char *arguments
     dup2(STDOUT_FILENO, STDERR_FILENO);
     admit(&b);
     while (b.slots) {
-        await_event(&b);
         service(&b);
         if (b.slots && b.events[LISTENER].revents)
             admit(&b);
+        if (b.slots)
+            await_event(&b);
     }
     if (!b.refusal.code)
         link_close(&b.cable.state->link, b.cable.port);
