@@ -28,6 +28,7 @@ soak: ## run 100 million operations, 1,000 killed jobs and a faulty emulated box
 	SOAK_PERCENT=100 $(MAKE) test-soak
 
 $(patsubst %,needs-%,emu link sanitized mpi conda perfetto soak): needs-quick
+needs-link: $(T)/kernel_node
 needs-docs: $(ALL) emulator
 needs-sanitized: $(BUILD)/asan/tests/models_node $(BUILD)/tsan/tests/models_node
 

@@ -38,7 +38,8 @@ static struct {
     struct rig_wires chip;
     unsigned access_ns;
     unsigned accesses;
-    bool selected, has_driven;
+    bool has_driven;
+    uint32_t levels;
     uint64_t bus_ns, rose_ns, cs_moved_ns, least_period_ns;
     uint64_t shown_ns;
 } model;
@@ -61,35 +62,42 @@ static void require_since(uint64_t then_ns, unsigned least_ns, const char *other
         fail(otherwise, model.bus_ns - then_ns);
 }
 
-static void drive(uint32_t high, uint32_t low)
+/* It goes by this process's own stores: a slow one may have the broker's heartbeat cut in. */
+static void check_timing(uint32_t levels)
 {
-    if (!(high | low))
-        return;
-    ask(RIG_WIRES_STATE);
-    uint32_t changed = (high & ~model.chip.latch) | (low & model.chip.latch);
-    if ((high | low) & ~model.chip.outputs)
-        fail("a store names a line that is not an output", high | low);
-    if (!changed)
-        return;
-    model.chip.latch ^= changed;
+    uint32_t changed = levels ^ model.levels;
+
     if (changed & CS) {
-        model.selected = !(model.chip.latch & CS);
-        if (model.selected && !(model.chip.latch & ~changed & SCLK))
-            fail("CS falls while SCLK is low", model.chip.latch);
-        if (model.selected)
+        if (!(levels & CS) && !(levels & model.levels & SCLK))
+            fail("CS falls while SCLK is low", levels);
+        if (!(levels & CS))
             require_since(model.cs_moved_ns, GAP_NS, "CS falls too soon, in ns");
         model.cs_moved_ns = model.bus_ns;
     }
-    if (changed & SCLK && model.selected)
+    if (changed & SCLK && !(levels & CS))
         require_since(model.cs_moved_ns, SET_UP_NS, "SCLK follows CS too soon, in ns");
-    if (changed & model.chip.latch & SCLK && model.selected) {
+    if (changed & levels & SCLK && !(levels & CS)) {
         require_since(model.rose_ns, PERIOD_NS, "the period is too short, in ns");
         if (model.bus_ns - model.rose_ns < model.least_period_ns)
             model.least_period_ns = model.bus_ns - model.rose_ns;
         model.rose_ns = model.bus_ns;
     }
+    model.levels = levels;
+}
+
+static void drive(uint32_t high, uint32_t low)
+{
+    if (!(high | low))
+        return;
     model.has_driven = true;
-    ask(RIG_WIRES_WRITE);
+    check_timing((model.levels | high) & ~low);
+    ask(RIG_WIRES_STATE);
+    if ((high | low) & ~model.chip.outputs)
+        fail("a store names a line that is not an output", high | low);
+    uint32_t changed = (high & ~model.chip.latch) | (low & model.chip.latch);
+    model.chip.latch ^= changed;
+    if (changed)
+        ask(RIG_WIRES_WRITE);
 }
 
 static void store(size_t offset, uint32_t value)
@@ -107,7 +115,7 @@ static uint32_t load(size_t offset)
     uint32_t functions = 0;
 
     if (offset == (model.is_rp1 ? 0x10008 : 0x34)) {
-        if (model.selected)
+        if (!(model.levels & CS))
             require_since(model.rose_ns, READ_PERIOD_NS, "MISO is read too soon, in ns");
         ask(RIG_WIRES_READ);
         return model.chip.levels;
@@ -189,7 +197,8 @@ static void start(void)
     struct timespec now;
     sigset_t faults;
 
-    model.access_ns = setting("MODEL_NS", 8);
+    model.access_ns = setting("MODEL_NS", 25);
+    model.levels = SCLK | CS;
     model.bus_ns = model.least_period_ns = INTERRUPT_NS;
     syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
     model.shown_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;

@@ -16,6 +16,9 @@ interface Wire {
   readonly bit: number;
 }
 
+const WIRE_SYNONYMS = new Map<unknown, string>(
+  Object.entries({ data: 'mosi', strobe: 'sclk', arrive: 'cs', reply: 'miso' }),
+);
 const LONGEST_NS = 3.6e12;
 const LONGEST_TRACE_NS = 10e6;
 const LONGEST_GARBAGE_GAP_NS = 2000;
@@ -55,7 +58,9 @@ class Words {
     const wires = lanes.flatMap((lane) =>
       lane.wires.map((name, index) => [name, { lane, index, bit: 1 << index }] as const),
     );
-    return this.named('the wire', wires);
+    const name = this.rest.shift();
+    const choices = Object.fromEntries(wires);
+    return parseChoice(WIRE_SYNONYMS.get(name?.toLowerCase()) ?? name, 'the wire', choices);
   }
 
   duration(): number {

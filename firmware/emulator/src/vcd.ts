@@ -1,4 +1,5 @@
-// Writes every cable's wires, as their receivers see them, as a Value Change Dump.
+// Writes every cable's wires, as their receivers see them, as a Value Change Dump. Each name
+// starts with its cable's, since sigrok ignores scopes.
 
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import type { Cable, Lane } from './cable.js';
@@ -20,7 +21,7 @@ export class Waveform {
     this.file = openSync(path, 'w');
     for (const [name, cable] of cables) {
       this.text += `$scope module ${name} $end\n`;
-      for (const lane of cable.lanes) this.follow(lane);
+      for (const lane of cable.lanes) this.follow(name, lane);
       this.text += '$upscope $end\n';
     }
     this.text += '$enddefinitions $end\n#0\n';
@@ -32,11 +33,11 @@ export class Waveform {
     closeSync(this.file);
   }
 
-  private follow(lane: Lane): void {
+  private follow(cable: string, lane: Lane): void {
     lane.wires.forEach((wire, bit) => {
       const id = `w${this.signals++}`;
       let last = 'z';
-      this.text += `$var wire 1 ${id} ${wire} $end\n`;
+      this.text += `$var wire 1 ${id} ${cable}_${wire} $end\n`;
       lane.listeners.push(() => {
         const value = (lane.driven >> bit) & 1 ? String((lane.levels >> bit) & 1) : 'z';
         if (value !== last) this.record(value + id);

@@ -57,6 +57,7 @@ for (const [faults, expected] of Object.entries({
   'after 150 unplug node0; after 350 plug node0': '10:000 110:001 160:zzz 360:010 410:000',
   'open node0 mosi; after 250 mend node0': '10:00z 210:01z 260:011 310:010 410:000',
   'open node0 miso': CLEAN,
+  'swap node0 DATA arrive': '10:000 110:100 210:110 310:010 410:000',
 })) {
   test(`a cable with '${faults}'`, () => {
     assert.equal(received(faults), expected);

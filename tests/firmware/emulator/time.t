@@ -38,7 +38,7 @@ barriers() {
 }
 # The nodes' random session numbers go over the data wires, so only the barrier's are compared.
 barrier_edges() {
-    awk '/^\$var/ && / release / { wanted[$4] = 1 } /^#/ { time = $0 }
+    awk '/^\$var/ && /_release / { wanted[$4] = 1 } /^#/ { time = $0 }
         /^[01z]w/ && substr($0, 2) in wanted { print time, $0 }' "$scratch/$1" | sort
 }
 barriers first.vcd

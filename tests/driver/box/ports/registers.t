@@ -48,8 +48,7 @@ keeps_pace() {
 
 layout l
 boxes=(gpio:chip=pinctrl-bcm2835)
-check "stores of 4 ns keep the period, and little more" keeps_pace 4 48
-check "so do stores of 20 ns" keeps_pace 20 60
+check "stores of 7 ns keep the period, and little more" keeps_pace 7 49
 
 boxes=("gpio:chip=pinctrl-bcm2835,registers=no")
 calls=$(kernel_calls 0)

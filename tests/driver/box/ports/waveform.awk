@@ -3,7 +3,7 @@
 
 function least(name, ns) { if (!(name in shortest) || ns < shortest[name]) shortest[name] = ns }
 
-/^\$var/ && !($5 in named) { named[$5]; wire[$4] = $5 }
+/^\$var/ && sub(/^node0_/, "", $5) { wire[$4] = $5 }
 /^#/ { now = substr($0, 2) }
 /^[01]w/ && substr($0, 2) in wire {
     name = wire[substr($0, 2)]; level = substr($0, 1, 1) + 0
