@@ -277,7 +277,7 @@ static int64_t slot_now(struct transport *t)
 static void slot_sleep(struct transport *t, int64_t until)
 {
     struct link_port *port = cable_of(t)->port;
-    port->sleep(port, until - port->now(port));
+    port->sleep(port, until);
 }
 
 static void slot_close(struct transport *t)
