@@ -54,7 +54,7 @@ CLIENTS := conformance afapi_node models_node shm_node shm_costs shm_corners ord
 	interrupted forking trace_node overlap stuck actor soak clock_node kernel_node
 INSIDERS := scenario hosted engine_programs engine_cases engine_messages quick_add_cases engine_node \
 	rounds_node frames link_speed link_faults wire_faults emu_node emu_usb count_cores typed_values \
-	midi_files clocks listen lock_priority simulated_readings survey_cases
+	midi_files clocks listen lock_priority simulated_readings survey_cases counted_node
 
 $(foreach name,$(CLIENTS),$(eval $(T)/$(name): $(call test_objects,$(name)) $(STATIC_LIB)))
 $(foreach name,$(INSIDERS),$(eval $(T)/$(name): $(call test_objects,$(name)) $(INTERNAL_LIB)))
@@ -79,6 +79,7 @@ $(T)/midi_files: $(call objects,$(MIDI_READER))
 $(T)/clocks: $(call objects,$(addprefix examples/music/,score.c stream.c synth.c timebase.c))
 
 $(T)/scenario: private PART_LIBS := $(call wrap,driver_find)
+$(T)/counted_node: private PART_LIBS := $(call wrap,emu_port_open)
 $(T)/rounds_node: private PART_LIBS := $(call wrap,cable_map)
 $(T)/ordering: private PART_LIBS := $(call wrap,mmap64 munmap fcntl64)
 $(T)/shm_costs: private PART_LIBS := \

@@ -136,7 +136,7 @@ test('each misuse of a controller is noticed', () => {
     [HOSTS.pi4, /during a transfer/, [...byte, store(Bcm.Divisor, 16)]],
     [HOSTS.pi4, /DONE was not written/, [...byte, spend(1000), store(Bcm.Fifo, 0)]],
     [HOSTS.pi4, /full FIFO/, [...BCM_AT_REST, bcmStart(99), ...tooMany(store(Bcm.Fifo, 0), 18)]],
-    [HOSTS.pi4, /odd divisor/, [store(Bcm.Divisor, 15)]],
+    [HOSTS.pi5, /odd divisor/, [store(Dw.Divisor, 7)]],
     [HOSTS.pi4, /not mode 3/, [bcmStart(1), store(Bcm.Fifo, 0)]],
     [HOSTS.pi5, /empty FIFO/, [...frame, spend(16 * 50), load(Dw.Data)]],
     [HOSTS.pi5, /cut short/, [...frame, store(Dw.Enable, 0)]],

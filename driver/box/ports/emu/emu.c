@@ -141,5 +141,8 @@ static int emu_open(const char *arguments, const struct job_spec *given, struct 
     return cable_open(is_usb(arguments) ? &emu_usb_carrier : &emu_link_carrier, cable, &spec, job);
 }
 
-const struct driver emu_driver = {
-    .name = "emu", .open = emu_open, .emulated_time = client_time, .emulated_sleep = client_sleep, CLIENT_DRIVER_CALLS};
+const struct driver emu_driver = {.name = "emu",
+                                  .open = emu_open,
+                                  .emulated_time = client_time,
+                                  .emulated_sleep = client_sleep,
+                                  CLIENT_DRIVER_CALLS};

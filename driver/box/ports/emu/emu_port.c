@@ -8,7 +8,6 @@
 
 #include "driver/box/ports/gpio/lines.h"
 #include "driver/os/clock.h"
-#include "engine/link/frame.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -36,7 +35,7 @@ static _Thread_local struct {
     struct channel *channel;
     int error;
     int64_t time_ns, time_good_to, owed_ps;
-    bool woken, released; /* by the last wait, since when nothing has been read */
+    enum sighting sighting;
 } caller;
 
 /* Only the addresses in it are used. */
@@ -171,7 +170,7 @@ static int emulated_ioctl(const struct spi_ioc_transfer *transfer);
 #define spidev_start emulated_spidev_start
 #define rp1_start emulated_rp1_start
 #define bcm2835_start emulated_bcm2835_start
-#define bcm2835_measure_mhz emulated_bcm2835_measure_mhz
+#define bcm2835_measure_clock emulated_bcm2835_measure_clock
 
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "driver/box/ports/gpio/bitbang.c"
@@ -199,14 +198,18 @@ struct emu_port {
 /* The kernel's driver, on a Pi 4. */
 static int emulated_ioctl(const struct spi_ioc_transfer *transfer)
 {
-    struct wired_port kernel = {.spi = caller.emu->wired.spi, .layout = {.load_ns = 90}};
+    struct wired_port kernel = {.spi = caller.emu->wired.spi,
+                                .layout = {.load_ns = 90, .cycles_a_ns = CYCLE / 2}};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    void *bytes = (void *)(uintptr_t)(transfer->tx_buf | transfer->rx_buf);
+    unsigned period_ns = (unsigned)(SECOND / transfer->speed_hz);
 
-    kernel.layout.core_mhz = 500;
     spend(SPIDEV_CALL_NS / 2);
     bcm_resume(&kernel.port);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    bcm_transfer(&kernel, (void *)(uintptr_t)transfer->tx_buf, (void *)(uintptr_t)transfer->rx_buf,
-                 transfer->len, (unsigned)(SECOND / transfer->speed_hz));
+    if (transfer->tx_buf)
+        bcm_write(&kernel.port, bytes, transfer->len, period_ns);
+    else
+        bcm_read(&kernel.port, bytes, transfer->len, period_ns);
     spend(SPIDEV_CALL_NS / 2);
     return 0;
 }
@@ -271,20 +274,16 @@ static int emu_write(struct link_port *port, const void *bytes, unsigned count, 
 {
     struct link_port *inner = enter(port);
 
-    charge(port, count < FRAME_MIN ? BEFORE_ARRIVAL : BEFORE_FRAME + count * FOR_EACH_BYTE);
+    charge(port, instructions_before_write(count));
     return leave(inner ? inner->write(inner, bytes, count, period_ns) : 0);
 }
 
 static int emu_read(struct link_port *port, void *bytes, unsigned count, unsigned period_ns)
 {
     struct link_port *inner = enter(port);
-    bool token = caller.released && count == RELEASE_BYTES;
-
-    charge(port, token ? TO_READ_RELEASE : FOR_EACH_READ);
     int result = leave(inner ? inner->read(inner, bytes, count, period_ns) : 0);
-    if (!token)
-        charge(port, (caller.woken ? AFTER_FRAME : 0) + count * FOR_EACH_BYTE);
-    caller.woken = caller.released = false;
+
+    charge(port, instructions_after_read(&caller.sighting, count));
     return result;
 }
 
@@ -293,10 +292,7 @@ static int emu_wait(struct link_port *port, unsigned seen, int64_t limit_ns)
     struct link_port *inner = enter(port);
     int pins = leave(inner ? inner->wait(inner, seen, limit_ns) : 0);
 
-    caller.woken = true;
-    caller.released = pins >= 0 && ((unsigned)pins ^ seen) & LINK_RELEASE;
-    if (caller.released)
-        charge(port, AFTER_RELEASE);
+    charge(port, instructions_after_wait(&caller.sighting, seen, pins));
     return pins;
 }
 

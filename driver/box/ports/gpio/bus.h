@@ -31,11 +31,10 @@ static inline void bus_finish(void)
 static inline void bus_poll(const volatile uint32_t *at, uint32_t *value, uint32_t mask,
                             uint32_t seen, int32_t ns, int32_t lap_ns)
 {
-    uint32_t bits;
+    uint32_t bits = *at & mask;
 
-    do
+    while (bits == seen && (ns -= lap_ns) > 0)
         bits = *at & mask;
-    while (bits == seen && (ns -= lap_ns) > 0);
     *value = bits;
 }
 

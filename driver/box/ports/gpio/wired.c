@@ -7,7 +7,7 @@
 #include "bus.h"
 
 enum {
-    BUSY_POLL_NS = 250000, /* while the box has been answering */
+    BUSY_POLL_NS = 200000, /* beyond LINK_SPIN_NS, while the box has been answering */
     NAP_NS = 200000,       /* between two looks, on a chip that reports no edges */
     /* Another process may take the edge that we sleep for, or switch edges off. */
     LONGEST_SLEEP_NS = 10000000,
@@ -20,69 +20,74 @@ enum {
 
 #define RELAXED(operation, ...) atomic_##operation##_explicit(__VA_ARGS__, memory_order_relaxed)
 
-static inline int poll_pins(struct wired_port *wired, unsigned seen, int32_t ns)
+INLINE int pins_of(const struct wired_port *wired, uint32_t bits)
 {
-    const uint32_t *pins = wired->pins;
-    uint32_t mask = pins[LINK_ATTN | LINK_RELEASE], bits;
+    return (bits & wired->pins[LINK_ATTN] ? LINK_ATTN : 0) |
+           (bits & wired->pins[LINK_RELEASE] ? LINK_RELEASE : 0);
+}
 
-    if (wired->levels) {
-        bus_poll(wired->levels, &bits, mask, pins[seen], ns, wired->layout.load_ns);
-        bus_finish();
-    } else {
-        int result = gpio_lines_poll(&wired->lines[GPIO_IN], mask, pins[seen], ns);
-        if (result < 0)
-            return result;
-        bits = (uint32_t)result;
+INLINE int poll_pins(struct wired_port *wired, bool mapped, unsigned seen, int64_t ns)
+{
+    uint32_t mask = wired->pins[LINK_ATTN | LINK_RELEASE], bits;
+
+    if (!mapped) {
+        int result = gpio_lines_poll(&wired->lines[GPIO_IN], mask, wired->pins[seen], (int32_t)ns);
+        return result < 0 ? result : pins_of(wired, (uint32_t)result);
     }
-    return (bits & pins[LINK_ATTN] ? LINK_ATTN : 0) |
-           (bits & pins[LINK_RELEASE] ? LINK_RELEASE : 0);
+    bus_poll(wired->levels, &bits, mask, wired->pins[seen], (int32_t)ns, wired->layout.load_ns);
+    bus_finish();
+    return pins_of(wired, bits);
 }
 
 /* Edges are switched on before the last look at the levels, so that none falls between the two. */
-static __attribute__((noinline)) int sleep_on_pins(struct wired_port *wired, unsigned seen,
-                                                   int64_t left)
+OUT_OF_LINE int await_long(struct wired_port *wired, unsigned seen, int64_t limit_ns)
 {
     const struct gpio_lines *inputs = &wired->lines[GPIO_IN];
-    int64_t began = clock_now(), limit = left;
-    int pins;
+    int64_t began = clock_now(), left;
+    int64_t polled = RELAXED(load, &wired->quiet) ? 0 : clock_min(limit_ns, BUSY_POLL_NS);
+    int pins = poll_pins(wired, wired->window, seen, polled);
 
-    for (;; left = limit - (clock_now() - began)) {
-        bool edges = left > 0 && gpio_lines_watch(inputs, true) == 0;
-        if (edges)
-            RELAXED(store, &wired->watch_credit, QUICK_WAITS_TO_UNWATCH);
-        pins = poll_pins(wired, seen, 0);
-        if (pins != (int)seen || left <= 0)
-            break;
-        if (edges)
-            gpio_lines_await_edge(inputs, clock_min(left, LONGEST_SLEEP_NS));
-        else
+    while (pins == (int)seen && limit_ns > polled &&
+           (left = limit_ns - (clock_now() - began)) > 0) {
+        if (gpio_lines_watch(inputs, true) < 0) {
             clock_sleep(clock_min(left, NAP_NS));
-        pins = poll_pins(wired, seen, 0);
-        if (pins != (int)seen)
-            break;
+        } else {
+            RELAXED(store, &wired->watch_credit, QUICK_WAITS_TO_UNWATCH);
+            if (poll_pins(wired, wired->window, seen, 0) == (int)seen)
+                gpio_lines_await_edge(inputs, clock_min(left, LONGEST_SLEEP_NS));
+        }
+        pins = poll_pins(wired, wired->window, seen, 0);
     }
-    RELAXED(store, &wired->poll_ns, pins == (int)seen ? LINK_SPIN_NS : BUSY_POLL_NS);
+    RELAXED(store, &wired->quiet, pins == (int)seen);
     return pins;
 }
 
 /* Each edge costs an interrupt, but switching them off is slow, so it waits for a busy cable. */
-static __attribute__((noinline)) int note_quick_wait(struct wired_port *wired, int pins)
+OUT_OF_LINE int note_quick_wait(struct wired_port *wired, int pins)
 {
-    RELAXED(store, &wired->poll_ns, BUSY_POLL_NS);
+    RELAXED(store, &wired->quiet, false);
     if (RELAXED(fetch_sub, &wired->watch_credit, 1) == 1)
         gpio_lines_watch(&wired->lines[GPIO_IN], false);
     return pins;
 }
 
-static int await_pins(struct link_port *port, unsigned seen, int64_t limit_ns)
+INLINE int await_pins(struct wired_port *wired, bool mapped, unsigned seen, int64_t limit_ns)
 {
-    struct wired_port *wired = wired_of(port);
-    int32_t polled = (int32_t)clock_min(limit_ns, RELAXED(load, &wired->poll_ns));
-    int pins = poll_pins(wired, seen, polled);
+    int pins = poll_pins(wired, mapped, seen, clock_min(limit_ns, LINK_SPIN_NS));
 
-    if (pins == (int)seen)
-        return limit_ns > polled ? sleep_on_pins(wired, seen, limit_ns - polled) : pins;
+    if (UNLIKELY(pins == (int)seen))
+        return limit_ns > LINK_SPIN_NS ? await_long(wired, seen, limit_ns - LINK_SPIN_NS) : pins;
     return RELAXED(load, &wired->watch_credit) > 0 ? note_quick_wait(wired, pins) : pins;
+}
+
+static int await_registers(struct link_port *port, unsigned seen, int64_t limit_ns)
+{
+    return await_pins(wired_of(port), true, seen, limit_ns);
+}
+
+static int await_lines(struct link_port *port, unsigned seen, int64_t limit_ns)
+{
+    return await_pins(wired_of(port), false, seen, limit_ns);
 }
 
 static int64_t read_clock(struct link_port *port)
@@ -112,8 +117,7 @@ void wired_start(struct wired_port *wired)
     for (unsigned pins = 0; pins <= (LINK_ATTN | LINK_RELEASE); pins++)
         wired->pins[pins] = (pins & LINK_ATTN ? wired->bits[GPIO_IN][PINMAP_BIT_ATTN] : 0) |
                             (pins & LINK_RELEASE ? wired->bits[GPIO_IN][PINMAP_BIT_RELEASE] : 0);
-    wired->poll_ns = BUSY_POLL_NS;
-    wired->port.wait = await_pins;
+    wired->port.wait = wired->window ? await_registers : await_lines;
     wired->port.now = read_clock;
     wired->port.patience_ns =
         wired->window && layout->kind != WIRED_SPIDEV ? PATIENCE_NS : KERNEL_PATIENCE_NS;
@@ -157,10 +161,10 @@ int wired_prepare(struct wired_port *wired)
         layout->load_ns = time_of_one(wired, 0, TRIAL_ACCESSES);
     if (wired->window && layout->kind == WIRED_GPIO)
         layout->store_ns = time_of_one(wired, TRIAL_ACCESSES, 0);
-    if (layout->kind != WIRED_SPI0 || layout->chip != PI_BROADCOM)
-        return 0;
-    layout->core_mhz = bcm2835_measure_mhz(wired);
-    return layout->core_mhz ? 0
-                            : fault_set(PAPERS_EBOX, "the SPI controller has no clock: run `papers "
-                                                     "setup` again, and restart the machine");
+    if (wired->port.resume)
+        wired->port.resume(&wired->port);
+    if (layout->kind == WIRED_SPI0 && layout->chip == PI_BROADCOM && !bcm2835_measure_clock(wired))
+        return fault_set(PAPERS_EBOX, "the SPI controller has no clock: run `sudo papers setup` "
+                                      "again, and restart the machine");
+    return 0;
 }

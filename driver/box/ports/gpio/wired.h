@@ -2,11 +2,13 @@
 #ifndef DRIVER_BOX_PORTS_GPIO_WIRED_H
 #define DRIVER_BOX_PORTS_GPIO_WIRED_H
 
+#include "driver/os/inline.h"
 #include "lines.h"
 
 #include <stdatomic.h>
 
 enum wired_kind { WIRED_GPIO, WIRED_SPIDEV, WIRED_SPI0 };
+enum { CYCLE = 1 << 16 };
 
 /* What the broker finds out, and a ticket's data. */
 struct wired_layout {
@@ -14,7 +16,7 @@ struct wired_layout {
     uint8_t old_interface[GPIO_DIRECTIONS];
     unsigned offsets[GPIO_DIRECTIONS][GPIO_WIRES];
     int32_t load_ns, store_ns;
-    uint32_t core_mhz;
+    uint32_t cycles_a_ns; /* of a Pi 3's or 4's core clock, in units of 1 / CYCLE */
 };
 
 struct wired_port {
@@ -26,7 +28,7 @@ struct wired_port {
     uint32_t bits[GPIO_DIRECTIONS][GPIO_WIRES]; /* each wire's, in those registers or its request */
     uint32_t pins[4];                           /* the bits of each state of ATTN and RELEASE */
     uint32_t period_ns;                         /* to which the controller is set, or 0 */
-    atomic_int poll_ns;                         /* how long a wait polls before it sleeps */
+    atomic_bool quiet;                          /* the last long wait saw no change */
     atomic_int watch_credit; /* how many more waits may end unslept before edges are switched off */
     char access[160];
 };
@@ -48,7 +50,7 @@ void spidev_start(struct wired_port *wired);
 void rp1_start(struct wired_port *wired);
 void bcm2835_start(struct wired_port *wired);
 
-/* Gives 0 if the controller does not run. */
-uint32_t bcm2835_measure_mhz(struct wired_port *wired);
+/* False if the controller does not run. */
+bool bcm2835_measure_clock(struct wired_port *wired);
 
 #endif

@@ -18,52 +18,71 @@ enum {
     BCM_DONE = 1 << 16, /* Linux's driver found that it must be written after each transfer */
     BCM_AT_REST = BCM_MODE_3 | BCM_CLEAR_FIFOS | BCM_DMAEN | BCM_ADCS | BCM_DONE,
     BCM_DLEN_SHIFT = 16,
+    BCM_MOST_PERIODS = LINK_TRANSFER_MAX * 8 * 8,
 
     BCM_TRIAL_DIVISOR = 1024,
-    BCM_TRIAL_LIMIT_NS = 5000000,
     BCM_TRIALS = 3,
+    BCM_LEAST_MHZ = 50,
+    BCM_MOST_MHZ = 1000,
 };
 
-/* It leaves what came in the FIFO. Gives whether it ended within `limit_ns`. */
-static inline void bcm_shift(struct wired_port *wired, unsigned slave, const uint32_t *words,
-                             unsigned count, unsigned limit_ns, uint32_t *done)
+/* The controller rounds an odd divisor down. */
+INLINE void bcm_start(struct wired_port *wired, unsigned slave, unsigned count, unsigned period_ns)
 {
-    volatile uint32_t *spi = wired->spi;
-
-    bus_store(spi + BCM_FIFO, count << BCM_DLEN_SHIFT | BCM_TA | BCM_MODE_3 | slave, 1);
-    for (unsigned i = 0; i * 4 < count; i++)
-        bus_store(spi + BCM_FIFO, words ? words[i] : 0, 1);
-    bus_poll(spi + BCM_CS, done, BCM_DONE, 0, (int32_t)limit_ns, wired->layout.load_ns);
-}
-
-static inline void bcm_transfer(struct wired_port *wired, const uint32_t *out, uint32_t *in,
-                                unsigned count, unsigned period_ns)
-{
-    volatile uint32_t *spi = wired->spi;
-    uint32_t done;
-
-    /* The divisor must be even. */
     if (period_ns != wired->period_ns) {
         wired->period_ns = period_ns;
-        bus_store(spi + BCM_CLK, (period_ns * wired->layout.core_mhz + 1999) / 2000 * 2, 1);
+        bus_store(wired->spi + BCM_CLK,
+                  (period_ns * wired->layout.cycles_a_ns + 2 * CYCLE - 1) / CYCLE, 1);
     }
-    /* A core clock that is not pinned may have fallen to a third. */
-    bcm_shift(wired, 0, out, count, count * 8 * period_ns * 8, &done);
-    for (unsigned i = 0; in && i * 4 < count; i++)
-        bus_load(spi + BCM_FIFO, &in[i]);
-    bus_store(spi + BCM_CS, BCM_AT_REST, 1);
-    bus_finish();
+    bus_store(wired->spi + BCM_FIFO, count << BCM_DLEN_SHIFT | BCM_TA | BCM_MODE_3 | slave, 1);
+}
+
+/* It gives up if another process ends the transfer, or long after the longest would have. */
+INLINE void bcm_await_end(struct wired_port *wired, unsigned period_ns, uint32_t *status)
+{
+    bus_poll(wired->spi + BCM_CS, status, BCM_DONE | BCM_TA, BCM_TA,
+             (int32_t)(period_ns * BCM_MOST_PERIODS), wired->layout.load_ns);
 }
 
 static int bcm_write(struct link_port *port, const void *bytes, unsigned count, unsigned period_ns)
 {
-    bcm_transfer(wired_of(port), bytes, NULL, count, period_ns);
+    struct wired_port *wired = wired_of(port);
+    const uint32_t *words = bytes;
+    uint32_t status;
+    int left = (int)count;
+
+    bcm_start(wired, 0, count, period_ns);
+    do
+        bus_store(wired->spi + BCM_FIFO, *words++, 1);
+    while ((left -= 4) > 0);
+    bcm_await_end(wired, period_ns, &status);
+    bus_store(wired->spi + BCM_CS, BCM_AT_REST, 1);
+    bus_finish();
     return 0;
+}
+
+INLINE void bcm_take(struct wired_port *wired, unsigned slave, uint32_t *words, unsigned count,
+                     unsigned period_ns)
+{
+    uint32_t status;
+    int left = (int)count;
+
+    bcm_start(wired, slave, count, period_ns);
+    do
+        bus_store(wired->spi + BCM_FIFO, 0, 1);
+    while ((left -= 4) > 0);
+    bcm_await_end(wired, period_ns, &status);
+    left = (int)count;
+    do
+        bus_load(wired->spi + BCM_FIFO, words++);
+    while ((left -= 4) > 0);
+    bus_store(wired->spi + BCM_CS, BCM_AT_REST, 1);
+    bus_finish();
 }
 
 static int bcm_read(struct link_port *port, void *bytes, unsigned count, unsigned period_ns)
 {
-    bcm_transfer(wired_of(port), NULL, bytes, count, period_ns);
+    bcm_take(wired_of(port), 0, bytes, count, period_ns);
     return (int)count;
 }
 
@@ -76,31 +95,29 @@ static void bcm_resume(struct link_port *port)
 
 static int64_t bcm_time_bytes(struct wired_port *wired, unsigned count)
 {
-    int64_t least = BCM_TRIAL_LIMIT_NS;
+    int64_t least = INT32_MAX;
 
     for (int trial = 0; trial < BCM_TRIALS; trial++) {
-        uint32_t done;
+        uint32_t words[2];
         int64_t began = clock_now();
-        bcm_shift(wired, BCM_NO_SLAVE, NULL, count, BCM_TRIAL_LIMIT_NS, &done);
-        bcm_resume(&wired->port);
-        bus_finish();
-        if (!done)
-            return 0;
+        bcm_take(wired, BCM_NO_SLAVE, words, count, BCM_TRIAL_DIVISOR);
         least = clock_min(least, clock_now() - began);
     }
     return least;
 }
 
 /* Models and config.txt set it differently, and only root may ask, so four more bytes are timed. */
-uint32_t bcm2835_measure_mhz(struct wired_port *wired)
+bool bcm2835_measure_clock(struct wired_port *wired)
 {
+    wired->layout.cycles_a_ns = CYCLE;
     bcm_resume(&wired->port);
-    bus_store(wired->spi + BCM_CLK, BCM_TRIAL_DIVISOR, 1);
 
     int64_t ns = bcm_time_bytes(wired, 8) - bcm_time_bytes(wired, 4);
-    int64_t tens = ns > 0 ? (INT64_C(100) * 32 * BCM_TRIAL_DIVISOR + ns / 2) / ns : 0;
+    int64_t mhz = ns > 0 ? (INT64_C(100) * 32 * BCM_TRIAL_DIVISOR + ns / 2) / ns * 10 : 0;
 
-    return (uint32_t)clock_min(tens, 100) * 10;
+    wired->layout.cycles_a_ns = (uint32_t)(mhz * CYCLE / 1000);
+    wired->period_ns = 0;
+    return mhz >= BCM_LEAST_MHZ && mhz <= BCM_MOST_MHZ;
 }
 
 void bcm2835_start(struct wired_port *wired)

@@ -20,20 +20,21 @@ enum {
     DW_ANSWER_NS = 250,
 };
 
-/* Starts `frames` of `bits` each, and gives the period. CS rises as soon as the FIFO is empty. */
-static inline unsigned dw_begin(volatile uint32_t *spi, const uint32_t *words, unsigned frames,
-                                unsigned bits, unsigned period_ns)
+/* Starts `frames` of `bits` each, and gives the period. CS rises as soon as the FIFO is empty,
+so the slave is enabled only once all are in. */
+INLINE unsigned dw_begin(volatile uint32_t *spi, const uint32_t *words, unsigned frames,
+                         unsigned bits, unsigned period_ns)
 {
     unsigned divisor = (period_ns + 2 * DW_CLOCK_NS - 1) / (2 * DW_CLOCK_NS) * 2;
 
     bus_store(spi + DW_SSIENR, 0, 1);
     bus_store(spi + DW_CTRLR0, (bits - 1) << DW_FRAME_BITS_SHIFT | DW_MODE_3, 1);
     bus_store(spi + DW_BAUDR, divisor, 1);
-    bus_store(spi + DW_SER, 0, 1);
+    bus_store(spi + DW_SER, 0, frames > 1);
     bus_store(spi + DW_SSIENR, 1, 1);
     for (unsigned i = 0; i < frames; i++)
         bus_store(spi + DW_DR, words ? be32toh(words[i]) >> (32 - bits) : 0, 1);
-    bus_store(spi + DW_SER, 1, 1);
+    bus_store(spi + DW_SER, 1, frames > 1);
     return divisor * DW_CLOCK_NS;
 }
 
@@ -72,8 +73,15 @@ static int dw_read(struct link_port *port, void *bytes, unsigned count, unsigned
     return (int)(frames * bits / 8);
 }
 
+static void dw_resume(struct link_port *port)
+{
+    bus_store(wired_of(port)->spi + DW_SSIENR, 0, 1);
+    bus_store(wired_of(port)->spi + DW_SER, 1, 1);
+}
+
 void rp1_start(struct wired_port *wired)
 {
     wired->port.write = dw_write;
     wired->port.read = dw_read;
+    wired->port.resume = dw_resume;
 }

@@ -50,7 +50,6 @@ export class BroadcomSpi extends Controller {
     } else if (this.busy) {
       this.board.misuse('a setting was changed during a transfer');
     } else if (offset === BroadcomRegister.Divisor) {
-      if (value & 1) this.board.misuse('an odd divisor');
       this.divisor = value & 0xfffe;
     } else {
       this.length = value & 0xffff;
