@@ -39,13 +39,11 @@ needs-conda:
 # ---- Fuzzers ----
 
 FUZZ_CC ?= clang
-FUZZERS := $(addprefix $(T)/fuzz_,engine frames midi)
+FUZZERS := $(addprefix $(T)/fuzz_,engine midi)
 
 needs-fuzz: $(FUZZERS) $(T)/midi_files
 
 $(T)/fuzz_engine: $(call test_sources,fuzz_engine) $(ENGINE_WHOLE)
-$(T)/fuzz_frames: $(call test_sources,fuzz_frames) $(wildcard firmware/engine/link/*) \
-	tests/driver/box/link/frame_script.h firmware/engine/protocol.h
 $(T)/fuzz_midi: $(call test_sources,fuzz_midi) $(MIDI_READER) $(MIDI_READER:.c=.h)
 $(FUZZERS):
 	mkdir -p $(@D)
@@ -137,7 +135,7 @@ $(BUILD)/chrony:
 ARM_TRIPLET_arm64 := aarch64-linux-gnu
 ARM_TRIPLET_armhf := arm-linux-gnueabihf
 ARM_PROGRAMS := lib/libpapers.so bin/papers $(addprefix tests/,conformance afapi_node models_node \
-	frames engine_cases engine_programs engine_messages midi_files clocks)
+	engine_cases engine_programs engine_messages midi_files clocks)
 ARM_PACKAGES := libgpiod-dev libusb-1.0-0-dev libhidapi-dev 'libgpiod-dev/libgpiod[0-9]+' \
 	libusb-1.0-0 libhidapi-hidraw0 'libhidapi-hidraw0/lib(udev1|cap2)' \
 	libcsv-dev libcsv3 libjansson-dev libjansson4

@@ -52,8 +52,8 @@ wrap = $(1:%=-Wl,--wrap=%)
 # These are clients of the library, and those reach inside it.
 CLIENTS := conformance afapi_node models_node shm_node shm_costs shm_corners ordering mpibox_node \
 	interrupted forking trace_node overlap stuck actor soak clock_node kernel_node
-INSIDERS := scenario hosted engine_programs engine_cases engine_messages quick_add_cases engine_node \
-	rounds_node frames link_speed link_faults wire_faults emu_node emu_usb count_cores typed_values \
+INSIDERS := scenario hosted engine_programs engine_cases engine_messages engine_node \
+	rounds_node emu_node emu_usb count_cores typed_values \
 	midi_files clocks listen lock_priority simulated_readings survey_cases counted_node
 
 $(foreach name,$(CLIENTS),$(eval $(T)/$(name): $(call test_objects,$(name)) $(STATIC_LIB)))
@@ -69,11 +69,9 @@ $(T)/conformance: $(call folder_objects,driver/conformance)
 $(T)/afapi_node: $(call folder_objects,libpapers/afapi)
 $(T)/models_node: $(call folder_objects,libpapers/models)
 $(T)/scenario: $(call test_objects,episodes hosted_driver) $(call objects,$(SUITE_HELPERS))
-$(addprefix $(T)/,hosted engine_programs engine_cases engine_messages quick_add_cases): \
+$(addprefix $(T)/,hosted engine_programs engine_cases engine_messages): \
 	$(call objects,$(ENGINE_RIG))
 $(T)/rounds_node: $(call test_objects,debugger)
-$(T)/frames: $(call objects,firmware/engine/link/responder.c)
-$(addprefix $(T)/,link_speed link_faults wire_faults): $(call test_objects,link_rig)
 $(T)/survey_cases: $(call objects,libpapers/inspect/wire_survey.c)
 $(T)/midi_files: $(call objects,$(MIDI_READER))
 $(T)/clocks: $(call objects,$(addprefix examples/music/,score.c stream.c synth.c timebase.c))

@@ -73,7 +73,7 @@ static struct cluster *make_tree(const char *tree)
 
     REQUIRE(nodes >= 0 && nodes <= ENGINE_RANKS);
     if (nodes)
-        return cluster_new((int)nodes, true, 1);
+        return cluster_new((int)nodes, 1);
 
     struct cluster *c = allocate(sizeof *c);
     c->cables = allocate(strlen(tree) * sizeof *c->cables);

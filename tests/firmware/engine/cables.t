@@ -12,10 +12,9 @@ export PAPERS_EMU_DEATH=silent PAPERS_BOX=emu
 job() { PAPERS_EMU_SHARE=$1 run papers run --keep-going -n "$2" "$node" "${@:3}"; }
 
 job 1 2 count
-check "a rank alone on its cable spends one write on a barrier" \
-    matches "$output" 'a barrier takes one write'
+alone=$(grep '^register writes: [1-9]' <<<"$output")
 job 6 12 count
-check "and so do six that share one" matches "$output" 'a barrier takes one write'
+check "six ranks that share a cable arrive as cheaply as one ($alone)" matches "$output" "^${alone:-none}$"
 check "and all of them end well" ended "$(seq 0 11)" 0
 
 job 1 2 kill

@@ -13,62 +13,6 @@ unsigned cluster_random(struct cluster *c, unsigned choices)
     return (unsigned)(mix(c->random++, 0) % choices);
 }
 
-/* ---- The wire barrier, as engine.h asks it of a board ---- */
-
-/* NOLINTBEGIN(misc-no-recursion) */
-static unsigned arrivals(const struct board *b)
-{
-    unsigned ports = 0;
-    for (unsigned port = 0; port < LINK_PORTS && b->armed; port++) {
-        const struct board *child = b->child[port];
-        if (child ? child->plugged && child->armed && arrivals(child) == child->armed
-                  : b->cable[port] && b->cable[port]->arrived)
-            ports |= 1U << port;
-    }
-    return ports & b->armed;
-}
-
-static void release(struct board *b)
-{
-    for (unsigned port = 0; port < LINK_PORTS; port++) {
-        if (!(b->armed >> port & 1))
-            continue;
-        if (b->child[port]) {
-            release(b->child[port]);
-        } else {
-            b->cable[port]->arrived = false;
-            b->cable[port]->released = true;
-        }
-    }
-}
-/* NOLINTEND(misc-no-recursion) */
-
-static void follow_engine(struct board *b)
-{
-    while (b->armed != engine_wire_ports(&b->engine)) {
-        unsigned waiting = arrivals(b);
-        b->armed = engine_wire_ports(&b->engine);
-        b->waiting = 0;
-        if (!b->armed)
-            engine_wire_stopped(&b->engine, waiting);
-    }
-}
-
-static void run_wire(struct cluster *c, struct board *b)
-{
-    if (!b->parent && b->armed && arrivals(b) == b->armed) {
-        release(b);
-        engine_wire_released(&b->engine, 1);
-        c->wire_releases++;
-        c->activity++;
-    }
-    if (b->waiting != arrivals(b))
-        engine_wire_waiting(&b->engine, b->waiting = arrivals(b));
-    if (b->armed)
-        engine_tick(&b->engine, 0);
-    follow_engine(b);
-}
-
 /* ---- A node's transport ---- */
 
 static int fail(struct transport *t)
@@ -84,9 +28,11 @@ static void pass(struct cluster *c, uint8_t *message, size_t length)
         message[c->damage.at % length] ^= c->damage.flips;
 }
 
-static int cable_send(struct transport *t, const uint8_t *message, size_t length)
+static int cable_send(struct transport *t, const uint8_t *message, size_t length,
+                      size_t answer_length)
 {
     struct cable *cable = (struct cable *)t;
+    REQUIRE(answer_length <= ENGINE_MESSAGE_MAX);
     if (!cable->live)
         return fail(t);
     uint8_t copy[ENGINE_MESSAGE_MAX];
@@ -100,17 +46,18 @@ static int take(struct engine *e, unsigned port, uint8_t *message)
 {
     if (!(engine_pending(e) >> port & 1))
         return 0;
-    const uint8_t *next = engine_peek(e, port);
-    int length = next[0];
+    const struct queued *next = engine_peek(e, port);
+    int length = next->length;
     REQUIRE(length > 0 && length <= ENGINE_MESSAGE_MAX);
-    memcpy(message, next + 1, (size_t)length);
+    memcpy(message, next->message, (size_t)length);
     engine_pop(e, port);
     return length;
 }
 
-static int cable_receive(struct transport *t, uint8_t *message)
+static int cable_receive(struct transport *t, uint8_t *message, bool spin)
 {
     struct cable *cable = (struct cable *)t;
+    (void)spin;
     if (!cable->live)
         return fail(t);
     int length = take(&cable->board->engine, cable->port, message);
@@ -119,11 +66,10 @@ static int cable_receive(struct transport *t, uint8_t *message)
     return length;
 }
 
-static int cable_wait(struct transport *t, uint64_t limit_ns)
+static void cable_wait(struct transport *t, int64_t limit_ns)
 {
     (void)limit_ns;
     cluster_step(((struct cable *)t)->cluster, 100);
-    return 0;
 }
 
 static void cable_close(struct transport *t)
@@ -134,49 +80,17 @@ static void cable_close(struct transport *t)
     cable->live = false;
     cable->cluster->activity++;
     engine_port_down(&cable->board->engine, cable->port);
-    follow_engine(cable->board);
 }
-
-static int cable_barrier_reset(struct transport *t, int armed)
-{
-    (void)armed;
-    ((struct cable *)t)->arrived = false;
-    return 0;
-}
-
-static int cable_barrier_arrive(struct transport *t)
-{
-    struct cable *cable = (struct cable *)t;
-    cable->cluster->activity++;
-    cable->arrived = cable->live;
-    return cable->live ? 0 : fail(t);
-}
-
-static int cable_barrier_test(struct transport *t)
-{
-    struct cable *cable = (struct cable *)t;
-    bool released = cable->released;
-    cable->released = false;
-    cable->cluster->activity += released;
-    return released;
-}
-
-#define PLAIN_OPS                                                                                  \
-    .send = cable_send, .receive = cable_receive, .wait = cable_wait, .close = cable_close
 
 struct transport *cluster_connect(struct cluster *c, int node)
 {
-    static const struct transport_ops plain = {PLAIN_OPS};
-    static const struct transport_ops wired = {PLAIN_OPS, .barrier_reset = cable_barrier_reset,
-                                               .barrier_arrive = cable_barrier_arrive,
-                                               .barrier_test = cable_barrier_test};
+    static const struct transport_ops ops = {
+        .send = cable_send, .receive = cable_receive, .wait = cable_wait, .close = cable_close};
     struct cable *cable = &c->cables[node];
 
-    cable->transport.ops = c->has_wire ? &wired : &plain;
+    cable->transport.ops = &ops;
     engine_port_up(&cable->board->engine, cable->port);
-    follow_engine(cable->board);
     cable->live = true;
-    cable->arrived = cable->released = false;
     return &cable->transport;
 }
 
@@ -192,7 +106,6 @@ void cluster_inject(struct board *b, unsigned port, const uint8_t *message, unsi
     /* A copy of the exact length lets the sanitizer see a read past the end. */
     uint8_t *copy = memcpy(allocate(length), message, length);
     engine_receive(&b->engine, port, copy, length);
-    follow_engine(b);
     free(copy);
 }
 
@@ -204,8 +117,6 @@ void cluster_forge(struct board *b, unsigned port, const uint8_t *message, unsig
 static void power_on(struct board *b)
 {
     engine_init(&b->engine, b->parent ? UPLINK : ENGINE_NO_PORT);
-    engine_wire_capable(&b->engine, (1U << LINK_PORTS) - 1);
-    b->armed = b->waiting = 0;
 }
 
 void cluster_plug(struct board *b, bool plugged)
@@ -213,8 +124,6 @@ void cluster_plug(struct board *b, bool plugged)
     (plugged ? engine_port_up : engine_port_down)(&b->parent->engine, b->parent_port);
     b->plugged = plugged;
     (plugged ? engine_port_up : engine_port_down)(&b->engine, UPLINK);
-    follow_engine(b->parent);
-    follow_engine(b);
 }
 
 void cluster_reset(struct board *b)
@@ -254,13 +163,12 @@ static struct board *build(struct cluster *c, struct board *parent, unsigned par
     return b;
 }
 
-struct cluster *cluster_new(int nodes, bool has_wire, uint64_t seed)
+struct cluster *cluster_new(int nodes, uint64_t seed)
 {
     struct cluster *c = allocate(sizeof *c);
 
     c->cables = allocate((size_t)nodes * sizeof *c->cables);
     c->boards = allocate((size_t)nodes * sizeof *c->boards);
-    c->has_wire = has_wire;
     c->random = mix(seed, 1);
     build(c, NULL, 0, nodes);
     return c;
@@ -298,8 +206,6 @@ void cluster_step(struct cluster *c, unsigned percent)
         struct board *b = c->boards[i];
         if (b->plugged && happens(c, percent))
             carry(c, b, UPLINK, b->parent, b->parent_port);
-        if (c->has_wire && happens(c, percent))
-            run_wire(c, b);
     }
     /* Children first on the way down, so that a message crosses one cable a step. */
     for (int i = c->board_count - 1; i > 0; i--) {

@@ -12,7 +12,6 @@ struct board {
     bool plugged; /* its uplink */
     struct board *child[ENGINE_PORTS];
     struct cable *cable[ENGINE_PORTS];
-    unsigned armed, waiting; /* its wire barrier's ports, and what it last told the engine */
 };
 
 /* A node's end. */
@@ -21,24 +20,22 @@ struct cable {
     struct cluster *cluster;
     struct board *board;
     unsigned port;
-    bool live, arrived, released;
+    bool live;
 };
 
 struct cluster {
     int node_count, board_count;
     struct cable *cables;  /* in the order that gives ranks */
     struct board **boards; /* the root first */
-    bool has_wire;
     uint64_t random;
-    uint64_t activity; /* counts messages and releases */
-    uint64_t wire_releases;
+    uint64_t activity; /* counts messages */
     struct {
         unsigned countdown; /* in messages, on any cable */
         uint8_t at, flips;
     } damage;
 };
 
-struct cluster *cluster_new(int nodes, bool has_wire, uint64_t seed);
+struct cluster *cluster_new(int nodes, uint64_t seed);
 void cluster_free(struct cluster *c);
 unsigned cluster_random(struct cluster *c, unsigned choices);
 

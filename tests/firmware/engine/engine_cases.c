@@ -23,7 +23,7 @@ static void end(void)
 static void begin(int nodes)
 {
     end();
-    cluster = cluster_new(nodes, true, 1);
+    cluster = cluster_new(nodes, 1);
     script = script_new(cluster, nodes, false);
 }
 
@@ -112,7 +112,7 @@ static void test_versions(void)
     begin(1);
     script->percent = 100;
     script_run_for(script, 1);
-    ((uint8_t *)engine_peek(root(), 0))[2] = 9;
+    ((struct queued *)engine_peek(root(), 0))->message[1] = 9;
     script_run(script);
     check(failed(connecting(0), PAPERS_EBOX, "version 9 and this library version 3"),
           "a node names both protocol versions");
@@ -154,7 +154,7 @@ static void test_joining(void)
     check(script_succeeds(script), "and the job starts once it is plugged in");
 
     end();
-    cluster = cluster_new(9, true, 1);
+    cluster = cluster_new(9, 1);
     struct script *earlier = script_new(cluster, 2, false);
     script_run(earlier);
     script = script_new(cluster, 2, false);
@@ -169,15 +169,15 @@ static void test_missing(void)
 {
     static const int members[] = {8, 0, 5, 3};
 
-    for (int wire = 0; wire < 2; wire++) {
+    for (int bare = 0; bare < 2; bare++) {
         begin(9);
         script_run(script);
         struct task *task = NULL;
         for (int rank = 0; rank < 9; rank++)
             if (rank != 1 && rank != 7)
-                task = script_call(script, script->job, rank, wire ? barrier : sum);
+                task = script_call(script, script->job, rank, bare ? barrier : sum);
         check_timeout(task, "ranks 1, 7",
-                      wire ? "a wire barrier knows who is missing" : "so does a reduction");
+                      bare ? "a barrier knows who is missing" : "so does a reduction");
     }
     check(engine_light(root(), 3) == ENGINE_LIGHT_RUNNING &&
               engine_light(root(), 1) == ENGINE_LIGHT_WAITING &&
@@ -239,17 +239,23 @@ static void test_signals(void)
     check(script_succeeds(script), "signal counts go on past 65,536");
 }
 
-static void test_wire(void)
+/* A board may release the job's barriers by itself only while that would change nothing. */
+static void test_barrier_ports(void)
 {
-    begin(13);
-    for (int i = 0; i < 10; i++)
-        script_step(script, script->job, barrier);
-    check(script_succeeds(script) && cluster->wire_releases == 10, "job barriers use the wire");
-    add_signal(3);
-    for (int i = 0; i < 10; i++)
-        script_step(script, script->job, barrier);
-    check(script_succeeds(script) && cluster->wire_releases == 18,
-          "a signal sends two of them by message");
+    begin(3);
+    check(engine_barrier_ports(root()) == 0, "no barrier bypasses the engine before a job");
+    script_step(script, script->job, barrier);
+    script_run(script);
+    check(engine_barrier_ports(root()) == 7, "between rounds, one may");
+    script_call(script, script->job, 0, sum);
+    script_run(script);
+    check(engine_barrier_ports(root()) == 0, "but not while a round is under way");
+    script_call(script, script->job, 1, sum);
+    script_call(script, script->job, 2, sum);
+    script_run(script);
+    script_add(script, script->job, 2, DO_LEAVE);
+    script_run(script);
+    check(engine_barrier_ports(root()) == 0, "nor once a node has left");
 }
 
 static void test_group_room(void)
@@ -416,8 +422,8 @@ static void test_evictions(void)
 
     begin(4);
     script_run(script);
-    for (int i = 0; i < 200 && root()->port[1].counters.faults == 0; i++)
-        engine_receive(root(), 1, (const uint8_t[ENGINE_MESSAGE_MAX]){MSG_ECHO}, 60);
+    for (int i = 0; i < ENGINE_QUEUE_BYTES && root()->port[1].counters.faults == 0; i++)
+        engine_receive(root(), 1, (const uint8_t[CELL_HEAD]){MSG_CELL, CELL_LOAD}, CELL_HEAD);
     victim = script_call(script, script->job, 1, sum);
     script_run(script);
     check(failed(victim, PAPERS_EBOX, "room"), "so does a queue that is never read");
@@ -427,7 +433,7 @@ static void test_evictions(void)
     for (int ms = 0; ms < 3 * PROTOCOL_SILENCE_MS; ms += 100) {
         engine_tick(root(), 100);
         if (ms % 500 == 0)
-            engine_receive(root(), 3, (const uint8_t[]){MSG_BEAT, 1}, 2);
+            engine_beat(root(), 3, true);
     }
     check(engine_light(root(), 3) == ENGINE_LIGHT_ASLEEP, "a host that only beats is alive");
     other = script_call(script, script->job, 0, sum);
@@ -464,7 +470,7 @@ int main(void)
     test_joining();
     test_missing();
     test_signals();
-    test_wire();
+    test_barrier_ports();
     test_group_room();
     test_tombstones();
     test_large_tables();

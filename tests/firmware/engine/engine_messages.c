@@ -21,9 +21,9 @@ static unsigned heard_length;
 static const void *hear(unsigned port, unsigned type)
 {
     while (engine_pending(&box) >> port & 1) {
-        const uint8_t *message = engine_peek(&box, port);
-        heard_length = message[0];
-        memcpy(heard, message + 1, heard_length);
+        const struct queued *next = engine_peek(&box, port);
+        heard_length = next->length;
+        memcpy(heard, next->message, heard_length);
         engine_pop(&box, port);
         if (heard[0] == type)
             return heard;
@@ -46,7 +46,7 @@ static void join(unsigned port, uint16_t size, unsigned count)
 {
     SAY(port, msg_hello, MSG_HELLO, PROTOCOL_VERSION, 1, count > 1 ? HELLO_BOX : 0);
     while (count-- > 0)
-        SAY(port, msg_join, MSG_JOIN, 0, size, NO_RANK);
+        SAY(port, msg_join, MSG_JOIN, size, NO_RANK);
 }
 
 static void power_on(unsigned uplink)
@@ -94,8 +94,8 @@ static bool queue_keeps_order(void)
         unsigned length = 1 + (unsigned)pick(step, 0, sizeof message);
 
         if (pick(step, 1, 5) < 2 && engine_pending(&box)) {
-            const uint8_t *oldest = engine_peek(&box, UPLINK);
-            if (oldest[1] != taken || oldest[oldest[0]] != taken++)
+            const struct queued *oldest = engine_peek(&box, UPLINK);
+            if (oldest->message[0] != taken || oldest->message[oldest->length - 1] != taken++)
                 return false;
             engine_pop(&box, UPLINK);
             continue;
@@ -277,11 +277,13 @@ static void test_cells(void)
 
 static void call(unsigned port, aggregate_kind kind, uint32_t count, unsigned bytes)
 {
-    uint8_t message[ENGINE_MESSAGE_MAX] = {MSG_CALL};
+    uint8_t message[ENGINE_MESSAGE_MAX] = {MSG_CALL, JOB_HANDLE};
+    uint32_t words[DESCRIPTOR_MAX / 4];
+    uint32_t signature = aggregate_signature(&(struct aggregate){.kind = kind, .type = PAPERS_U8});
+    unsigned length = descriptor_write(words, (struct descriptor){signature, count});
 
-    *(struct descriptor *)(message + 1) = (struct descriptor){
-        aggregate_signature(&(struct aggregate){.kind = kind, .type = PAPERS_U8}), count};
-    engine_receive(&box, port, message, 1 + (unsigned)sizeof(struct descriptor) + bytes);
+    memcpy(message + ROUND_HEAD, words, length);
+    engine_receive(&box, port, message, ROUND_HEAD + length + bytes);
 }
 
 static unsigned open_pair(uint16_t member)
@@ -298,19 +300,20 @@ static void test_rounds(void)
         call(port, AGGREGATE_GATHER, 4, port == 1 ? 2 : 4);
     check(hear(0, MSG_ERROR), "parts of unequal length fail a gather");
 
-    start_root();
-    for (unsigned port = 0; port < NODES; port++)
-        call(port, AGGREGATE_REDUCE, port == 1 ? 101 : 100, PROTOCOL_PIECE_MAX);
-    check(hear(0, MSG_ERROR), "counts that differ fail a round, though its pieces are alike");
-    SAY_BYTES(0, MSG_AGAIN, 1);
-    check(was_evicted(0), "after which there is no call to repeat");
+    for (uint32_t count = COUNT_FOLLOWS - 2; count <= COUNT_FOLLOWS; count++) {
+        start_root();
+        for (unsigned port = 0; port < NODES; port++)
+            call(port, AGGREGATE_REDUCE, count + (port == 1), PROTOCOL_PIECE_MAX);
+        check(hear(0, MSG_ERROR), "counts of %u and %u fail a round, though its pieces are alike",
+              count, count + 1);
+    }
 
     start_root();
-    SAY_BYTES(0, MSG_ANY_FALSE);
-    SAY_BYTES(1, MSG_ANY_FALSE);
+    SAY_BYTES(0, MSG_ANY_FALSE, JOB_HANDLE);
+    SAY_BYTES(1, MSG_ANY_FALSE, JOB_HANDLE);
     SAY_BYTES(0, MSG_LEAVE);
     engine_port_down(&box, 1);
-    SAY_BYTES(2, MSG_ANY_FALSE);
+    SAY_BYTES(2, MSG_ANY_FALSE, JOB_HANDLE);
     const struct msg_broken *broken = hear(2, MSG_BROKEN);
     check(broken && broken->status == MEMBER_DEAD && broken->member == 1,
           "a member that died is blamed before one that left");
@@ -360,10 +363,10 @@ static void test_greeting(void)
 
     power_on(ENGINE_NO_PORT);
     join(0, 1, 1);
-    SAY_BYTES(0, MSG_PART, MSG_ECHO, 1);
+    SAY_BYTES(0, MSG_PART, MSG_ANY_FALSE);
     join(0, 1, 1);
-    SAY_BYTES(0, MSG_LAST, MSG_ECHO, 2);
-    check(hear(0, MSG_ECHO) && heard_length == 2, "half a message does not outlive a hello");
+    SAY_BYTES(0, MSG_LAST, MSG_ANY_TRUE, JOB_HANDLE);
+    check(hear(0, MSG_TRUE), "half a message does not outlive a hello");
 }
 
 static void check_evicts(const char *what)
@@ -381,12 +384,21 @@ static void test_nonsense(void)
     check_evicts("acknowledging a signal that was never sent");
     SAY(0, msg_open, MSG_OPEN, 1, 0, 2, 0, 77);
     check_evicts("opening a group as another rank");
-    engine_receive(&box, 0, (const uint8_t[]){MSG_BEAT, 0}, 1);
+    engine_receive(&box, 0, (const uint8_t[]){MSG_CLOSE, 0}, 1);
     check_evicts("a message cut short");
+    SAY_BYTES(0, MSG_BARRIER);
+    check_evicts("a round with no handle");
+    SAY_BYTES(0, MSG_BARRIER, JOB_HANDLE + 1);
+    check_evicts("a round of a group that is not open");
+    SAY_BYTES(0, MSG_BARRIER, JOB_HANDLE);
+    SAY_BYTES(0, MSG_BARRIER, JOB_HANDLE);
+    check_evicts("entering a round twice");
+    SAY_BYTES(0, MSG_CALL, JOB_HANDLE, 0, 0, 0, COUNT_FOLLOWS << 1);
+    check_evicts("a descriptor without the count that it promises");
     SAY(0, msg_gone, MSG_GONE, MEMBER_DEAD, 0, 1, 0);
     check_evicts("a box's message from a node");
     for (int bytes = 0; bytes <= PROTOCOL_LONG_MAX; bytes++)
-        SAY_BYTES(0, MSG_PART, MSG_ECHO);
+        SAY_BYTES(0, MSG_PART, MSG_CALL);
     check_evicts("a message a byte too long");
 
     power_on(ENGINE_NO_PORT);

@@ -1,11 +1,11 @@
 /* The nodes of faults.t and cables.t, on the emulator. Each prints how its job ended. */
-#include "driver/box/link/link.h"
+#include "driver/box/broker/cable.h"
 #include "driver/box/ports/emu/emu.h"
 #include "driver/os/clock.h"
-#include "engine/fragments.h"
 
 #include <papers.h>
 
+#include <limits.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -92,19 +92,20 @@ static long writes_so_far(void)
     return rank == 0 ? strtol(command("get node0.writes"), NULL, 10) : 0;
 }
 
-/* A heartbeat may fall within some of the barriers. */
+/* The fewest in any barrier, since a heartbeat or a question may fall within some. */
 static int count_writes(void)
 {
     int status = papers_barrier(job);
-    int with_one_write = 0;
+    long fewest = LONG_MAX;
 
     for (int i = 0; i < COUNTED_BARRIERS && status == 0; i++) {
         long before = writes_so_far();
         status = papers_barrier(job);
-        with_one_write += writes_so_far() - before == 1;
+        long writes = writes_so_far() - before;
+        fewest = writes < fewest ? writes : fewest;
     }
-    if (with_one_write > COUNTED_BARRIERS / 2)
-        puts("a barrier takes one write");
+    if (rank == 0)
+        printf("register writes: %ld\n", fewest);
     return status ? status : papers_barrier(job);
 }
 
@@ -143,29 +144,15 @@ static int swap_in_turn(void)
  * requests. */
 static int show_combining(void)
 {
-    struct papers_emu_place place = {.job = getenv("PAPERS_JOB"), .nodes = 3};
-    struct assembly record = {0};
-    struct papers_pins *pins;
-    struct transport *link;
-    char why[256];
-    int whole = 0;
+    uint8_t record[ENGINE_STATUS_MAX];
+    const struct status *box = (const struct status *)record;
+    char cable[JOB_NAME_MAX + 8];
 
-    if (papers_emu_open_pins(&pins, &place, why, sizeof why) < 0 ||
-        link_transport_open(&link, pins, why, sizeof why) < 0)
-        return printf("%s\n", why) > 0;
-    for (int status = link->ops->send(link, &(uint8_t){MSG_STATUS}, 1); status >= 0 && !whole;) {
-        uint8_t fragment[ENGINE_MESSAGE_MAX];
-        status = link->ops->receive(link, fragment);
-        if (status > 0)
-            whole = fragment_collect(&record, fragment, (unsigned)status);
-        else if (status == 0)
-            status = link->ops->wait(link, MILLISECOND);
-    }
-    link->ops->close(link);
-
-    const struct status *box = (const struct status *)(record.bytes + 1);
+    snprintf(cable, sizeof cable, "0 3 :%s", getenv("PAPERS_JOB"));
+    if (cable_read_status(&emu_link_carrier, cable, record) != 0)
+        return printf("%s\n", fault_latest()->message) > 0;
     printf("%u %u\n", box->cell_requests, box->cell_requests_passed);
-    return whole <= 0;
+    return 0;
 }
 
 int main(int argc, char **argv)

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { NODES_MAX = 40, TEAMS = 4, STEPS = 24, RECALL_STEPS = 6 };
+enum { NODES_MAX = 40, TEAMS = 4, STEPS = 24 };
 
 static const struct step barrier = {.function = BARRIER};
 
@@ -16,7 +16,7 @@ static struct step next_step(struct script *s, struct step previous)
 
     if (cluster_random(c, 4) == 0)
         return barrier;
-    if (cluster_random(c, 3) == 0) { /* the same call again has a shorter message */
+    if (cluster_random(c, 3) == 0) { /* the same call again, as in a loop */
         previous.seed = step.seed;
         return previous;
     }
@@ -47,19 +47,14 @@ static struct team *random_team(struct script *s)
 static void add_program(struct script *s)
 {
     struct team *teams[TEAMS] = {s->job};
-    struct step steps[STEPS], step = barrier;
+    struct step step = barrier;
 
     for (int i = 1; i < TEAMS; i++)
         teams[i] = random_team(s);
     for (int i = 0, which = 0; i < STEPS; i++) {
         if (cluster_random(s->cluster, 3) == 0)
             which = (int)cluster_random(s->cluster, TEAMS);
-        /* The job's calls of a few steps back have short messages too. */
-        if (i >= RECALL_STEPS && cluster_random(s->cluster, 2) == 0)
-            step = steps[i - 1 - (int)cluster_random(s->cluster, RECALL_STEPS)];
-        else
-            step = next_step(s, step);
-        script_step(s, teams[which], steps[i] = step);
+        script_step(s, teams[which], step = next_step(s, step));
         if (which > 0 && cluster_random(s->cluster, 6) == 0) {
             script_all(s, teams[which], DO_CLOSE);
             teams[which] = random_team(s);
@@ -133,7 +128,6 @@ static bool departures_fail_only_the_rest(struct script *s)
     int survivors[NODES_MAX];
     int count = 0;
 
-    /* A node that has not heard yet that the wire is disarmed arrives where nobody looks. */
     script_run(s);
     for (int member = 0; member < team->size; member++) {
         script_call(s, team, member, last)->posted = member == goer;
@@ -249,7 +243,7 @@ static bool holds(bool (*property)(struct script *), int seeds)
 
     for (int seed = 0; seed < seeds && held; seed++) {
         int nodes = sizes[seed % LENGTH(sizes)];
-        struct cluster *c = cluster_new(nodes, seed % 3 != 0, suite.seed = (uint64_t)seed);
+        struct cluster *c = cluster_new(nodes, suite.seed = (uint64_t)seed);
         for (int job = 0; job < 3 && held; job++) {
             struct script *s = script_new(c, job == 1 ? nodes - nodes / 4 : nodes, job == 2);
             s->percent = 15 + cluster_random(c, 85);
@@ -269,7 +263,7 @@ static void test_slow_box(void)
     enum { NODES = 40, GROUPS = 3, SIZE = 7 };
     struct step step = {ALLTOALL, PAPERS_I64, PAPERS_SUM, 6, 1};
     struct team *teams[GROUPS];
-    struct cluster *cluster = cluster_new(NODES, true, 1);
+    struct cluster *cluster = cluster_new(NODES, 1);
     struct script *script = script_new(cluster, NODES, false);
 
     for (int i = 0; i < GROUPS; i++) {

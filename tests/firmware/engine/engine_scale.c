@@ -67,7 +67,7 @@ static void test_hot_spot(struct script *s)
 
 int main(void)
 {
-    struct cluster *c = cluster_new(NODES, false, 1);
+    struct cluster *c = cluster_new(NODES, 1);
     struct script *s = script_new(c, NODES, false);
 
     s->percent = 100; /* every node and cable moves once a turn */

@@ -71,7 +71,7 @@ static size_t play(struct script *s, const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct cluster *c = cluster_new(NODES, true, 1);
+    struct cluster *c = cluster_new(NODES, 1);
     struct script *s = script_new(c, NODES, false);
 
     s->percent = 100;

@@ -39,14 +39,14 @@ static int launch(int rank, char **command)
 static void carry(struct transport *port, struct pollfd *node)
 {
     uint8_t message[ENGINE_MESSAGE_MAX];
-    int length = node->revents & POLLOUT ? port->ops->receive(port, message) : 0;
+    int length = node->revents & POLLOUT ? port->ops->receive(port, message, false) : 0;
     if (length > 0)
         send(node->fd, message, (size_t)length, MSG_NOSIGNAL);
     if (!(node->revents & (POLLIN | POLLHUP)))
         return;
     ssize_t got = recv(node->fd, message, sizeof message, 0);
     if (got > 0) {
-        port->ops->send(port, message, (size_t)got);
+        port->ops->send(port, message, (size_t)got, 0);
     } else if (got == 0) {
         port->ops->close(port);
         close(node->fd);
@@ -58,7 +58,7 @@ int main(int argc, char **argv)
 {
     REQUIRE(argc > 3);
     int size = (int)strtol(argv[1], NULL, 10);
-    struct cluster *cluster = cluster_new(size, false, strtoull(argv[2], NULL, 10));
+    struct cluster *cluster = cluster_new(size, strtoull(argv[2], NULL, 10));
     struct pollfd *nodes = allocate((size_t)size * sizeof *nodes);
 
     set_number("PAPERS_SIZE", size);

@@ -9,25 +9,27 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-static int send_message(struct transport *t, const uint8_t *message, size_t length)
+static int send_message(struct transport *t, const uint8_t *message, size_t length,
+                        size_t answer_length)
 {
     (void)t;
+    (void)answer_length;
     return send(STDIN_FILENO, message, length, MSG_NOSIGNAL) > 0 ? 0 : PAPERS_EBOX;
 }
 
-static int receive_message(struct transport *t, uint8_t *message)
+static int receive_message(struct transport *t, uint8_t *message, bool spin)
 {
     (void)t;
+    (void)spin;
     ssize_t length = recv(STDIN_FILENO, message, ENGINE_MESSAGE_MAX, MSG_DONTWAIT);
     return length > 0 ? (int)length : length < 0 && errno == EAGAIN ? 0 : PAPERS_EBOX;
 }
 
-static int await_message(struct transport *t, uint64_t limit_ns)
+static void await_message(struct transport *t, int64_t limit_ns)
 {
     (void)t;
-    struct timespec limit = clock_timespec((int64_t)limit_ns);
+    struct timespec limit = clock_timespec(limit_ns);
     ppoll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, &limit, NULL);
-    return 0;
 }
 
 static void close_socket(struct transport *t)

@@ -4,7 +4,7 @@
 . tests/driver/box/broker/steps.sh
 
 root=$PWD broker=$BUILD/lib/papers/papers-broker
-export PAPERS_JOB=broker-$$ PAPERS_BOX=emu PAPERS_EMU_SHARE=1 PAPERS_SIZE=1
+export PAPERS_JOB=broker-$$ PAPERS_BOX=emu PAPERS_SIZE=1
 
 afresh
 "$BUILD/tests/interrupted" wait <"$root/Makefile" >rank-file 2>&1 7>rank-file 200>rank-file &

@@ -55,17 +55,23 @@ static bool step_while_locked(const struct torment *torment, int depth)
     while (depth > 0) {
         if (!resume(torment->by_system_call ? PTRACE_SYSCALL : PTRACE_SINGLESTEP))
             return false;
-        depth -= peek(board->lock) == board->holder &&
-                 (!torment->in_hand || peek(board->taken) != peek(board->delivered));
+        depth -= peek(board->lock) == board->holder;
     }
     return true;
+}
+
+/* The lock's third byte names the current state, if there is a switch. A rank alone keeps the lock.
+ */
+static bool is_shared(void)
+{
+    return peek((const char *)board->lock + 2) != 0;
 }
 
 static void keep_stopped(const struct torment *torment)
 {
     int64_t began = clock_now();
 
-    for (; peek(board->lock) == board->holder || !peek(board->barred); clock_sleep(MILLISECOND))
+    for (; is_shared() && peek(board->lock) == board->holder; clock_sleep(MILLISECOND))
         if (clock_now() - began > PATIENCE)
             fail("the broker has not taken the lock");
     long steps = board->bystander_steps + (torment->has_bystander ? BYSTANDER_STEPS : 0);
@@ -94,7 +100,7 @@ int debug(pid_t child, struct board *shared, const struct torment *torment)
             return kill(victim, SIGKILL) != 0 || waitpid(victim, NULL, 0) != victim;
         keep_stopped(torment);
     }
-    printf("the broker revoked %d locks\n", stops);
+    printf("it was stopped %d times with the lock\n", stops);
     board->enough = true;
     while (resume(PTRACE_CONT))
         continue;

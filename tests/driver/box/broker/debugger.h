@@ -11,16 +11,12 @@
 struct board {
     atomic_long bystander_steps, stops, victim_tickets;
     atomic_bool enough;
-    /* In the victim's memory. */
-    const atomic_uint *lock;
-    const atomic_bool *barred;
-    const uint8_t *taken, *delivered;
+    const atomic_uint *lock; /* in the victim's memory */
     unsigned holder;
 };
 
 struct torment {
     bool by_system_call; /* the unit of depth; otherwise it is the instruction */
-    bool in_hand;        /* count only while a message has left the link and not been delivered */
     bool kills, has_bystander;
     int stops;
     int first_depth, stride; /* stop k comes first_depth + k * stride units in */

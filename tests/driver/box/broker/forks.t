@@ -5,7 +5,7 @@
 
 node=$BUILD/tests/forking
 
-for box in shm emu emu/1 emu:usb emu:usb/2 mpi; do
+for box in shm emu emu:usb emu:usb/2 mpi; do
     check "$box: a child cannot use or close its parent's node" job_finishes $box 2 "$node" close
     [[ $box == mpi ]] || check "$box: nor hide its death" job_finishes $box 2 "$node" fork
 done

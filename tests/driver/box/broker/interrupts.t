@@ -37,7 +37,7 @@ export PAPERS_BOX=emu
 cancelled "while the emulator starts"
 check "which then ends" eventually no_daemons
 
-export PAPERS_SIZE=1 PAPERS_EMU_SHARE=1
+export PAPERS_SIZE=1
 afresh
 "$node" wait >/dev/null &
 eventually test -e opened
@@ -47,7 +47,7 @@ cancelled "with a broker that is stopped"
 kill -CONT "$stopped"
 stopped=$(daemons emulator.mjs)
 kill -STOP "$stopped"
-PAPERS_EMU_SHARE='' cancelled "with an emulator that is stopped"
+cancelled "with an emulator that is stopped"
 kill -CONT "$stopped"
 touch end
 wait

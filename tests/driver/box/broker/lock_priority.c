@@ -15,8 +15,6 @@ int main(void)
         cable_map(&rank, segment, 0) || cable_map(&other, segment, 1) ||
         socketpair(AF_UNIX, SOCK_SEQPACKET, 0, sockets))
         return 1;
-    lock_first(&broker);
-    lock_release(&broker);
 
     lock_take(&rank, 0);
     lock_reserve(&broker);
@@ -31,7 +29,7 @@ int main(void)
     close(sockets[1]);
     lock_take_at_last(&rank);
     lock_release(&rank);
-    check(lock_take(&other, 0) && other.state.failure == PAPERS_EBOX,
+    check(lock_take(&other, 0) && other.state->failure == PAPERS_EBOX,
           "a broker that dies with the lock reserved fails the cable, and hangs nobody");
     return done_testing();
 }

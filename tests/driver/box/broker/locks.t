@@ -17,7 +17,7 @@ job() {
         "$scratch/board" "${@:3}"
 }
 
-survived() { ended "$1" 0 && matches "$output" "revoked $2 locks"; }
+survived() { ended "$1" 0 && matches "$output" "stopped $2 times"; }
 
 job 1 2 stop call 1 1 0 2500 sum
 check "a rank alone on its cable is stopped with the lock, for longer than the box waits" \
@@ -31,8 +31,8 @@ check "nor does one on USB" survived '0 1 2 3' "$stops"
 job 2 4 stop call 6 1 1 150 draw
 check "a stray write is no arrival, though its rank was stopped in a barrier" survived '0 1 2 3' 6
 for sharing in 1 2; do
-    job $sharing 4 stop hand 3 4 1 0 gather
-    check "$sharing a cable: no message is lost that the box has forgotten" survived '0 1 2 3' 3
+    job $sharing 4 stop call 6 2 3 0 gather
+    check "$sharing a cable: no part of a long answer is lost" survived '0 1 2 3' 6
 done
 
 for ((depth = 300; depth < 4000; depth += 20000 / stops + 1)); do

@@ -1,5 +1,5 @@
 /*
- * node BOARD stop|kill instruction|call|hand STOPS FIRST-DEPTH STRIDE MILLISECONDS [OPERATION]
+ * node BOARD stop|kill instruction|call STOPS FIRST-DEPTH STRIDE MILLISECONDS [OPERATION]
  *
  * debugger.h explains those. With no operation named, the stops go to each in turn.
  *
@@ -42,9 +42,6 @@ int __wrap_cable_map(struct cable *cable, int segment_fd, unsigned number)
 
     if (status == 0 && is_victim && number != BROKER) {
         board->lock = &cable->segment->lock;
-        board->barred = &cable->workspace->barred;
-        board->taken = &cable->state.link.node.taken;
-        board->delivered = &cable->state.delivered;
         board->holder = number + 1;
     }
     return status;
@@ -59,7 +56,8 @@ static void insist(bool holds, const char *what)
     exit(1);
 }
 
-/* Its requests would have the wire barrier disarmed, which is what a stop in DRAW is to test. */
+/* Its requests would keep the box from releasing barriers by itself, which a stop in DRAW is to
+ * test. */
 static bool has_bystander(void)
 {
     return target != DRAW;
@@ -176,7 +174,6 @@ int main(int argc, char **argv)
                      &(struct torment){.kills = strcmp(argv[2], "kill") == 0,
                                        .by_system_call = strcmp(argv[3], "instruction") != 0,
                                        .has_bystander = has_bystander(),
-                                       .in_hand = strcmp(argv[3], "hand") == 0,
                                        .stops = number(argv[4]),
                                        .first_depth = number(argv[5]),
                                        .stride = number(argv[6]),

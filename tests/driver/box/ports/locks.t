@@ -15,7 +15,7 @@ job() {
 
 # all_end RANKS TEXT
 all_end() { ((status == 0)) && (($(grep -c "ends with $2" <<<"$output") == $1)); }
-survived() { all_end "$1" 0 && matches "$output" "revoked $2 locks"; }
+survived() { all_end "$1" 0 && matches "$output" "stopped $2 times"; }
 
 layout ll
 boxes=("$(gpio_box 0)" "$(gpio_box 1)")
