@@ -210,6 +210,7 @@ static int emulated_ioctl(const struct spi_ioc_transfer *transfer)
         bcm_write(&kernel.port, bytes, transfer->len, period_ns);
     else
         bcm_read(&kernel.port, bytes, transfer->len, period_ns);
+    bcm_resume(&kernel.port);
     spend(SPIDEV_CALL_NS / 2);
     return 0;
 }

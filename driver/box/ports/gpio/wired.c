@@ -77,6 +77,7 @@ INLINE int await_pins(struct wired_port *wired, bool mapped, unsigned seen, int6
 
     if (UNLIKELY(pins == (int)seen))
         return limit_ns > LINK_SPIN_NS ? await_long(wired, seen, limit_ns - LINK_SPIN_NS) : pins;
+    RELAXED(store, &wired->changed, pins ^ (int)seen);
     return RELAXED(load, &wired->watch_credit) > 0 ? note_quick_wait(wired, pins) : pins;
 }
 

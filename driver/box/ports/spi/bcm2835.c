@@ -18,7 +18,9 @@ enum {
     BCM_DONE = 1 << 16, /* Linux's driver found that it must be written after each transfer */
     BCM_AT_REST = BCM_MODE_3 | BCM_CLEAR_FIFOS | BCM_DMAEN | BCM_ADCS | BCM_DONE,
     BCM_DLEN_SHIFT = 16,
-    BCM_MOST_PERIODS = LINK_TRANSFER_MAX * 8 * 8,
+    BCM_MOST_PERIODS = LINK_TRANSFER_MAX * 8 * 8, /* a core clock that is not pinned may fall */
+    BCM_QUICK_PERIOD_NS = 32,
+    BCM_MOST_UNFINISHED_NS = 2000,
 
     BCM_TRIAL_DIVISOR = 1024,
     BCM_TRIALS = 3,
@@ -26,9 +28,30 @@ enum {
     BCM_MOST_MHZ = 1000,
 };
 
+/* It gives up if another process ends the transfer, or after `ns`. */
+INLINE void bcm_await_end(struct wired_port *wired, unsigned ns, uint32_t *status)
+{
+    bus_poll(wired->spi + BCM_CS, status, BCM_DONE | BCM_TA, BCM_TA, (int32_t)ns,
+             wired->layout.load_ns);
+}
+
+INLINE void bcm_rest(struct wired_port *wired)
+{
+    bus_store(wired->spi + BCM_CS, BCM_AT_REST, 1);
+    bus_finish();
+}
+
 /* The controller rounds an odd divisor down. */
 INLINE void bcm_start(struct wired_port *wired, unsigned slave, unsigned count, unsigned period_ns)
 {
+    uint32_t status;
+
+    if (UNLIKELY(wired->unfinished)) {
+        wired->unfinished = false;
+        if (!(atomic_load_explicit(&wired->changed, memory_order_relaxed) & LINK_RELEASE))
+            bcm_await_end(wired, BCM_MOST_UNFINISHED_NS, &status);
+        bcm_rest(wired);
+    }
     if (period_ns != wired->period_ns) {
         wired->period_ns = period_ns;
         bus_store(wired->spi + BCM_CLK,
@@ -37,27 +60,24 @@ INLINE void bcm_start(struct wired_port *wired, unsigned slave, unsigned count, 
     bus_store(wired->spi + BCM_FIFO, count << BCM_DLEN_SHIFT | BCM_TA | BCM_MODE_3 | slave, 1);
 }
 
-/* It gives up if another process ends the transfer, or long after the longest would have. */
-INLINE void bcm_await_end(struct wired_port *wired, unsigned period_ns, uint32_t *status)
-{
-    bus_poll(wired->spi + BCM_CS, status, BCM_DONE | BCM_TA, BCM_TA,
-             (int32_t)(period_ns * BCM_MOST_PERIODS), wired->layout.load_ns);
-}
-
+/* One quick byte ends before the box can answer it, so RELEASE may stand for a look at DONE. */
 static int bcm_write(struct link_port *port, const void *bytes, unsigned count, unsigned period_ns)
 {
     struct wired_port *wired = wired_of(port);
     const uint32_t *words = bytes;
     uint32_t status;
-    int left = (int)count;
 
     bcm_start(wired, 0, count, period_ns);
-    do
-        bus_store(wired->spi + BCM_FIFO, *words++, 1);
-    while ((left -= 4) > 0);
-    bcm_await_end(wired, period_ns, &status);
-    bus_store(wired->spi + BCM_CS, BCM_AT_REST, 1);
-    bus_finish();
+    bus_store(wired->spi + BCM_FIFO, *words, 1);
+    if (count == 1 && period_ns <= BCM_QUICK_PERIOD_NS) {
+        wired->unfinished = true;
+        atomic_store_explicit(&wired->changed, 0, memory_order_relaxed);
+        return 0;
+    }
+    for (size_t i = 4; i < count; i += 4)
+        bus_store(wired->spi + BCM_FIFO, words[i / 4], 1);
+    bcm_await_end(wired, period_ns * BCM_MOST_PERIODS, &status);
+    bcm_rest(wired);
     return 0;
 }
 
@@ -65,19 +85,16 @@ INLINE void bcm_take(struct wired_port *wired, unsigned slave, uint32_t *words, 
                      unsigned period_ns)
 {
     uint32_t status;
-    int left = (int)count;
 
     bcm_start(wired, slave, count, period_ns);
-    do
+    bus_store(wired->spi + BCM_FIFO, 0, 1);
+    for (size_t i = 4; i < count; i += 4)
         bus_store(wired->spi + BCM_FIFO, 0, 1);
-    while ((left -= 4) > 0);
-    bcm_await_end(wired, period_ns, &status);
-    left = (int)count;
-    do
-        bus_load(wired->spi + BCM_FIFO, words++);
-    while ((left -= 4) > 0);
-    bus_store(wired->spi + BCM_CS, BCM_AT_REST, 1);
-    bus_finish();
+    bcm_await_end(wired, period_ns * BCM_MOST_PERIODS, &status);
+    bus_load(wired->spi + BCM_FIFO, words);
+    for (size_t i = 4; i < count; i += 4)
+        bus_load(wired->spi + BCM_FIFO, &words[i / 4]);
+    bcm_rest(wired);
 }
 
 static int bcm_read(struct link_port *port, void *bytes, unsigned count, unsigned period_ns)
@@ -86,11 +103,16 @@ static int bcm_read(struct link_port *port, void *bytes, unsigned count, unsigne
     return (int)count;
 }
 
-/* Only a process that died or was stopped leaves a transfer unfinished, and that is cut short. */
+/* A longer transfer than that byte is a dead or stopped process's, and is cut short. */
 static void bcm_resume(struct link_port *port)
 {
-    wired_of(port)->period_ns = 0;
-    bus_store(wired_of(port)->spi + BCM_CS, BCM_AT_REST, 1);
+    struct wired_port *wired = wired_of(port);
+    uint32_t status;
+
+    wired->period_ns = 0;
+    wired->unfinished = false;
+    bcm_await_end(wired, BCM_MOST_UNFINISHED_NS, &status);
+    bcm_rest(wired);
 }
 
 static int64_t bcm_time_bytes(struct wired_port *wired, unsigned count)
