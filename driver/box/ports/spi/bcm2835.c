@@ -60,7 +60,7 @@ INLINE void bcm_start(struct wired_port *wired, unsigned slave, unsigned count, 
     bus_store(wired->spi + BCM_FIFO, count << BCM_DLEN_SHIFT | BCM_TA | BCM_MODE_3 | slave, 1);
 }
 
-/* One quick byte ends before the box can answer it, so RELEASE may stand for a look at DONE. */
+/* One quick byte has ended by the time that RELEASE answers it, which saves a look at DONE. */
 static int bcm_write(struct link_port *port, const void *bytes, unsigned count, unsigned period_ns)
 {
     struct wired_port *wired = wired_of(port);

@@ -1,7 +1,7 @@
 /*
- * For callgrind: `counted_node barrier` or `reduce` makes that call many times, and prints what the
- * emulator charges for the last. The emulator answers each call on the port, unseen, and then the
- * hardware's Pi 4 port makes the same call on plain memory, where no poll takes a second lap.
+ * For callgrind: makes calls of several kinds, and prints each one's name and what the emulator
+ * charges for it. The emulator answers each call on the port, unseen, and then the hardware's Pi 4
+ * port makes the same call on plain memory, where no poll takes a second lap.
  */
 #include "driver/box/ports/emu/emu_socket.h"
 #include "driver/box/ports/emu/host_costs.h"
@@ -9,12 +9,11 @@
 #include "papers.h"
 
 #include <stdio.h>
-#include <string.h>
 
 /* Counting is switched over on entering each function named so, and back on leaving it. */
 #define TOGGLES __attribute__((noinline, used))
 
-enum { CALLS = 41, REGISTERS = 16 };
+enum { ROUNDS = 9, REGISTERS = 16 };
 
 static struct link_port emulated;
 static struct wired_port pi4 = {
@@ -90,19 +89,48 @@ int __wrap_emu_port_open(struct link_port **port, const struct papers_emu_place 
     return 0;
 }
 
-int main(int argc, char **argv)
-{
-    papers_t *job;
-    int status = papers_open(&job, 0);
-    int64_t sum;
+enum kind { BARRIER, REDUCE, ANY, SUBSET_BARRIER, FETCH_ADD, SCAN, BCAST, GATHER, KINDS };
 
-    for (int64_t call = 0; call < CALLS && status == 0 && argc == 2; call++) {
+static papers_t *job, *subset;
+static papers_cells_t *cells;
+
+TOGGLES int toggle_call(enum kind kind)
+{
+    int64_t mine = 0x0123456789abcd, all[2];
+    int flag;
+
+    switch (kind) {
+    case BARRIER:
+        return papers_barrier(job);
+    case REDUCE:
+        return papers_reduce(job, &mine, all, 1, PAPERS_I64, PAPERS_SUM);
+    case ANY:
+        return papers_any(job, 1, &flag);
+    case SUBSET_BARRIER:
+        return papers_barrier(subset);
+    case FETCH_ADD:
+        return papers_fetch_add(cells, 0, mine, all);
+    case SCAN:
+        return papers_scan(job, &mine, all, 1, PAPERS_I64, PAPERS_SUM);
+    case BCAST:
+        return papers_bcast(job, &mine, 1, PAPERS_I64, 0);
+    default:
+        return papers_gather(job, &mine, all, 1, PAPERS_I64);
+    }
+}
+
+int main(void)
+{
+    static const char *const names[KINDS] = {"barrier",   "reduce", "any",   "subset_barrier",
+                                             "fetch_add", "scan",   "bcast", "gather"};
+    bool failed = papers_open(&job, NULL) || papers_size(job) != 2 ||
+                  papers_split(job, 0, 0, &subset) || papers_cells_alloc(job, 1, &cells);
+
+    for (int call = 0; call < KINDS * ROUNDS && !failed; call++) {
         charged = 0;
-        status = strcmp(argv[1], "barrier") == 0
-                     ? papers_barrier(job)
-                     : papers_reduce(job, &call, &sum, 1, PAPERS_I64, PAPERS_SUM);
-        printf("charged %u\n", charged);
+        failed = toggle_call((enum kind)(call / ROUNDS)) != 0;
+        printf("%s %u\n", names[call / ROUNDS], charged);
     }
     papers_close(job);
-    return status != 0;
+    return failed;
 }

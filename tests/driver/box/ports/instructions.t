@@ -7,30 +7,31 @@ if [[ $(uname -m) != x86_64 || -n ${CFLAGS-}${SANITIZE-} ]]; then
     exit
 fi
 
-# Each file is one call. The line after calls= holds a callee's cost, which is also given by itself.
-instructions() {
-    awk '/^fn=/ { ours = !/^fn=toggle_/ } /^calls=/ { getline; next }
-        /^[0-9]/ && ours { sum[FILENAME] += $2 } END { for (call in sum) print sum[call] }' "$@"
-}
+node=$BUILD/tests/counted_node
+export PAPERS_BOX=emu PAPERS_JOB=instructions-$$ PAPERS_SIZE=2 PAPERS_EMU_PATIENCE_MS=60000
 
-# Most calls are alike. The others make an acknowledgement, or meet the broker's heartbeat.
-median() { sort -n | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'; }
+PAPERS_RANK=1 timeout 100 "$node" >/dev/null &
+PAPERS_RANK=0 expect "a node runs under callgrind" 0 '^gather [1-9]' timeout 100 valgrind -q \
+    --tool=callgrind --callgrind-out-file="$scratch/call" --compress-strings=no --compress-pos=no \
+    --toggle-collect='toggle_*' --dump-after=toggle_call "$node"
+wait
 
-count() {
-    local node=$BUILD/tests/counted_node
-    export PAPERS_BOX=emu PAPERS_JOB=instructions-$$ PAPERS_SIZE=2 PAPERS_EMU_PATIENCE_MS=60000
-    PAPERS_RANK=1 timeout 100 "$node" "$1" >/dev/null &
-    PAPERS_RANK=0 timeout 100 valgrind -q --tool=callgrind --callgrind-out-file="$scratch/$1" \
-        --compress-strings=no --compress-pos=no --toggle-collect='toggle_*' \
-        --toggle-collect="papers_$1" --dump-after="papers_$1" "$node" "$1" && wait $!
-}
+# The line after calls= holds a callee's cost, which is also given by itself.
+calls=0
+while read -r name charge; do
+    awk -v call="$name $charge" '/^fn=/ { ours = !/^fn=toggle_/ } /^calls=/ { getline; next }
+        /^[0-9]/ && ours { sum += $2 } END { print sum, call }' "$scratch/call.$((++calls))"
+done <<<"$output" | sort -n >"$scratch/counts"
+output=
 
-for pair in barrier:250 reduce:1000; do
-    call=${pair%:*} most=${pair#*:}
-    expect "$call runs under callgrind" 0 '^charged [1-9]' count "$call"
-    counted=$(instructions "$scratch/$call".* | median)
-    charged=$(sed -n 's/^charged //p' <<<"$output" | median)
-    check "it takes $counted instructions, and at most $most" test "$counted" -ge 100 -a "$counted" -le "$most"
-    check "and the emulator charges for $charged" test "$charged" -ge "$counted"
+# Most calls of a kind are alike. The others make an acknowledgement, or meet a heartbeat.
+median() { awk -v name="$1" '$2 == name { all[++n] = $0 } END { print all[(n + 1) / 2] }' "$scratch/counts"; }
+
+declare -A targets=([barrier]=250 [reduce]=1000)
+for name in barrier reduce any subset_barrier fetch_add scan bcast gather; do
+    read -r counted _ charged < <(median $name)
+    check "$name takes $counted instructions, and is charged for $charged" \
+        test "$counted" -ge 100 -a "$counted" -le "$charged"
+    [[ -z ${targets[$name]-} ]] || check "which is at most ${targets[$name]}" test "$counted" -le "${targets[$name]}"
 done
 done_testing
