@@ -9,13 +9,14 @@
 
 /* Instructions, the port's own included. */
 enum {
-    BEFORE_ARRIVAL = 100,
-    AFTER_RELEASE = 60,
-    TO_READ_RELEASE = 90,
-    BEFORE_FRAME = 300,
+    BEFORE_ARRIVAL = 158,
+    AFTER_RELEASE = 122,
+    TO_READ_RELEASE = 50,
+    BEFORE_FRAME = 270,
+    FOR_EACH_BYTE_WRITTEN = 50,
     AFTER_FRAME = 300,
     FOR_EACH_READ = 50,
-    FOR_EACH_BYTE = 10,
+    FOR_EACH_BYTE_READ = 17,
 };
 
 /* A processor runs one instruction a cycle. */
@@ -29,7 +30,7 @@ enum sighting { SAW_NOTHING, SAW_ATTN, SAW_RELEASE };
 
 static inline unsigned instructions_before_write(unsigned count)
 {
-    return count < FRAME_MIN ? BEFORE_ARRIVAL : BEFORE_FRAME + count * FOR_EACH_BYTE;
+    return count < FRAME_MIN ? BEFORE_ARRIVAL : BEFORE_FRAME + count * FOR_EACH_BYTE_WRITTEN;
 }
 
 static inline unsigned instructions_after_wait(enum sighting *last, unsigned seen, int pins)
@@ -45,7 +46,7 @@ static inline unsigned instructions_after_read(enum sighting *last, unsigned cou
     *last = SAW_NOTHING;
     if (cause == SAW_RELEASE && count == RELEASE_BYTES)
         return TO_READ_RELEASE;
-    return (cause == SAW_NOTHING ? 0 : AFTER_FRAME) + FOR_EACH_READ + count * FOR_EACH_BYTE;
+    return (cause == SAW_NOTHING ? 0 : AFTER_FRAME) + FOR_EACH_READ + count * FOR_EACH_BYTE_READ;
 }
 
 #endif
