@@ -16,14 +16,10 @@ void engine_reset_cells(struct engine *e)
 
 static void reply(struct engine *e, unsigned port, unsigned tag, uint64_t value)
 {
-    if (!(e->in_job & port_bit(port)))
-        return;
+    struct queued answer;
 
-    unsigned length = trimmed_length(value);
-    uint8_t *to = engine_reserve(e, port, VALUE_HEAD + length);
-    *to++ = MSG_VALUE;
-    *to++ = (uint8_t)tag;
-    copy_bytes(to, (const uint8_t *)&value, length);
+    *(struct msg_value *)answer.message = (struct msg_value){MSG_VALUE, (uint8_t)tag, value};
+    engine_answer(e, e->in_job & port_bit(port), &answer, VALUE_HEAD + trimmed_length(value));
 }
 
 static uint64_t allocate(struct engine *e, uint64_t count)
@@ -141,7 +137,7 @@ bool engine_on_cell(struct engine *e, unsigned port, const void *message, unsign
 
     uint64_t operand =
         trimmed_value((const uint8_t *)message + CELL_HEAD, compares ? 8 : length - CELL_HEAD);
-    struct cell_request *r = &e->request[port * PROTOCOL_CELL_TAGS + tag];
+    struct cell_request *r = PINNED(&e->request[port * PROTOCOL_CELL_TAGS + tag]);
     if (r->state != REQUEST_NONE ||
         (op == CELL_RELEASE && operand > (unsigned)PROTOCOL_CELLS - cell->cell))
         return false;

@@ -1,5 +1,7 @@
 #include "combine.h"
 
+#include "thumb.h"
+
 /* The builtin copies inline even in a freestanding build, and needs no header. */
 #define COPY __builtin_memcpy
 
@@ -12,32 +14,18 @@
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
-#define APPLY(T, expression, out, left, right)                                                     \
-    INDEPENDENT for (size_t i = 0; i < count; i++)                                                 \
-    {                                                                                              \
-        T a, b;                                                                                    \
-        COPY(&a, (const char *)(left) + i * sizeof(T), sizeof(T));                                 \
-        COPY(&b, (const char *)(right) + i * sizeof(T), sizeof(T));                                \
-        T result = (T)(expression);                                                                \
-        COPY((char *)(out) + i * sizeof(T), &result, sizeof(T));                                   \
-    }
-
-/* The box's processor loads a word only if it is aligned, and otherwise has to call memcpy. */
-#ifdef __ARM_ARCH_6M__
-#define ALIGNMENT_PAYS(T) (sizeof(T) >= 4)
-#else
-#define ALIGNMENT_PAYS(T) false
-#endif
-#define WORDS(pointer) __builtin_assume_aligned(pointer, 4)
-
 #define OPERATOR(name, T, expression)                                                              \
     static void name(void *out, const void *left, const void *right, size_t count)                 \
     {                                                                                              \
-        if (ALIGNMENT_PAYS(T) && !(((uintptr_t)out | (uintptr_t)left | (uintptr_t)right) & 3)) {   \
-            APPLY(T, expression, WORDS(out), WORDS(left), WORDS(right))                            \
-            return;                                                                                \
+        typedef T __attribute__((may_alias, aligned(ALIGNMENT_OF(T)))) element;                    \
+        element *to = out;                                                                         \
+        const element *x = left, *y = right;                                                       \
+        INDEPENDENT for (; count != 0; count--)                                                    \
+        {                                                                                          \
+            T a = *x++, b = *y++;                                                                  \
+            (void)b;                                                                               \
+            *to++ = (T)(expression);                                                               \
         }                                                                                          \
-        APPLY(T, expression, out, left, right)                                                     \
     }
 
 /* The operators that ignore the sign. `1u *` keeps narrow products out of signed int. */
@@ -62,22 +50,36 @@
         return (a > b) - (a < b);                                                                  \
     }
 
+/* With no floating-point unit, a comparison of the bits is ten times as quick. */
+#ifdef __SOFTFP__
+#define IS_NAN(x, Bits) ((Bits)((x).bits << 1) > (Bits)((__typeof__(x)){__builtin_inf()}.bits << 1))
+#define IS_BELOW(x, y, Bits)                                                                       \
+    (((x).bits | (y).bits) >> (8 * sizeof(Bits) - 1) ? (x).bits > (y).bits : (x).bits < (y).bits)
+#define IS_SAME(x, y) false /* IS_BELOW puts -0 before +0 */
+#else
+#define IS_NAN(x, Bits) __builtin_isnan((x).value)
+#define IS_BELOW(x, y, Bits) ((x).value < (y).value)
+#define IS_SAME(x, y) ((x).value == (y).value)
+#endif
+
 /* Processors disagree on the sign and payload of a NaN, so every one becomes the same. */
 #define FLOAT_OPERATORS(name, T, Bits)                                                             \
-    static inline T tidy_##name(T x)                                                               \
+    typedef union {                                                                                \
+        T value;                                                                                   \
+        Bits bits;                                                                                 \
+    } bits_##name;                                                                                 \
+    static inline T tidy_##name(T a)                                                               \
     {                                                                                              \
-        return __builtin_isnan(x) ? (T)__builtin_nan("") : x;                                      \
+        bits_##name x = {a};                                                                       \
+        return IS_NAN(x, Bits) ? (T)__builtin_nan("") : a;                                         \
     }                                                                                              \
     static inline T extreme_##name(T a, T b, bool least)                                           \
     {                                                                                              \
-        union {                                                                                    \
-            T value;                                                                               \
-            Bits bits;                                                                             \
-        } x = {a}, y = {b};                                                                        \
-        x.bits = least ? x.bits | y.bits : x.bits & y.bits; /* settles the sign of a zero */       \
-        T unequal = (least ? b < a : b > a) ? b : a;                                               \
-        T ordered = a == b ? x.value : unequal;                                                    \
-        return __builtin_isunordered(a, b) ? (T)__builtin_nan("") : ordered;                       \
+        bits_##name x = {a}, y = {b};                                                              \
+        bits_##name zero = {.bits = least ? x.bits | y.bits : x.bits & y.bits}; /* its sign */     \
+        T unequal = (least ? IS_BELOW(y, x, Bits) : IS_BELOW(x, y, Bits)) ? b : a;                 \
+        T ordered = IS_SAME(x, y) ? zero.value : unequal;                                          \
+        return IS_NAN(x, Bits) | IS_NAN(y, Bits) ? (T)__builtin_nan("") : ordered;                 \
     }                                                                                              \
     OPERATOR(alone_##name, T, tidy_##name(a))                                                      \
     OPERATOR(sum_##name, T, tidy_##name(a + b))                                                    \
@@ -147,7 +149,7 @@ static void locate(papers_type_t type, bool least, char *out, const char *left, 
     for (size_t at = 0; at < count * bytes; at += bytes) {
         const char *winner = right_pair_wins(type, least, left + at, right + at) ? right : left;
         /* Field by field, so that no node's padding reaches another. */
-        char pair[16] = {0};
+        _Alignas(8) char pair[16] = {0};
         COPY(pair, winner + at, type_bytes(type));
         COPY(pair + bytes / 2, winner + at + bytes / 2, sizeof(int32_t));
         if (type_is_float(type))

@@ -1,4 +1,4 @@
-/* The element types and the reduction operators. No pointer here need be aligned. */
+/* The element types and the reduction operators. On a host, no pointer need be aligned. */
 #ifndef ENGINE_COMBINE_H
 #define ENGINE_COMBINE_H
 

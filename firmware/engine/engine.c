@@ -63,7 +63,7 @@ static const struct rule from_parent[MSG_TYPES - MSG_HELLO] = {
     RULE(ACKED) = {engine_to_all, SIZE(acked), RUNNING, 0},
 };
 
-static bool is_heard(const struct engine *e, unsigned port, unsigned when)
+static inline bool is_heard(const struct engine *e, unsigned port, unsigned when)
 {
     bool parent = port == e->uplink;
     unsigned role = e->port[port].role;
@@ -80,9 +80,7 @@ static bool is_heard(const struct engine *e, unsigned port, unsigned when)
     }
 }
 
-/* Out of line, so that a round does not pay for its registers. */
-__attribute__((noinline)) static bool apply_rule(struct engine *e, unsigned port,
-                                                 const uint8_t *message, unsigned length)
+bool engine_apply_rule(struct engine *e, unsigned port, const uint8_t *message, unsigned length)
 {
     if (message[0] >= MSG_TYPES)
         return false;
@@ -100,18 +98,14 @@ __attribute__((noinline)) static bool apply_rule(struct engine *e, unsigned port
     return rule->handler(e, port, message, length);
 }
 
-static inline bool dispatch(struct engine *e, unsigned port, const uint8_t *message,
-                            unsigned length)
-{
-    if (message[0] >= MSG_HELLO)
-        return apply_rule(e, port, message, length);
-    return engine_on_round(e, port, message, length) || !is_heard(e, port, RUNNING);
-}
-
 static bool on_fragment(struct engine *e, unsigned port, const void *message, unsigned length)
 {
     int whole = fragment_collect(&e->assembly[port], message, length);
-    return whole > 0 ? dispatch(e, port, e->assembly[port].bytes, (unsigned)whole) : whole == 0;
+    const uint8_t *bytes = e->assembly[port].bytes;
+
+    if (whole <= 0)
+        return whole == 0;
+    return (bytes[0] < MSG_HELLO ? engine_on_round : engine_apply_rule)(e, port, bytes, (unsigned)whole);
 }
 
 static void evict(struct engine *e, unsigned port, unsigned reason)
@@ -175,13 +169,11 @@ void engine_port_up(struct engine *e, unsigned port)
     evict_overflowed(e);
 }
 
-void engine_receive(struct engine *e, unsigned port, const uint8_t *message, unsigned length)
+void engine_evict(struct engine *e, unsigned port, bool for_nonsense)
 {
-    e->port[port].counters.received++;
-    if (length - 1 >= ENGINE_MESSAGE_MAX || !dispatch(e, port, message, length))
+    if (for_nonsense)
         evict(e, port, REASON_NONSENSE);
-    if (e->overflowed)
-        evict_overflowed(e);
+    evict_overflowed(e);
 }
 
 void engine_beat(struct engine *e, unsigned port, bool asleep)

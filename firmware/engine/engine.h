@@ -19,11 +19,32 @@ void engine_port_up(struct engine *e, unsigned port);
 /* The far end is unplugged, reset or beyond repair. Its queue is dropped. */
 void engine_port_down(struct engine *e, unsigned port);
 
+/* The two halves of engine_receive(), and what it does with nonsense or a queue that is full. */
+bool engine_on_round(struct engine *e, unsigned port, const uint8_t *message, unsigned length);
+bool engine_apply_rule(struct engine *e, unsigned port, const uint8_t *message, unsigned length);
+void engine_evict(struct engine *e, unsigned port, bool for_nonsense);
+
 /*
  * One message has arrived. Any bytes are safe: nonsense evicts that port from the job. On the box
  * it must lie as in a frame: two bytes past a multiple of four.
  */
-void engine_receive(struct engine *e, unsigned port, const uint8_t *message, unsigned length);
+static inline void engine_receive(struct engine *e, unsigned port, const uint8_t *message,
+                                  unsigned length)
+{
+    e->port[port].counters.received++;
+
+    bool sound = length - 1 < ENGINE_MESSAGE_MAX &&
+                 (message[0] < MSG_HELLO ? engine_on_round(e, port, message, length)
+                                         : engine_apply_rule(e, port, message, length));
+    if (!sound || e->overflowed)
+        engine_evict(e, port, !sound);
+}
+
+/*
+ * A board defines ENGINE_SENDS_AT_ONCE and this, to take an answer for ports whose queues are empty
+ * before the engine returns. It may change the first two bytes. Gives the ports that it has left.
+ */
+unsigned engine_send_at_once(unsigned ports, struct queued *message);
 
 /* A heartbeat. From its first, a port that falls silent in a job has died. */
 void engine_beat(struct engine *e, unsigned port, bool asleep);
@@ -40,19 +61,20 @@ static inline uint32_t engine_pending(const struct engine *e)
 /* The oldest message of a pending port. Pop it before any other call, which may rewrite it. */
 static inline const struct queued *engine_peek(const struct engine *e, unsigned port)
 {
-    return (const struct queued *)&e->queue[port][e->port[port].head];
+    return PINNED((const struct queued *)&e->queue[port][e->port[port].head]);
 }
 
 static inline void engine_pop(struct engine *e, unsigned port)
 {
-    struct engine_port *p = &e->port[port];
-    unsigned head = p->head + queued_size(e->queue[port][p->head]);
+    struct engine_port *p = PINNED(&e->port[port]);
+    const uint8_t *queue = PINNED(e->queue[port]);
+    unsigned head = p->head + queued_size(queue[p->head]);
 
     if (head == p->tail) {
         head = 0;
         p->tail = 0;
         e->pending &= (uint8_t) ~(1U << port);
-    } else if (e->queue[port][head] == 0) {
+    } else if (queue[head] == 0) {
         head = 0;
     }
     p->head = head;

@@ -43,22 +43,8 @@ typedef bool engine_handler(struct engine *e, unsigned port, const void *message
 
 /* ---- port_queue.c ---- */
 
-uint8_t *engine_reserve_behind(struct engine *e, unsigned port, unsigned length);
-
 /* Room for a short message at the end of a port's queue. It lies as in a frame. */
-static inline uint8_t *engine_reserve(struct engine *e, unsigned port, unsigned length)
-{
-    struct engine_port *p = &e->port[port];
-    struct queued *first = (struct queued *)e->queue[port];
-
-    p->counters.sent++;
-    if (p->tail != 0)
-        return engine_reserve_behind(e, port, length);
-    p->tail = queued_size(length);
-    e->pending |= port_bit(port);
-    first->length = (uint8_t)length;
-    return first->message;
-}
+uint8_t *engine_reserve(struct engine *e, unsigned port, unsigned length);
 
 /* Whether a table for one of these ports might leave no room for the short messages after it. */
 bool engine_is_backlogged(const struct engine *e, unsigned ports);
@@ -67,6 +53,18 @@ void engine_drop_queue(struct engine *e, unsigned port);
 void engine_send_parts(struct engine *e, unsigned ports, struct outgoing message);
 void engine_send(struct engine *e, unsigned ports, const void *message, unsigned length);
 void engine_send_byte(struct engine *e, unsigned ports, unsigned type, unsigned value);
+
+/* Sends what somebody is waiting for. It is built once, and goes at once where it can. */
+static inline void engine_answer(struct engine *e, unsigned ports, struct queued *answer,
+                                 unsigned length)
+{
+#ifdef ENGINE_SENDS_AT_ONCE
+    answer->length = (uint8_t)length;
+    ports = (ports & e->pending) | engine_send_at_once(ports & ~e->pending, answer);
+#endif
+    if (ports)
+        engine_send(e, ports, answer->message, length);
+}
 
 /* Sends a short message to the parent, in such a way that engine_take_back() can undo it. */
 struct queue_mark engine_send_marked(struct engine *e, const void *message, unsigned length);
@@ -128,8 +126,6 @@ void engine_retire(struct engine *e, struct engine_group *g, unsigned ports);
 
 /* ---- round.c, result.c, table.c and absentees.c ---- */
 
-bool engine_on_round(struct engine *e, unsigned port, const uint8_t *message, unsigned length);
-
 /* Sends a round's message: its type, the group's handle, and a body that is aligned. */
 void engine_send_round(struct engine *e, const struct engine_group *g, unsigned ports,
                        unsigned type, const void *body, unsigned length);
@@ -141,8 +137,8 @@ void engine_complete(struct engine *e, struct engine_group *g);
 bool engine_take_answer(struct engine *e, struct engine_group *g, unsigned type,
                         const uint8_t *body, unsigned length);
 
-/* Stores a branch's parts. Gives 0, or the reason why the round has failed. */
-unsigned engine_table_add(struct engine *e, struct engine_group *g, unsigned port,
+/* Stores a branch's parts. False if they do not fit the others. */
+bool engine_table_add(struct engine *e, struct engine_group *g, unsigned port,
                           const uint8_t *data, unsigned length);
 void engine_table_deliver(struct engine *e, struct engine_group *g, const uint8_t *table);
 

@@ -1,14 +1,16 @@
 /* Each port's queue of messages to send. */
 #include "engine_parts.h"
 
-uint8_t *engine_reserve_behind(struct engine *e, unsigned port, unsigned length)
+uint8_t *engine_reserve(struct engine *e, unsigned port, unsigned length)
 {
-    struct engine_port *p = &e->port[port];
-    uint8_t *queue = e->queue[port];
+    struct engine_port *p = PINNED(&e->port[port]);
+    uint8_t *queue = PINNED(e->queue[port]);
     unsigned at = p->tail;
     unsigned limit = at < p->head ? p->head : ENGINE_QUEUE_BYTES;
     unsigned size = queued_size(length);
 
+    p->counters.sent++;
+    e->pending |= port_bit(port);
     if (at + size >= limit) {
         if (at < p->head || size >= p->head) {
             e->overflowed |= port_bit(port);

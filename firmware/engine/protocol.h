@@ -3,6 +3,7 @@
 #define ENGINE_PROTOCOL_H
 
 #include "cell_ops.h"
+#include "thumb.h"
 
 #define PROTOCOL_VERSION 3
 
@@ -220,21 +221,15 @@ static inline unsigned descriptor_write(uint32_t *words, struct descriptor call)
     return fits ? 4 : 8;
 }
 
-/*
- * Copies between places that are aligned, and padded, to four bytes. The box's processor has no
- * unaligned loads, and a call to memcpy would cost it more than the copy.
- */
-static inline void copy_aligned(void *to, const void *from, unsigned count)
+static inline unsigned descriptor_length(const uint32_t *words)
 {
-#ifdef __ARM_ARCH_6M__
-    typedef uint32_t __attribute__((may_alias)) word;
-    for (unsigned at = (count + 3) & ~3U; at != 0;) {
-        at -= 4;
-        *(word *)((char *)to + at) = *(const word *)((const char *)from + at);
-    }
-#else
-    __builtin_memcpy(to, from, count);
-#endif
+    return words[0] >> COUNT_SHIFT == COUNT_FOLLOWS ? 8 : 4;
+}
+
+static inline struct descriptor descriptor_read(const uint32_t *words)
+{
+    return (struct descriptor){words[0] & ((1U << COUNT_SHIFT) - 1),
+                               descriptor_length(words) == 8 ? words[1] : words[0] >> COUNT_SHIFT};
 }
 
 /* The body of ERROR. For a mismatch, two members whose calls differ. */

@@ -4,23 +4,33 @@
  */
 #include "engine_parts.h"
 
+static OUT_OF_THE_WAY void send_long(struct engine *e, unsigned ports, const uint8_t *head,
+                                     const void *body, unsigned length)
+{
+    engine_send_parts(e, ports, (struct outgoing){head, body, ROUND_HEAD, length, 0});
+}
+
+static inline __attribute__((always_inline)) void send_short(struct engine *e,
+                                                             const struct engine_group *g,
+                                                             unsigned ports, unsigned type,
+                                                             const void *body, unsigned length)
+{
+    struct queued answer;
+
+    answer.message[0] = (uint8_t)type;
+    answer.message[1] = g->handle;
+    if (length != 0)
+        copy_aligned(answer.message + ROUND_HEAD, body, length);
+    engine_answer(e, ports, &answer, ROUND_HEAD + length);
+}
+
 void engine_send_round(struct engine *e, const struct engine_group *g, unsigned ports,
                        unsigned type, const void *body, unsigned length)
 {
-    uint8_t handle = g->handle;
-
-    if (ROUND_HEAD + length > ENGINE_MESSAGE_MAX) {
-        uint8_t head[] = {(uint8_t)type, handle};
-        engine_send_parts(e, ports, (struct outgoing){head, body, ROUND_HEAD, length, 0});
-        return;
-    }
-    FOR_EACH_PORT (port, ports) {
-        uint8_t *to = engine_reserve(e, port, ROUND_HEAD + length);
-        to[0] = (uint8_t)type;
-        to[1] = handle;
-        if (length != 0)
-            copy_aligned(to + ROUND_HEAD, body, length);
-    }
+    if (ROUND_HEAD + length > ENGINE_MESSAGE_MAX)
+        send_long(e, ports, (const uint8_t[]){(uint8_t)type, g->handle}, body, length);
+    else if (ports)
+        send_short(e, g, ports, type, body, length);
 }
 
 /* ---- The way down ---- */
@@ -45,7 +55,7 @@ static inline void next_round(struct engine *e, struct engine_group *g)
  * Each part holds the fold up to its own branch. `prefix` is the fold of all members before this
  * box's, or NULL if there are none.
  */
-static void deliver_scan(struct engine *e, struct engine_group *g, const uint8_t *prefix)
+static OUT_OF_THE_WAY void deliver_scan(struct engine *e, struct engine_group *g, const uint8_t *prefix)
 {
     papers_type_t type = (papers_type_t)g->plan.type;
     papers_op_t op = (papers_op_t)g->plan.op;
@@ -54,7 +64,7 @@ static void deliver_scan(struct engine *e, struct engine_group *g, const uint8_t
 
     for (unsigned i = 0; i < g->branch_count; i++) {
         unsigned port = g->order[i];
-        uint8_t *through = g->part[port];
+        uint8_t *through = PINNED(g->part[port]);
         const void *result = g->plan.kind == AGGREGATE_SCAN && !is_box(e, port) ? through : before;
 
         if (prefix)
@@ -144,8 +154,10 @@ static void ask_parent_for_result(struct engine *e, struct engine_group *g)
     unsigned length = g->length;
     const uint8_t *data = g->plan.method == METHOD_SPREAD ? g->part[0] : whole_fold(g);
     uint32_t body[(DESCRIPTOR_MAX + PROTOCOL_PIECE_MAX) / 4];
-    unsigned used = descriptor_write(body, (struct descriptor){g->call.signature, g->call.count});
+    unsigned used = descriptor_length(g->call);
 
+    body[0] = g->call[0];
+    body[1] = g->call[1];
     if (g->plan.method == METHOD_TABLE) {
         data = engine_table(e, g);
         length = g->filled * (length + 1);
@@ -168,7 +180,7 @@ static void ask_parent_for_result(struct engine *e, struct engine_group *g)
     engine_send_parts(e, uplink, (struct outgoing){head, data, ROUND_HEAD + used, length, 0});
 }
 
-static __attribute__((noinline)) void ask_parent(struct engine *e, struct engine_group *g)
+static OUT_OF_THE_WAY void ask_parent(struct engine *e, struct engine_group *g)
 {
     unsigned uplink = port_bit(e->uplink);
 
@@ -181,7 +193,7 @@ static __attribute__((noinline)) void ask_parent(struct engine *e, struct engine
         ask_parent_for_result(e, g);
 }
 
-static __attribute__((noinline)) void deliver_table(struct engine *e, struct engine_group *g)
+static OUT_OF_THE_WAY void deliver_table(struct engine *e, struct engine_group *g)
 {
     const uint8_t *table = engine_table(e, g);
 
@@ -199,18 +211,17 @@ void engine_complete(struct engine *e, struct engine_group *g)
         ask_parent(e, g);
         return;
     }
-    if (g->entry < MSG_BARRIER) {
-        send_to_members(e, g, MSG_FALSE + g->flag, NULL, 0);
-    } else if (g->entry == MSG_BARRIER) {
+    if (g->entry <= MSG_BARRIER) {
         /* By the end of a group's first barrier, every box that finds it scattered has said so. */
         if (g->fresh && !g->scattered)
             engine_announce_linear(e, g);
         g->fresh = false;
-        send_to_members(e, g, MSG_RELEASE, NULL, 0);
+        send_short(e, g, g->branches & e->in_job,
+                   g->entry == MSG_BARRIER ? MSG_RELEASE : MSG_FALSE + g->flag, NULL, 0);
     } else if (g->entry == MSG_ERROR) {
         send_to_members(e, g, MSG_ERROR, &g->error, sizeof g->error);
     } else if (g->plan.method == METHOD_FOLD) {
-        send_to_members(e, g, MSG_RESULT, whole_fold(g), g->length);
+        send_short(e, g, g->branches & e->in_job, MSG_RESULT, whole_fold(g), g->length);
     } else if (g->plan.method == METHOD_SPREAD) {
         deliver_spread(e, g, g->part[0], g->length);
     } else if (g->plan.method == METHOD_SCAN) {

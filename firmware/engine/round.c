@@ -1,30 +1,30 @@
 /* A branch's entry into a group's round: checked against the others', and folded or stored. */
 #include "engine_parts.h"
 
-/* What an entry of this type stands for, if it is not a CALL. */
-static struct engine_call describe(unsigned entry)
+/* `words` is its descriptor, if it is a CALL. */
+static struct descriptor describe(unsigned entry, const uint32_t *words)
 {
-    return (struct engine_call){entry == MSG_ANY_FALSE   ? AGGREGATE_ANY
-                                : entry == MSG_ALL_FALSE ? AGGREGATE_ALL
-                                                         : AGGREGATE_BARRIER,
-                                0};
+    if (entry == MSG_CALL)
+        return descriptor_read(words);
+    return (struct descriptor){entry == MSG_ANY_FALSE   ? AGGREGATE_ANY
+                               : entry == MSG_ALL_FALSE ? AGGREGATE_ALL
+                                                        : AGGREGATE_BARRIER,
+                               0};
 }
 
-/* The round will fail once all have entered. It keeps the first reason. */
-static void fail_round(struct engine_group *g, unsigned reason, unsigned port,
-                       struct engine_call call)
+/* The round will fail once all have entered. It keeps the first two entries that differ. */
+static OUT_OF_THE_WAY void fail_round(struct engine_group *g, unsigned port, unsigned entry,
+                                      const uint32_t *words)
 {
-    struct engine_call theirs = g->entry == MSG_CALL ? g->call : describe(g->entry);
     unsigned earlier = port;
 
     if (g->entry == MSG_ERROR)
         return;
     FOR_EACH_PORT (other, group_entered(g))
         earlier = other;
-    g->error =
-        (struct round_error){(uint8_t)reason,
-                             {g->first[earlier], g->first[port]},
-                             {{theirs.signature, theirs.count}, {call.signature, call.count}}};
+    g->error = (struct round_error){REASON_MISMATCH,
+                                    {g->first[earlier], g->first[port]},
+                                    {describe(g->entry, g->call), describe(entry, words)}};
     g->entry = MSG_ERROR;
 }
 
@@ -38,124 +38,145 @@ static inline void add_flag(struct engine_group *g, unsigned port, unsigned type
         g->entry = (uint8_t)entry;
         g->flag = (uint8_t)flag;
     } else if (g->entry != entry) {
-        fail_round(g, REASON_MISMATCH, port, describe(entry));
+        fail_round(g, port, entry, NULL);
     } else if (flag != g->flag) {
         g->flag = entry == MSG_ANY_FALSE;
     }
 }
 
-/* Folds as far as the parts have come. The order is fixed, for the sake of floating point. */
-static inline void fold_parts(struct engine_group *g, unsigned port, const uint8_t *data)
+static inline void fold_next(struct engine_group *g, uint8_t *through, const uint8_t *data)
 {
-    papers_type_t type = (papers_type_t)g->plan.type;
-    papers_op_t op = (papers_op_t)g->plan.op;
-    unsigned count = g->length >> g->plan.shift;
-    unsigned at = g->folded;
+    const uint8_t *before = g->part[g->order[g->folded - 1]];
 
-    if (g->order[at] != port) {
-        copy_aligned(g->part[port], data, g->length);
-        return;
-    }
-    for (;;) {
-        if (at != 0)
-            combine_function(type, op)(g->part[port], g->part[g->order[at - 1]], data, count);
-        else if (g->plan.method == METHOD_SCAN || g->branch_count == 1)
-            combine_alone(type, op, g->part[port], data, count);
-        else
-            copy_aligned(g->part[port], data, g->length);
-        if (++at == g->branch_count || g->awaited >> (port = g->order[at]) & 1)
-            break;
-        data = g->part[port];
-    }
-    g->folded = (uint8_t)at;
+    combine_function((papers_type_t)g->plan.type, (papers_op_t)g->plan.op)(
+        through, before, data, g->length >> g->plan.shift);
 }
 
-/* Gives 0, or the reason why the round has failed. */
-static inline unsigned add_part(struct engine *e, struct engine_group *g, unsigned port,
-                                const uint8_t *data, unsigned length)
+static OUT_OF_THE_WAY void fold_waiting_parts(struct engine_group *g)
 {
-    bool first = g->awaited == g->branches;
+    do {
+        uint8_t *part = g->part[g->order[g->folded]];
+        fold_next(g, part, part);
+    } while (++g->folded < g->branch_count && !(g->awaited >> g->order[g->folded] & 1));
+}
 
+/* Folds as far as the parts have come. The order is fixed, for the sake of floating point. */
+static inline void fold_part(struct engine_group *g, unsigned port, const uint8_t *data)
+{
+    uint8_t *part = PINNED(g->part[port]);
+    bool is_next = g->order[g->folded] == port;
+
+    if (is_next && g->folded != 0)
+        fold_next(g, part, data);
+    else if (is_next && (g->plan.method == METHOD_SCAN || g->branch_count == 1))
+        combine_alone((papers_type_t)g->plan.type, (papers_op_t)g->plan.op, part, data,
+                      g->length >> g->plan.shift);
+    else
+        copy_aligned(part, data, g->length);
+    if (is_next && ++g->folded < g->branch_count && !(g->awaited >> g->order[g->folded] & 1))
+        fold_waiting_parts(g);
+}
+
+/* False if it does not fit the others. */
+static inline bool add_part(struct engine *e, struct engine_group *g, unsigned port,
+                            const uint8_t *data, unsigned length)
+{
     if (g->plan.method == METHOD_TABLE)
         return engine_table_add(e, g, port, data, length);
     if (length > PROTOCOL_PIECE_MAX)
-        return REASON_MISMATCH;
+        return false;
     if (g->plan.method != METHOD_SPREAD) {
-        if (!first && length != g->length)
-            return REASON_MISMATCH;
-        g->length = (uint16_t)length;
-        fold_parts(g, port, data);
-    } else if (first || length != 0) {
-        g->flag = length != 0 ? port_bit(port) & ~e->boxes : 0;
+        if (length != g->length)
+            return false;
+        fold_part(g, port, data);
+    } else if (length != 0) {
+        g->flag = port_bit(port) & ~e->boxes;
         g->length = (uint16_t)length;
         copy_aligned(g->part[0], data, length);
     }
-    return 0;
+    return true;
+}
+
+static OUT_OF_THE_WAY bool begin_call(struct engine_group *g, const uint32_t *words,
+                                      unsigned part_length)
+{
+    if (!plan_make(&g->plan, words[0] & ((1U << COUNT_SHIFT) - 1), g->size, g->linear))
+        return false;
+    g->entry = MSG_CALL;
+    g->call[0] = words[0];
+    g->call[1] = words[1];
+    g->length = (uint16_t)part_length;
+    g->folded = g->flag = 0;
+    return true;
 }
 
 static inline bool add_call(struct engine *e, struct engine_group *g, unsigned port,
                             const uint8_t *body, unsigned length)
 {
-    struct engine_call call;
-    unsigned used = sizeof call.signature;
+    uint32_t words[2] = {0, 0};
 
-    if (length < used)
+    if (length < sizeof *words)
         return false;
-    copy_aligned(&call.signature, body, used);
-    call.count = call.signature >> COUNT_SHIFT;
-    call.signature &= (1U << COUNT_SHIFT) - 1;
-    if (call.count == COUNT_FOLLOWS) {
-        if (length < DESCRIPTOR_MAX)
-            return false;
-        copy_aligned(&call.count, body + used, sizeof call.count);
-        used = DESCRIPTOR_MAX;
-    }
+    copy_aligned(words, body, sizeof *words);
 
-    unsigned reason = REASON_MISMATCH;
-    if (g->entry == 0) {
-        if (!plan_make(&g->plan, call.signature, g->size, g->linear))
+    unsigned used = descriptor_length(words);
+    if (used == DESCRIPTOR_MAX) {
+        if (length < used)
             return false;
-        g->entry = MSG_CALL;
-        g->call = call;
-        g->folded = 0;
+        copy_aligned(words, body, DESCRIPTOR_MAX);
     }
-    if (g->entry == MSG_CALL && call.signature == g->call.signature && call.count == g->call.count)
-        reason = add_part(e, g, port, body + used, length - used);
-    if (reason)
-        fail_round(g, reason, port, call);
+    if (g->entry == 0 && !begin_call(g, words, length - used))
+        return false;
+    if (g->entry != MSG_CALL || words[0] != g->call[0] || words[1] != g->call[1] ||
+        !add_part(e, g, port, body + used, length - used))
+        fail_round(g, port, MSG_CALL, words);
     return true;
 }
 
-static inline bool add_entry(struct engine *e, struct engine_group *g, unsigned port, unsigned type,
-                             const uint8_t *body, unsigned length)
+static OUT_OF_THE_WAY bool add_body(struct engine *e, struct engine_group *g, unsigned port,
+                                    const uint8_t *message, unsigned length)
 {
-    if (type - MSG_ANY_FALSE <= MSG_BARRIER - MSG_ANY_FALSE && length == 0) {
-        add_flag(g, port, type);
-        return true;
-    }
-    if (type == MSG_ERROR && length == sizeof g->error && is_box(e, port)) {
-        g->error = *(const struct round_error *)body;
-        g->entry = MSG_ERROR;
-        return true;
-    }
-    if (type == MSG_NO_ROOM)
+    if (message[0] != MSG_CALL) {
+        if (message[0] == MSG_ERROR && length == sizeof g->error && is_box(e, port)) {
+            g->error = *(const struct round_error *)(message + ROUND_HEAD);
+            g->entry = MSG_ERROR;
+            return true;
+        }
+        if (message[0] != MSG_NO_ROOM)
+            return false;
         engine_table_forgo(e, g);
-    return (type == MSG_CALL || type == MSG_NO_ROOM) && add_call(e, g, port, body, length);
+    }
+    return add_call(e, g, port, message + ROUND_HEAD, length);
+}
+
+/* Entries still come to a broken group until its members have heard, and from before a reset. */
+static OUT_OF_THE_WAY bool take_unawaited(struct engine *e, unsigned port, const uint8_t *message,
+                                          unsigned length)
+{
+    bool parent = port == e->uplink;
+
+    if (parent ? !e->running : e->port[port].role != ROLE_RUNNING)
+        return true;
+    if (length < ROUND_HEAD || message[1] >= ENGINE_GROUPS)
+        return false;
+
+    struct engine_group *g = PINNED(&e->group[message[1]]);
+    return g->state == GROUP_BROKEN ||
+           (parent &&
+            engine_take_answer(e, g, message[0], message + ROUND_HEAD, length - ROUND_HEAD));
 }
 
 bool engine_on_round(struct engine *e, unsigned port, const uint8_t *message, unsigned length)
 {
     if (length < ROUND_HEAD || message[1] >= ENGINE_GROUPS)
-        return false;
+        return take_unawaited(e, port, message, length);
 
-    struct engine_group *g = &e->group[message[1]];
-    const uint8_t *body = message + ROUND_HEAD;
-    length -= ROUND_HEAD;
-    if (!(g->awaited & e->in_job & ~g->leaving & port_bit(port)))
-        /* Entries still come to a broken group until its members have heard. */
-        return g->state == GROUP_BROKEN ||
-               (port == e->uplink && engine_take_answer(e, g, message[0], body, length));
-    if (!add_entry(e, g, port, message[0], body, length))
+    struct engine_group *g = PINNED(&e->group[message[1]]);
+    if (!((g->awaited & e->in_job & ~g->leaving) >> port & 1))
+        return take_unawaited(e, port, message, length);
+    if (length == ROUND_HEAD && message[0] - 1U < MSG_BARRIER)
+        add_flag(g, port, message[0]);
+    else if (!add_body(e, g, port, message, length - ROUND_HEAD))
         return false;
     g->awaited &= (uint8_t)~port_bit(port);
     if (g->awaited == 0)

@@ -21,7 +21,7 @@ static void take_large_table(struct engine *e, struct engine_group *g)
         e->large_tables_taken |= (uint8_t)(1U << i);
 }
 
-static unsigned begin_table(struct engine *e, struct engine_group *g, unsigned part_length)
+static bool begin_table(struct engine *e, struct engine_group *g, unsigned part_length)
 {
     const struct plan *plan = &g->plan;
     unsigned bytes = g->size * (part_length + 1);
@@ -30,14 +30,14 @@ static unsigned begin_table(struct engine *e, struct engine_group *g, unsigned p
     if (part_length < plan->lead || count << plan->shift > PROTOCOL_PIECE_MAX ||
         plan->lead + (count * plan->vectors << plan->shift) != part_length ||
         (function_of((aggregate_kind)plan->kind)->part == PART_WORD && count != 1))
-        return REASON_MISMATCH;
+        return false;
     g->length = (uint16_t)part_length;
     g->filled = 0;
     if (g->size > PROTOCOL_TABLE_MEMBERS || bytes > PROTOCOL_TABLE_MAX)
         g->large_table = NO_TABLE;
     else if (bytes > PROTOCOL_TABLE_BYTES)
         take_large_table(e, g);
-    return 0;
+    return true;
 }
 
 static bool store(struct engine *e, struct engine_group *g, unsigned member, const uint8_t *part)
@@ -59,29 +59,24 @@ static bool store(struct engine *e, struct engine_group *g, unsigned member, con
     return true;
 }
 
-unsigned engine_table_add(struct engine *e, struct engine_group *g, unsigned port,
+bool engine_table_add(struct engine *e, struct engine_group *g, unsigned port,
                           const uint8_t *data, unsigned length)
 {
     bool records = is_box(e, port);
     unsigned part_length = records ? length / g->members[port] - 1 : length;
 
     if (g->large_table == NO_TABLE)
-        return 0;
+        return true;
     if (records && (length == 0 || (part_length + 1) * g->members[port] != length))
-        return REASON_MISMATCH;
-    if (g->awaited == g->branches) {
-        unsigned reason = begin_table(e, g, part_length);
-        if (reason)
-            return reason;
-    } else if (part_length != g->length) {
-        return REASON_MISMATCH;
-    }
+        return false;
+    if (g->awaited == g->branches ? !begin_table(e, g, part_length) : part_length != g->length)
+        return false;
     if (!records)
-        return store(e, g, g->first[port], data) ? 0 : REASON_MISMATCH;
+        return store(e, g, g->first[port], data);
     for (const uint8_t *end = data + length; data < end; data += part_length + 1)
         if (!store(e, g, data[0], data + 1))
-            return REASON_MISMATCH;
-    return 0;
+            return false;
+    return true;
 }
 
 static void send_results(struct engine *e, const struct engine_group *g, unsigned nodes,

@@ -49,6 +49,7 @@ target_link_libraries(papers pico_runtime pico_bootrom pico_unique_id hardware_d
     hardware_pwm hardware_timer hardware_watchdog tinyusb_device)
 target_compile_definitions(papers PRIVATE
     SYS_CLK_MHZ=200
+    ENGINE_SENDS_AT_ONCE
     PICO_HEAP_SIZE=0
     PICO_STACK_SIZE=0x1000
     PICO_TIME_DEFAULT_ALARM_POOL_DISABLED=1

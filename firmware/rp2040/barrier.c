@@ -13,6 +13,11 @@ struct forecast {
 
 static struct forecast forecasts[PINMAP_PORTS];
 
+/* It holds until the main loop next has work. */
+static struct {
+    uint32_t members, checked, pins;
+} prepared;
+
 /* A port with no token to check, or to be given, is aimed here. */
 static uint32_t nowhere;
 
@@ -22,7 +27,7 @@ static inline void forecast(const struct downlink *d, unsigned releases)
     uint32_t counts = (w->received + releases) << 16 | (uint16_t)(w->sent + releases);
     unsigned skipped = releases * arrival_size(d) + MARKER_BYTES;
 
-    forecasts[d->link.port] = (struct forecast){
+    *PINNED(&forecasts[d->link.port]) = (struct forecast){
         (const volatile uint16_t *)ring_advance(d->tail, skipped),
         __builtin_bswap16((uint16_t)arrival_token(counts)), &SENDERS->txf[d->link.port],
         release_offer(counts)};
@@ -50,20 +55,19 @@ static void count_releases(uint32_t members, unsigned releases)
 {
     FOR_EACH_DOWNLINK (d, members) {
         struct link_window *w = &d->link.window;
-        struct engine_counters *counters = engine_counters(&box, d->link.port);
-
+        
         d->tail = ring_advance(d->tail, releases * arrival_size(d));
         w->received = (uint16_t)(w->received + releases - 1);
         w->sent = (uint16_t)(w->sent + releases - 1);
-        link_responder_count_arrival(&d->link);
+        link_responder_count_message(&d->link);
         link_responder_count_release(&d->link);
-        counters->received += releases;
-        counters->sent += releases;
+        d->counters->received += releases;
+        d->counters->sent += releases;
     }
 }
 
 /* Gives what is left of the laps. The counting waits, since a bare barrier has no time for it. */
-static __attribute__((noinline)) unsigned gather(uint32_t members, uint32_t checked, uint32_t pins,
+static OUT_OF_THE_WAY unsigned gather(uint32_t members, uint32_t checked, uint32_t pins,
                                                  unsigned laps)
 {
     unsigned releases = 0, left = laps;
@@ -92,34 +96,40 @@ static __attribute__((noinline)) unsigned gather(uint32_t members, uint32_t chec
     return left;
 }
 
+/* False if a port has yet to read something, which a release must not overtake. */
+static OUT_OF_THE_WAY bool prepare(uint32_t members)
+{
+    prepared.checked = prepared.pins = 0;
+    for (unsigned port = 0; port < PINMAP_PORTS; port++)
+        forecasts[port] = (struct forecast){(const uint16_t *)&nowhere, 0, &nowhere, 0};
+    FOR_EACH_DOWNLINK (d, members) {
+        if (!downlink_is_read(d))
+            return false;
+        prepared.pins |= release_pin(d);
+        if (!d->link.bare) {
+            prepared.checked |= d->bit;
+            forecast(d, 0);
+        }
+    }
+    prepared.members = members;
+    return true;
+}
+
 bool barrier_watch(unsigned laps)
 {
-    uint32_t members = ports.due ? 0 : engine_barrier_ports(&box), checked = 0, pins = 0;
-    struct downlink *d = downlinks;
-
-    if (members > ALL_PORTS)
-        members = 0;
-    /* A port at a time, so that a frame is not kept waiting. */
-    while (!members || d != downlinks + PINMAP_PORTS) {
-        uint32_t flags = RECEIVERS->irq;
-        if (flags & ~members || board_attention)
-            return true;
-        if (members & d->bit && !downlink_is_read(d)) {
-            if (flags & d->bit)
-                return true;
-        } else if (members) {
-            forecasts[d - downlinks] =
-                (struct forecast){(const uint16_t *)&nowhere, 0, &nowhere, 0};
-            if (members & d->bit)
-                pins |= release_pin(d);
-            if (members & d->bit && !d->link.bare) {
-                checked |= d->bit;
-                forecast(d, 0);
-            }
-            d++;
+    if (!prepared.members) {
+        uint32_t flags;
+        while (!(flags = RECEIVERS->irq)) {
+            if (board_attention || --laps == 0)
+                return laps != 0;
         }
-        if (--laps == 0)
-            return false;
+
+        uint32_t members = flags >> FRAME_FLAGS_SHIFT ? 0 : engine_barrier_ports(&box);
+        if (flags & ~members || members > ALL_PORTS || !prepare(members))
+            return true;
     }
-    return gather(members, checked, pins, laps + 1) != 0;
+    if (gather(prepared.members, prepared.checked, prepared.pins, laps + 1) == 0)
+        return false;
+    prepared.members = 0;
+    return true;
 }

@@ -3,7 +3,7 @@
 #include "port.pio.h"
 #include "wire_test.h"
 
-enum { SENDER_ORIGIN = 0, BOTH_FLAGS = 1 | 1 << FRAME_FLAGS_SHIFT };
+enum { SENDER_ORIGIN = 0 };
 
 /* Whole laps of a ring, in the 16-bit transfers that its channel counts down. */
 #define RING_TRANSFERS (0U - RING_BYTES)
@@ -13,75 +13,110 @@ struct downlink_sets ports;
 
 static _Alignas(RING_BYTES) uint8_t rings[PINMAP_PORTS][RING_BYTES];
 
-/* ---- Down ---- */
+/* As port.pio lays an offer out. */
+static uint32_t offers[PINMAP_PORTS][LINK_TRANSFER_MAX / 4];
 
-static inline bool is_sending(const struct downlink *d)
-{
-    return d->sending->ctrl_trig & DMA_CH0_CTRL_TRIG_BUSY_BITS;
-}
+/* ---- Down ---- */
 
 /* In the order that the bytes move, so that none slips past. */
 bool downlink_is_read(const struct downlink *d)
 {
-    return !is_sending(d) && pio_sm_is_tx_fifo_empty(SENDERS, d->link.port) &&
+    return !channel_is_busy(d->sending) && pio_sm_is_tx_fifo_empty(SENDERS, d->link.port) &&
            pio_sm_get_pc(SENDERS, d->link.port) == SENDER_ORIGIN;
 }
 
-static inline void offer_frame(struct downlink *d)
+/* The frame goes to the port's offer, through the sniffer. That leaves time for something else. */
+SNIFFER_INLINE uint8_t *begin_offer(struct downlink *d, const struct frame *frame, unsigned seed)
 {
-    unsigned seed;
-    const struct frame *frame = link_responder_next(&d->link, &box, &seed);
-    unsigned covered = frame_size(frame) - 2;
-    uint8_t *offer = (uint8_t *)d->offer;
+    uint8_t *offer = PINNED((uint8_t *)offers[d->link.port]);
+    unsigned covered = frame->count - 1U;
 
     sniffer_start(COPY_PLAIN, seed, offer + 1, frame, covered);
-    offer[0] = (uint8_t)(covered << 1 | 1);
-    d->sending->transfer_count = (covered + 3) / 4 + 1;
-    recount_requests(DMA_SEND + d->link.port);
-    frame_put_crc(offer + 1 + covered, sniffer_finish());
-    __compiler_memory_barrier();
-    d->sending->al3_read_addr_trig = (uintptr_t)offer;
+    offer[0] = (uint8_t)(2 * covered + 1);
+    d->sending->transfer_count = (covered + 7) / 4;
+    d->sending->read_addr = (uintptr_t)offer;
+    return offer + 1 + covered;
 }
 
-/* True if the job's release was next, and has gone as a token that RELEASE is yet to announce. */
-static bool offer_release(struct downlink *d)
+SNIFFER_INLINE void end_offer(struct downlink *d, uint8_t *crc)
 {
-    struct link_responder *link = &d->link;
-    const struct queued *next = engine_peek(&box, link->port);
-
-    if (next->message[1] != JOB_HANDLE || link_responder_owes_frame(link) || !link_window_has_room(&link->window) ||
-        !downlink_is_read(d))
-        return false;
-    if (!link->bare)
-        SENDERS->txf[link->port] = release_offer(link->window.counts);
-    link_responder_count_release(link);
-    engine_pop(&box, link->port);
-    return true;
+    recount_requests(d->sending);
+    frame_put_crc(crc, sniffer_finish());
+    __compiler_memory_barrier();
+    *PINNED(&dma_hw->multi_channel_trigger) = (uint32_t)d->bit << DMA_SEND;
 }
 
 /* One frame for each, so that no port waits for another's backlog. */
-static inline void offer_all(uint32_t wanting)
+static OUT_OF_THE_WAY void offer_queued(uint32_t wanting)
 {
-    uint32_t releases = 0, pending = engine_pending(&box);
-
     ports.due = 0;
     FOR_EACH_DOWNLINK (d, wanting) {
-        if (pending & d->bit && engine_peek(&box, d->link.port)->message[0] == MSG_RELEASE &&
-            offer_release(d)) {
-            releases |= release_pin(d);
-            continue;
+        if (!channel_is_busy(d->sending) && link_responder_has_frame(&d->link, &box)) {
+            unsigned seed;
+            const struct frame *frame = link_responder_next(&d->link, &box, &seed);
+            end_offer(d, begin_offer(d, frame, seed));
         }
-        if (!is_sending(d) && link_responder_has_frame(&d->link, &box))
-            offer_frame(d);
         if (link_responder_owes_frame(&d->link))
             ports.due |= d->bit;
     }
-    sio_hw->gpio_togl = releases;
+}
+
+static OUT_OF_THE_WAY unsigned release_by_tokens(unsigned set)
+{
+    uint32_t pins = 0;
+
+    FOR_EACH_DOWNLINK (d, set & ports.served & ~ports.due) {
+        if (!link_window_has_room(&d->link.window) || !downlink_is_read(d))
+            continue;
+        if (!d->link.bare)
+            SENDERS->txf[d->link.port] = release_offer(d->link.window.counts);
+        link_responder_count_release(&d->link);
+        d->counters->sent++;
+        pins |= release_pin(d);
+        set ^= d->bit;
+    }
+    sio_hw->gpio_togl = pins;
+    return set;
+}
+
+static OUT_OF_THE_WAY bool offer_answer(struct downlink *d, struct frame *frame)
+{
+    struct link_window *w = &d->link.window;
+    unsigned number = w->sent;
+
+    if (!link_window_has_room(w) || channel_is_busy(d->sending))
+        return false;
+    frame->control = (uint8_t)((frame->control & FRAME_ODD) | link_window_numbers(number, w->received));
+
+    uint8_t *crc = begin_offer(d, frame, number);
+    copy_aligned(PINNED(link_window_add(w)), frame, frame->count - 1U);
+    w->next = w->sent;
+    end_offer(d, crc);
+    return true;
+}
+
+unsigned engine_send_at_once(unsigned set, struct queued *message)
+{
+    struct frame *frame = (struct frame *)message;
+    uint32_t ready = set & ports.served & ~ports.due;
+
+    if (!ready)
+        return set;
+    if (message->message[0] == MSG_RELEASE && message->message[1] == JOB_HANDLE)
+        return release_by_tokens(set);
+    frame_set_length(frame, message->length);
+    FOR_EACH_DOWNLINK (d, ready) {
+        if (offer_answer(d, frame)) {
+            set ^= d->bit;
+            d->counters->sent++;
+        }
+    }
+    return set;
 }
 
 /* ---- Up ---- */
 
-static __attribute__((noinline)) void take_arrival(struct downlink *d)
+static void take_arrival(struct downlink *d)
 {
     const uint8_t *token = ring_advance(d->tail, MARKER_BYTES);
     struct frame barrier;
@@ -91,49 +126,46 @@ static __attribute__((noinline)) void take_arrival(struct downlink *d)
         link_responder_reject(&d->link);
         return;
     }
-    link_responder_count_arrival(&d->link);
+    link_responder_count_message(&d->link);
     frame_set_barrier(&barrier, MSG_BARRIER);
     engine_receive(&box, d->link.port, barrier.message, ROUND_HEAD);
 }
 
-/* A new session may have tokens of another length. */
-static __attribute__((noinline)) void take_notice(struct downlink *d, const struct frame *frame)
+static void take_sound_frame(struct downlink *d, const struct frame *frame)
 {
     d->heard = true;
     link_responder_take(&d->link, &box, frame);
-    if (frame->message[0] != NOTICE_OPEN)
+    if (!frame_is_notice(frame) || frame->message[0] != NOTICE_OPEN)
         return;
+    /* A new session may have tokens of another length. */
     pio_sm_put(RECEIVERS, d->link.port, d->link.bare ? 0 : TOKEN_BITS);
     pio_sm_exec(RECEIVERS, d->link.port, pio_encode_pull(false, false));
 }
 
-static __attribute__((noinline)) void reject_frame(struct downlink *d)
+static void reject_frame(struct downlink *d)
 {
-    engine_counters(&box, d->link.port)->faults += d->link.open;
+    d->counters->faults += d->link.open;
     link_responder_reject(&d->link);
 }
 
-static inline void take_frame(struct downlink *d, unsigned size)
-{
-    static struct frame frame;
-    const uint8_t *tail = d->tail;
+static struct frame received;
 
-    if (!frame_count_is_valid(tail[0])) {
+static void take_frame(struct downlink *d, unsigned size)
+{
+    if (!frame_count_is_valid(*d->tail)) {
         reject_frame(d);
         return;
     }
 
-    /* Only the head need be in place to tell the seed. */
-    frame.count = tail[0];
-    frame.control = tail[1];
-    frame.message[0] = *ring_advance(tail, FRAME_HEAD);
-    sniffer_start(COPY_FROM_RING, link_window_seed(&d->link.window, &frame), &frame, tail, size);
+    /* The head tells the seed. */
+    for (unsigned i = 0; i <= FRAME_HEAD; i++)
+        ((uint8_t *)&received)[i] = *ring_advance(d->tail, i);
+    sniffer_start(COPY_FROM_RING, link_window_seed(&d->link.window, &received), &received, d->tail,
+                  size);
     if (sniffer_finish() != 0)
         reject_frame(d);
-    else if (frame_is_notice(&frame) || frame_is_empty(&frame))
-        take_notice(d, &frame);
     else
-        link_responder_take(&d->link, &box, &frame);
+        take_sound_frame(d, &received);
 }
 
 /* By the count, since a ring's address may read wrong (erratum E12). */
@@ -142,39 +174,62 @@ static inline unsigned bytes_received(const struct downlink *d)
     return (0 - 2 * d->receiving->transfer_count - (uintptr_t)d->tail) & (RING_BYTES - 1);
 }
 
-static inline void receive(struct downlink *d)
+static OUT_OF_THE_WAY void take_all(struct downlink *d)
 {
-    RECEIVERS->irq = d->bit * BOTH_FLAGS;
     for (unsigned have; (have = bytes_received(d)) != 0;) {
         __compiler_memory_barrier();
         unsigned count = *d->tail;
         unsigned size = count ? (count + 1) & ~1U : arrival_size(d);
         if (have < size)
             break;
-        if (count)
+        if (count) {
+            ports.due |= d->bit; /* whatever it asks for must go before any answer */
             take_frame(d, size);
-        else
+        } else {
             take_arrival(d);
+        }
         d->tail = ring_advance(d->tail, size);
     }
     if (link_responder_owes_frame(&d->link))
         ports.due |= d->bit;
 }
 
+/* As TCP's header prediction: nearly always there is one frame, with the next message in it. */
+static OUT_OF_THE_WAY void receive(struct downlink *d)
+{
+    struct frame *frame = PINNED(&received);
+    const uint8_t *tail = d->tail;
+
+    RECEIVERS->irq = d->flags;
+    unsigned size = bytes_received(d);
+    if (size - (FRAME_MIN + 1) < FRAME_MAX - FRAME_MIN) {
+        sniffer_start(COPY_FROM_RING, d->link.window.received, frame, tail, size);
+        unsigned head = link_window_numbers(d->link.window.received, d->link.window.sent) << 8 |
+                        (size - 1);
+        tail = ring_advance(tail, size);
+        if (sniffer_finish() == 0 && (uint32_t)(*(uint16_t *)frame ^ head) << 17 == 0 &&
+            frame->message[0] < NOTICE_OPEN && d->link.open) {
+            d->tail = tail;
+            link_responder_count_message(&d->link);
+            engine_receive(PINNED(&box), d->link.port, frame->message,
+                           size - FRAME_MIN - frame->control / FRAME_ODD);
+            return;
+        }
+    }
+    take_all(d);
+}
+
 bool downlinks_serve(void)
 {
     uint32_t flags = RECEIVERS->irq;
-    struct downlink *const *next = ports.lists[(flags | flags >> FRAME_FLAGS_SHIFT) & ALL_PORTS];
 
-    /* An answer goes before the next request is looked at. */
-    for (;;) {
-        uint32_t wanting = (ports.due | engine_pending(&box)) & ports.served;
-        if (wanting)
-            offer_all(wanting);
-        if (!*next)
-            return flags;
-        receive(*next++);
-    }
+    FOR_EACH_DOWNLINK (d, (flags | flags >> FRAME_FLAGS_SHIFT) & ALL_PORTS)
+        receive(d);
+
+    uint32_t wanting = (ports.due | engine_pending(&box)) & ports.served;
+    if (wanting)
+        offer_queued(wanting);
+    return flags;
 }
 
 void downlinks_tick(void)
@@ -184,7 +239,7 @@ void downlinks_tick(void)
 
         /* A ring that has overflowed may end in what looks like half a frame. */
         if (pio_sm_get_pc(RECEIVERS, port) <= port_receiver_offset_selecting &&
-            !(RECEIVERS->irq & d->bit * BOTH_FLAGS))
+            !(RECEIVERS->irq & d->flags))
             d->tail = ring_advance(d->tail, have);
         /* Its count runs out after some hours of traffic. */
         if (!dma_channel_is_busy(DMA_RECEIVE + port))
@@ -236,7 +291,7 @@ static void channels_init(unsigned port)
     channel_config_set_high_priority(&in, true);
     channel_config_set_dreq(&in, pio_get_dreq(RECEIVERS, port, false));
     dma_channel_set_config(DMA_RECEIVE + port, &in, false);
-    recount_requests(DMA_RECEIVE + port);
+    recount_requests(dma_channel_hw_addr(DMA_RECEIVE + port));
     dma_channel_configure(DMA_RECEIVE + port, &in, rings[port], &RECEIVERS->rxf[port], RING_TRANSFERS,
                           true);
 
@@ -261,7 +316,9 @@ void downlinks_init(uint32_t served)
         d->tail = rings[port];
         d->receiving = dma_channel_hw_addr(DMA_RECEIVE + port);
         d->sending = dma_channel_hw_addr(DMA_SEND + port);
-        d->bit = 1U << port;
+        d->bit = (uint8_t)(1U << port);
+        d->flags = (uint8_t)(d->bit | d->bit << FRAME_FLAGS_SHIFT);
+        d->counters = engine_counters(&box, port);
         d->link.port = (uint8_t)port;
         channels_init(port);
         machines_init(port);

@@ -12,11 +12,11 @@ enum { FRAME_FLAGS_SHIFT = 4, MARKER_BYTES = 2 };
 struct downlink {
     const uint8_t *tail; /* the first byte in its ring that has not been taken */
     dma_channel_hw_t *receiving, *sending;
-    uint32_t bit;
+    struct engine_counters *counters;
+    uint8_t bit, flags;
     struct link_responder link;
     uint16_t received_at_tick;
     bool heard;
-    uint32_t offer[LINK_TRANSFER_MAX / 4]; /* as port.pio lays it out */
 };
 
 extern struct engine box;
@@ -36,7 +36,7 @@ extern struct downlink_sets {
 static inline const uint8_t *ring_advance(const uint8_t *at, unsigned bytes)
 {
     uintptr_t address = (uintptr_t)at;
-    return at + (((address + bytes) & (RING_BYTES - 1)) - (address & (RING_BYTES - 1)));
+    return (const uint8_t *)(address ^ ((address ^ (address + bytes)) & (RING_BYTES - 1)));
 }
 
 static inline unsigned arrival_size(const struct downlink *d)

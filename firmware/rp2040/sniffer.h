@@ -4,6 +4,7 @@
 
 #include "hardware/dma.h"
 
+#include "engine/thumb.h"
 #include "wiring.h"
 
 enum { RING_BITS = 10, RING_BYTES = 1 << RING_BITS };
@@ -19,25 +20,32 @@ enum copy_kind {
 
 void sniffer_init(void);
 
-static inline void sniffer_start(enum copy_kind kind, unsigned seed, void *to, const void *from,
-                                 unsigned count)
+#define SNIFFER_INLINE static inline __attribute__((always_inline))
+
+SNIFFER_INLINE void sniffer_start(enum copy_kind kind, unsigned seed, void *to, const void *from,
+                                  unsigned count)
 {
-    dma_channel_hw_t *channel = &dma_hw->ch[DMA_CRC];
+    dma_channel_hw_t *channel = PINNED(&dma_hw->ch[DMA_CRC]);
 
     __compiler_memory_barrier();
-    dma_hw->sniff_data = seed;
+    *PINNED(&dma_hw->sniff_data) = seed;
     channel->read_addr = (uintptr_t)from;
     channel->write_addr = (uintptr_t)to;
     channel->transfer_count = count;
     channel->ctrl_trig = kind;
 }
 
-static inline unsigned sniffer_finish(void)
+SNIFFER_INLINE bool channel_is_busy(const dma_channel_hw_t *channel)
 {
-    while (dma_hw->ch[DMA_CRC].ctrl_trig & DMA_CH0_CTRL_TRIG_BUSY_BITS)
+    return (int32_t)(channel->ctrl_trig << (31 - DMA_CH0_CTRL_TRIG_BUSY_LSB)) < 0;
+}
+
+SNIFFER_INLINE uint16_t sniffer_finish(void)
+{
+    for (const dma_channel_hw_t *channel = PINNED(&dma_hw->ch[DMA_CRC]); channel_is_busy(channel);)
         continue;
     __compiler_memory_barrier();
-    return dma_hw->sniff_data & 0xffff;
+    return (uint16_t)*PINNED(&dma_hw->sniff_data);
 }
 
 #endif

@@ -52,7 +52,7 @@ static int write_bytes(struct link_port *port, const void *bytes, unsigned count
     words[0] = __builtin_bswap32(command(4 * whole, port_master_offset_write));
     copy_aligned(words + 1, bytes, count);
     __compiler_memory_barrier();
-    recount_requests(DMA_SEND + PORT);
+    recount_requests(dma_channel_hw_addr(DMA_SEND + PORT));
     dma_channel_transfer_from_buffer_now(DMA_SEND + PORT, words, 1 + whole);
     return 0;
 }

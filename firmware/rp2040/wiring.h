@@ -3,7 +3,7 @@
 #define PAPERS_WIRING_H
 
 #include "hardware/gpio.h"
-#include "hardware/structs/dma_debug.h"
+#include "hardware/structs/dma.h"
 
 #include "pinmap.h"
 
@@ -36,9 +36,9 @@ static inline unsigned first_output(unsigned port)
 }
 
 /* A channel's count of the room in its FIFO misses what the processor puts there. */
-static inline void recount_requests(unsigned channel)
+static inline void recount_requests(dma_channel_hw_t *channel)
 {
-    dma_debug_hw->ch[channel].dbg_ctdreq = 0;
+    *(io_rw_32 *)((uintptr_t)channel + DMA_CH0_DBG_CTDREQ_OFFSET) = 0;
 }
 
 static inline unsigned port_inputs(uint32_t all_pins, unsigned port)

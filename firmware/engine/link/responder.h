@@ -45,8 +45,8 @@ static inline bool link_responder_expects(const struct link_responder *r, unsign
     return token == arrival_token(r->window.counts) || r->bare;
 }
 
-/* Counts an arrival, which is then for the caller to give to the engine, or to release. */
-static inline void link_responder_count_arrival(struct link_responder *r)
+/* Counts a message that acknowledges everything. It is then the caller's to give to the engine. */
+static inline void link_responder_count_message(struct link_responder *r)
 {
     r->window.received++;
     r->window.acknowledged = r->window.next = r->window.sent;

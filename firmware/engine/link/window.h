@@ -47,6 +47,12 @@ static inline bool link_window_has_frame(const struct link_window *w)
     return w->next != w->sent || w->owed;
 }
 
+/* The control byte's two numbers, in a frame of this one. */
+static inline unsigned link_window_numbers(unsigned number, unsigned acknowledged)
+{
+    return (acknowledged & FRAME_NUMBER) << FRAME_ACK_SHIFT | (number & FRAME_NUMBER);
+}
+
 /* Gives the next frame to transmit, complete but for its CRC, and where that starts from. */
 static inline struct frame *link_window_next(struct link_window *w, unsigned *seed)
 {
@@ -60,8 +66,7 @@ static inline struct frame *link_window_next(struct link_window *w, unsigned *se
         frame_set_length(frame, 0);
     }
     frame->control = (uint8_t)((frame->control & FRAME_ODD) | (w->owed & FRAME_RETRY) |
-                               (w->received & FRAME_NUMBER) << FRAME_ACK_SHIFT |
-                               (number & FRAME_NUMBER));
+                               link_window_numbers(number, w->received));
     w->owed = 0;
     *seed = number;
     return frame;
