@@ -12,7 +12,8 @@ is_unchanged() { diff -r -x '*-' -x .pwd.lock "$scratch/before" "$root"; }
 quietly() { run papers setup --yes "$@" && ((status == 0)); }
 refuses() { remember && run papers setup --yes "${@:2}" && ended_with 1 "$1" && is_unchanged; }
 has() { grep -Eq -- "$2" "$root/$1"; }
-config_is() { cmp "$boot/config.txt" <(printf %b "$1"); }
+# leaves TEXT OPTION...: whether a run leaves that in config.txt.
+leaves() { quietly "${@:2}" && cmp "$boot/config.txt" <(printf %b "$1"); }
 block='\n# papers setup: begin\n[all]\ndtoverlay=papers-spi\ncore_freq_fixed=1\n# papers setup: end\n'
 
 pi4
@@ -73,19 +74,19 @@ for text in '' 'a=1' 'a=1\n' 'a=1\n\n' 'a=1\r\nb=2' 'a=1\r\n' '\xef\xbb\xbfa=1\n
     printf %b "$text" >"$boot/config.txt"
     added=$block
     [[ $text != *'\r'* ]] || added=${block//'\n'/'\r\n'}
-    check "\"$text\" gains only the block" eval 'quietly && config_is "$text$added"'
-    check 'and comes back byte for byte' eval 'quietly --undo && config_is "$text"'
+    check "\"$text\" gains only the block" leaves "$text$added"
+    check 'and comes back byte for byte' leaves "$text" --undo
 done
 
 # undoes BEFORE AFTER: what becomes of a config.txt that was edited after setup.
-undoes() { printf %b "$1" >"$boot/config.txt" && quietly --undo && config_is "$2"; }
+undoes() { printf %b "$1" >"$boot/config.txt" && leaves "$2" --undo; }
 check 'later lines stay' undoes "a=1\n${block}b=2\n" 'a=1\nb=2\n'
 check 'on a line of their own' undoes "a=1${block}b=2" 'a=1\nb=2'
 check 'and out of an earlier filter' undoes "[pi3]\na=1\n${block}b=2\n" '[pi3]\na=1\n[all]\nb=2\n'
 check 'as do lines inside the block' undoes "a=1\n${block/dtoverlay/b=2\\ndtoverlay}" 'a=1\nb=2\n'
 check "and a later line like setup's own" undoes "${block}core_freq_fixed=1\n" 'core_freq_fixed=1\n'
 printf %b "a=1\n${block}[pi3]\nb=2\n" >"$boot/config.txt"
-check 'a block in the middle stays there' eval 'quietly && config_is "a=1\n${block}[pi3]\nb=2\n"'
+check 'a block in the middle stays there' leaves "a=1\n${block}[pi3]\nb=2\n"
 
 pi4
 check 'an unknown user is refused' refuses 'no user "eve"' --user eve
