@@ -54,7 +54,7 @@ CLIENTS := conformance afapi_node models_node shm_node shm_costs shm_corners ord
 	interrupted forking trace_node overlap stuck actor soak clock_node kernel_node
 INSIDERS := scenario hosted engine_programs engine_cases engine_messages engine_node \
 	rounds_node emu_node emu_usb count_cores typed_values \
-	midi_files clocks listen lock_priority simulated_readings survey_cases counted_node
+	midi_files clocks listen lock_priority simulated_readings survey_cases blinking counted_node
 
 $(foreach name,$(CLIENTS),$(eval $(T)/$(name): $(call test_objects,$(name)) $(STATIC_LIB)))
 $(foreach name,$(INSIDERS),$(eval $(T)/$(name): $(call test_objects,$(name)) $(INTERNAL_LIB)))

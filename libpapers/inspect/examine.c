@@ -1,7 +1,7 @@
 /* The order of the doctor's tests, and its findings. */
 #include "examine.h"
 
-#include "engine/link/frame.h"
+#include "driver/box/link/link.h"
 #include "wording.h"
 
 #include <stdarg.h>
@@ -29,7 +29,13 @@ int faults_found(void)
 static bool examine_cable(const struct target *target, const struct wiring *wiring, int rounds)
 {
     struct link_port *port;
-    int status = target_open(target, true, &port);
+    int status = link_read_settings(&(struct link_settings){0});
+    if (status) {
+        say(FAULT, "%s", papers_strerror(status));
+        say(CURE, "correct that variable, or unset it");
+        return false;
+    }
+    status = target_open(target, true, &port);
     if (status) {
         say(FAULT, "%s", papers_strerror(status));
         say(CURE, "end whatever else is using it, `papers monitor` too, and try again");

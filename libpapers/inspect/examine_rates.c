@@ -9,8 +9,10 @@
 /* A cable of 3 m runs at about half speed, so beyond this something is amiss. */
 enum { SLOW_FACTOR = 4 };
 
-static void report_rates(const struct link_report *report, unsigned least_ns)
+static void report_rates(const struct link_report *report)
 {
+    struct link_settings settings = {0};
+    unsigned least_ns = link_read_settings(&settings) == 0 ? settings.least_period_ns : 0;
     unsigned up_best = least_ns > LINK_UP_PERIOD_NS ? least_ns : LINK_UP_PERIOD_NS;
     unsigned down_best = least_ns > LINK_DOWN_PERIOD_NS ? least_ns : LINK_DOWN_PERIOD_NS;
     bool slow = report->up_period_ns > SLOW_FACTOR * up_best ||
@@ -34,18 +36,11 @@ static const char *cure_for(const struct link_port *port, int status)
 bool examine_rates(struct link_port *port, int rounds, bool emulated)
 {
     struct link_report report = {0};
-    struct link_settings settings;
-    int status = link_read_settings(&settings);
-    if (status) {
-        say(FAULT, "%s", papers_strerror(status));
-        say(CURE, "unset that variable, and try again");
-        return false;
-    }
-
-    status = link_probe(port, (unsigned)rounds, &report);
+    int status = link_probe(port, (unsigned)rounds, &report);
     double microseconds = (double)report.elapsed_ns / MICROSECOND / rounds;
+
     if (status == 0 && !port->packets)
-        report_rates(&report, settings.least_period_ns);
+        report_rates(&report);
     if (status)
         say(FAULT, "%s", papers_strerror(status));
     else if (report.retries)

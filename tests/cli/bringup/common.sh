@@ -37,6 +37,11 @@ shows() {
     says "${@:2}"
 }
 
+# examine_emu FAULTS [BOX]: runs the doctor on an emulator with these.
+examine_emu() {
+    run env PAPERS_EMU_PACE=100 PAPERS_EMU_FAULTS="$1" papers doctor --box "${2:-emu}" --rounds 8
+}
+
 # finds REGEX...: whether the doctor failed with one fault for each, and no other, and gave a cure.
 finds() {
     [[ $status == 1 && $(grep -c '^  FAULT' <<<"$output") == "$#" ]] &&

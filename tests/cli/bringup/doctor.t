@@ -1,47 +1,33 @@
 #!/bin/bash
 # limit: 400
-# papers doctor, on the emulator. survey.t has every pair of faults, on a model.
+# papers doctor, on the emulator. every-wire.t and survey.t have more faults.
 . tests/tap.sh
 . tests/cli/bringup/common.sh
 
-export PAPERS_EMU_PACE=100
 unset PAPERS_PACE
-examine() { run env PAPERS_EMU_FAULTS="$1" papers doctor --box "${2:-emu}" --rounds 8; }
 is_healthy() { [[ $status == 0 ]] && ! matches "$output" FAULT && says 'No fault found' "$@"; }
 version=$(papers --version | cut -d' ' -f2)
 
-examine ''
+examine_emu ''
 check 'a sound cable passes' is_healthy 'ok +RELEASE +header pin 22' "firmware is $version" \
     'ok +the link clocks at up to 31.2 MHz to the box, and 20.8 MHz back' 'no error in 8 round trips'
 for box in emu:usb emu:hid; do
-    examine '' $box
+    examine_emu '' $box
     check "so does $box" is_healthy 'no error in 8 round trips, of [1-9][0-9]* emulated us'
 done
 LC_ALL=C sed "s/${version//./\\.}/${version//[0-9]/9}/" "$BUILD/firmware/papers.uf2" >"$scratch/other.uf2"
-PAPERS_EMU_FIRMWARE=$scratch/other.uf2 examine '' emu:usb
+PAPERS_EMU_FIRMWARE=$scratch/other.uf2 examine_emu '' emu:usb
 check 'firmware of another release is noted' is_healthy 'note +the firmware is 9' 'cure: .*papers flash'
 
-for fault in 'swap node0 sclk cs' 'short node0 mosi cs 0' 'swap node0 miso release'; do
-    examine "$fault"
-    check "it names: $fault" finds "$(finding "$fault")"
-done
-examine 'open node0 mosi; stuck node0 attn 1'
-check 'and one fault each way at once' finds "$(finding 'open - mosi')" "$(finding 'stuck - attn 1')"
+examine_emu 'open node0 mosi; stuck node0 attn 1'
+check 'it names one fault each way at once' finds "$(finding 'open - mosi')" "$(finding 'stuck - attn 1')"
 check "with the way to the Pico's pin" says 'cure: join header pin 19 .* cable pin [0-9]+, .* GP2, 5, 8 or 11'
-examine 'open node0 cs; open node0 miso'
-check 'two that seem open may be swapped across directions' says 'CS and MISO would also read so'
-examine 'swap node0 mosi sclk; swap node0 mosi cs'
-check 'three out of order get the whole wiring list' finds 'MOSI, SCLK and CS are mixed up'
-examine 'open node0 attn; open node0 release'
-check 'and two open wires of one direction' finds "$(on_pin attn) is open" "$(on_pin release) is open"
-examine 'open node0 mosi; open node0 sclk'
-check 'or of the other' finds "$(on_pin mosi) is open" "$(on_pin sclk) is open"
-examine 'unplug node0'
+examine_emu 'unplug node0'
 check 'no cable is no box' finds 'no box answers'
 
-examine 'slow node0 60ns'
+examine_emu 'slow node0 60ns'
 check 'a slow cable works, at a lower rate' is_healthy 'and ([0-9]|1[0-5])(\.[0-9]+)? MHz back'
-PAPERS_PACE=fast examine ''
+PAPERS_PACE=fast examine_emu ''
 check 'a bad pace is named' finds 'PAPERS_PACE is "fast"'
 
 expect 'the virtual box passes' 0 'ok +/dev/shm has room|note +/dev/shm' papers doctor --box shm

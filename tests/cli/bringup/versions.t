@@ -8,8 +8,6 @@ export PAPERS_EMU_PACE=100
 other() { OTHER_VERSION=$1 PAPERS_SIZE=1 "$BUILD/tests/papers-other-version" "${@:2}"; }
 
 protocol='speaks protocol version [0-9] and this library version 99: update the older'
-expect 'the link' 1 'link version [0-9], and this library version 99' other link barrier --box emu
-expect 'the link, over USB' 1 'link version [0-9], and this library version 99' other link barrier --box emu:usb
 expect 'the protocol' 1 "$protocol" other protocol barrier --box emu
 expect 'the protocol, over USB' 1 "$protocol" \
     other protocol barrier --box emu:usb
@@ -19,7 +17,8 @@ expect 'the broker' 1 'papers-broker comes from another version' \
 run other protocol doctor --box emu:usb
 check "the doctor names the protocol's" ended_with 1 'version [0-9], and this library 99'
 check 'with its cure' matches "$output" 'update the box with .papers flash.'
-run other link doctor --box emu
-check "and the link's" ended_with 1 'link version [0-9], and this library version 99'
+# papers-broker is the true one, so only the doctor opens a link as version 99.
+run other link doctor --box emu:hid
+check "and the link's" ended_with 1 'link version [0-9] and this library version 99'
 check 'with its cure' matches "$output" 'update the box over USB with .papers flash.'
 done_testing

@@ -278,6 +278,9 @@ static void test_death(void)
         raise(SIGKILL);
     }
     waitpid(child, NULL, 0);
+    /* Its broker notices in real time. */
+    for (int64_t end = clock_now() + 20 * SECOND; !usb_light_is("magenta") && clock_now() < end;)
+        papers_emu_console_idle(console);
     check(usb_light_is("magenta"), "a killed node's light shows a fault");
     papers_close(open_job("emu:usb"));
     check(usb_light_is("dark"), "the next program clears it");

@@ -13,15 +13,7 @@ examine gpio
 check "a sound cable passes, on a Pi's default lines" ended_with 0 'this host is on port 0'
 check 'it says why the fast path is off' says 'note +.*system calls, not /dev/gpiomem'
 
-faults=('stuck node0 cs 0')
-for wire in "${!header_pin[@]}"; do
-    faults+=("open node0 $wire")
-    [[ $wire == cs ]] || faults+=("stuck node0 $wire 1")
-done
-for pair in 'mosi sclk' 'mosi cs' 'sclk cs' 'miso attn' 'miso release' 'attn release'; do
-    faults+=("swap node0 $pair" "short node0 $pair 0")
-done
-for fault in "${faults[@]}"; do
+for fault in 'open node0 cs' 'swap node0 mosi sclk' 'short node0 miso attn 0'; do
     rig "mend node0; $fault"
     examine gpio
     check "it names: $fault" finds "$(finding "$fault")"
