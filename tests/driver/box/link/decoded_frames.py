@@ -64,7 +64,7 @@ class Cable:
 def main() -> None:
     cable = Cable()
     transfers = [bytes.fromhex(line.partition(":")[2]) for line in sys.stdin]
-    for miso, mosi in zip(transfers[::2], transfers[1::2]):
+    for miso, mosi in zip(transfers[::2], transfers[1::2], strict=True):
         if any(mosi):
             cable.take_write(mosi)
         elif miso:

@@ -41,7 +41,7 @@ expect "an offset too large" 1 'no line "32" for mosi' alone gpio:chip=gpiochip0
 expect "one line twice" 1 'line 10 of node0 is given for both mosi and attn' \
     alone "$(gpio_box 0 | sed s/attn=24/attn=10/)"
 expect "a node with no size never fires alone" 1 'no job' papers barrier --box "$(gpio_box 0)"
-expect "a port with no box" 1 'no box is on the cable' alone "$(gpio_box 3)"
+expect "a port with no box" 1 'no box answers on the cable' alone "$(gpio_box 3)"
 
 load_chips apart=2
 layout ll

@@ -14,9 +14,10 @@ layout ll
 expect "a missing device is named" 1 'no SPI device /dev/spidev9.0' alone spi:/dev/spidev9.0
 expect "so is one of another kind" 1 '/dev/zero is not a spidev device' \
     alone spi:/dev/zero,chip=node0,attn=24,release=25
+chmod 666 /dev/gpiochip0
 expect "a denied permission has its cure" 1 'spidev0.0: Permission denied; join the' \
     env PAPERS_SIZE=1 "${as_user[@]}" papers barrier --box "$(spi_box 0)"
-expect "a port with no box" 1 'no box is on the cable' alone "$(spi_box 3)"
+expect "a port with no box" 1 'no box answers on the cable' alone "$(spi_box 3)"
 
 load_chips labels=pinctrl-bcm2711
 chmod 666 /dev/spidev?.0 /dev/gpiochip?
