@@ -24,6 +24,8 @@ class Cable:
         self.counts[direction] = self.counts[direction] + 1 & 0xFFFF
 
     def take_frame(self, direction: str, frame: bytes) -> None:
+        if len(frame) < 4:
+            sys.exit(f"a bad CRC going {direction}, in a stub: {frame.hex()}")
         message = frame[2 : -2 - (frame[1] >> 7)]
         is_notice = message[:1] >= bytes([NOTICE_OPEN])
         oldest = self.counts[direction] - 4

@@ -29,6 +29,6 @@ PAPERS_EMU_LAYOUT='l(l)' check "a job runs on a tree" job
 expect "a child box speaks the same" 0 '^down 09.*23000000$' decode box1
 expect "another SPI mode does not fit" 1 'a bad CRC|a wrong arrival' decode box1 2
 
-PAPERS_EMU_FAULTS='on node1 up 100 pulse node1 mosi 40ns' check "a job outlasts a wrong bit" job
+PAPERS_EMU_FAULTS='on node1 up 1500 pulse node1 mosi 100ns' check "a job outlasts a few wrong bits" job
 expect "which the decoder sees" 1 'a bad CRC going up' decode node1
 done_testing
