@@ -108,6 +108,7 @@ bool engine_on_gone(struct engine *e, unsigned port, const void *message, unsign
         (gone->status != MEMBER_LEFT && gone->status != MEMBER_DEAD))
         return false;
     report_gone(e, port, gone);
+    e->port[port].faulted |= gone->status == MEMBER_DEAD && e->port[port].nodes == 0;
     after_departure(e);
     return true;
 }

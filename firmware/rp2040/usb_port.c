@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "engine/link/responder.h"
+#include "sniffer.h"
 #include "usb.h"
 
 static struct engine *box;
@@ -37,10 +38,14 @@ bool usb_port_in_use(enum usb_pipe pipe)
     return refusal_length[pipe] != 0 || (pipe == owner && (responder.open || responder.has_notice));
 }
 
-static void take(enum usb_pipe pipe, const struct frame *frame)
+/* The sniffer makes the copy as it works out the CRC. */
+static void take(enum usb_pipe pipe, const uint8_t *bytes)
 {
-    unsigned seed = link_window_seed(&responder.window, frame);
-    bool sound = frame_count_is_valid(frame->count) && !link_crc(seed, frame, frame_size(frame));
+    struct frame copy, *frame = memcpy(&copy, bytes, FRAME_HEAD + 1);
+
+    sniffer_start(COPY_PLAIN, link_window_seed(&responder.window, frame), frame, bytes,
+                  frame_size(frame));
+    bool sound = sniffer_finish() == 0 && frame_count_is_valid(frame->count);
 
     if (sound && frame_is_notice(frame) && frame->message[0] == NOTICE_OPEN) {
         if (pipe != owner)
@@ -58,15 +63,13 @@ static void take(enum usb_pipe pipe, const struct frame *frame)
 
 void usb_port_receive(enum usb_pipe pipe, const uint8_t *packet, unsigned length)
 {
-    struct frame frame;
-
     if (length >= PAPERS_USB_GREETING_SIZE && packet[0] == 0 && packet[1] == 1) {
         uint8_t *echo = memcpy(&refusal[pipe], packet, PAPERS_USB_GREETING_SIZE);
         echo[PAPERS_USB_GREETING_VERSION] = PAPERS_USB_VERSION;
         refusal_length[pipe] = PAPERS_USB_GREETING_SIZE;
     }
     for (unsigned at = 0, size; (size = usb_frame_size(packet, at, length)) != 0; at += size)
-        take(pipe, memcpy(&frame, packet + at, size));
+        take(pipe, packet + at);
 }
 
 unsigned usb_port_next_packet(enum usb_pipe pipe, uint8_t *packet)
@@ -85,9 +88,9 @@ unsigned usb_port_next_packet(enum usb_pipe pipe, uint8_t *packet)
             responder.window.next--;
             break;
         }
-        frame_seal(frame, seed);
-        memcpy(packet + length, frame, frame_size(frame));
+        sniffer_start(COPY_PLAIN, seed, packet + length, frame, frame_size(frame) - 2);
         length += frame_size(frame);
+        frame_put_crc(packet + length - 2, sniffer_finish());
         if (frame_is_notice(frame))
             break;
     }

@@ -15,6 +15,12 @@ enum { FIRST_BLINK = WIRE_TEST_ONSET + WIRE_TEST_GAP };
 
 static struct link_port *port;
 
+static void pause_for(int64_t ns)
+{
+    for (int64_t until = port->now(port) + ns; port->now(port) < until;)
+        port->sleep(port, until);
+}
+
 static bool is_blinking(void)
 {
     return port->wait(port, 0, 0) & LINK_RELEASE;
@@ -27,7 +33,7 @@ static int babble(int ticks)
 
     for (int halves = 0; halves < 2 * ticks; halves++) {
         port->write(port, &unsound, FRAME_MIN, 1000);
-        port->sleep(port, TICK / 2);
+        pause_for(TICK / 2);
         if (is_blinking())
             return halves / 2;
     }
@@ -56,14 +62,14 @@ int main(void)
     for (int i = 0; i < 3; i++, beat())
         unbroken += babble(WIRE_TEST_ONSET - 2) == WIRE_TEST_ONSET - 2;
     check(unbroken == 3, "a good frame now and then keeps it away, among any number of bad ones");
-    for (int i = 0; i < 3; i++, port->sleep(port, (WIRE_TEST_QUIET + 1) * TICK))
+    for (int i = 0; i < 3; i++, pause_for((WIRE_TEST_QUIET + 1) * TICK))
         unbroken += babble(WIRE_TEST_ONSET - 2) == WIRE_TEST_ONSET - 2;
     check(unbroken == 6, "as do pauses");
 
     int ticks = babble(2 * FIRST_BLINK);
     check(abs(ticks - FIRST_BLINK) <= 1, "without either, it blinks after %d ticks", ticks);
     beat();
-    port->sleep(port, TICK);
+    pause_for(TICK);
     check(babble(WIRE_TEST_SLOTS) == WIRE_TEST_SLOTS, "a good frame ends that");
     check(babble(FIRST_BLINK) < FIRST_BLINK && link_probe(port, 4, &report) == 0,
           "so a link opens even on a port that is blinking");
