@@ -21,7 +21,12 @@ done
 rig 'mend node0; open node1 attn'
 examine "$(gpio_box 1)"
 check "another board's wire goes by its line" finds 'ATTN, on line 24 of node1.* is open'
+rig 'mend node1; open node1 miso'
+examine "$(spi_box 1)"
+check "and an SPI controller's by its device" finds 'MISO, on the MISO pin of /dev/spidev1.0, is open'
 rig mend node1
+examine "$(spi_box 1)"
+check 'spidev passes once that is mended' ended_with 0 'this host is on port 1'
 
 has_holder() { gpioinfo 2>/dev/null | grep -q gpiomon; }
 chip=(gpiochip0)
