@@ -16,6 +16,8 @@ function noCounts(): Record<'writes' | 'reads' | 'polls' | 'misuses', number> {
 /** Where a node plugs in. Every process on that node shares it. */
 export class Place {
   frozenUntil = 0;
+  /** The real time at which a node last used its port. */
+  usedAt = 0;
   board: Board | undefined;
   counts = noCounts();
 

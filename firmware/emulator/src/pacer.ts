@@ -5,6 +5,9 @@
 // ends, or has computed for too long. Apart from that, time runs while any request is in progress, skipping idle
 // stretches but never faster than the wall clock times the pace: timeouts and heartbeats that
 // depend on an absent process then behave as they do on hardware.
+//
+// A thread that goes idle may have just handed its cable to another of its host, which takes real
+// time to wake. So the host holds time in its place, on the same terms.
 
 import { existsSync, readFileSync } from 'node:fs';
 import type { Settings } from './settings.js';
@@ -15,13 +18,17 @@ const GLANCE_MS = 2;
 const MOST_CREDIT_MS = 10;
 const PATIENCE_REGAINED_MS = 0.05;
 
+/** A thread, by its id, or a host. */
+type Holder = number | object;
+
 interface Hold {
   readonly time: number;
   readonly since: number;
+  readonly runs: () => boolean;
 }
 
 /** Where the system cannot tell, a thread is taken to be running. */
-function isRunning(thread: number): boolean {
+export function isRunning(thread: number): boolean {
   try {
     const stat = readFileSync(`/proc/${thread}/stat`, 'latin1');
     return 'RD'.includes(stat[stat.lastIndexOf(')') + 2]);
@@ -31,9 +38,9 @@ function isRunning(thread: number): boolean {
 }
 
 export class Pacer {
-  private readonly holds = new Map<number, Hold>();
+  private readonly holds = new Map<Holder, Hold>();
   /** Threads that keep outlasting it, such as those that spin on each other, get less. */
-  private readonly patience = new Map<number, number>();
+  private readonly patience = new Map<Holder, number>();
   private inProgress = 0;
   private allowedUntil = 0;
   private creditedAt = performance.now();
@@ -46,11 +53,13 @@ export class Pacer {
   ) {}
 
   /** Returns the time at which the thread's request starts. */
-  begin(thread: number): number {
+  begin(thread: number, host: Holder | undefined): number {
     const time = this.holds.get(thread)?.time ?? 0;
-    const patience = this.patience.get(thread);
-    if (patience !== undefined) this.patience.set(thread, patience + PATIENCE_REGAINED_MS);
-    this.holds.delete(thread);
+    for (const holder of host ? [thread, host] : [thread]) {
+      const patience = this.patience.get(holder);
+      if (patience !== undefined) this.patience.set(holder, patience + PATIENCE_REGAINED_MS);
+      this.holds.delete(holder);
+    }
     this.inProgress++;
     return Math.max(time, this.timeline.now);
   }
@@ -60,8 +69,12 @@ export class Pacer {
   }
 
   hold(thread: number, time: number): void {
-    this.holds.set(thread, { time, since: performance.now() });
-    this.timeline.limit = Math.min(this.timeline.limit, time);
+    this.holdFor(thread, { time, since: performance.now(), runs: () => isRunning(thread) });
+  }
+
+  holdFor(holder: Holder, hold: Hold): void {
+    this.holds.set(holder, hold);
+    this.timeline.limit = Math.min(this.timeline.limit, hold.time);
   }
 
   release(thread: number): void {
@@ -101,11 +114,11 @@ export class Pacer {
 
   private dropIdleHolds(): void {
     const wall = performance.now();
-    const patienceOf = (thread: number): number =>
+    const patienceOf = (thread: Holder): number =>
       Math.min(this.patience.get(thread) ?? Infinity, this.settings.patienceMs);
-    const lapsed = [...this.holds].filter(([thread, { time, since }]) => {
+    const lapsed = [...this.holds].filter(([thread, { time, since, runs }]) => {
       if (time > this.timeline.now || wall - since < GLANCE_MS) return false;
-      if (wall - since < patienceOf(thread)) return !isRunning(thread);
+      if (wall - since < patienceOf(thread)) return !runs();
       this.patience.set(thread, patienceOf(thread) / 4);
       return true;
     });

@@ -5,6 +5,7 @@ import { createServer, type Socket } from 'node:net';
 import { dirname } from 'node:path';
 import type { Place } from './cluster.js';
 import { Emulator, log } from './emulator.js';
+import { isRunning, type Pacer } from './pacer.js';
 import {
   HEADER_SIZE,
   MAX_PAYLOAD,
@@ -29,6 +30,7 @@ class Connection {
   private unread: Buffer = NOTHING;
   private serving = false;
   private goesIdle = false;
+  private usesPort = false;
   private closed = false;
 
   constructor(
@@ -87,7 +89,8 @@ class Connection {
       throw new Error('a connection starts with one hello');
     }
     this.serving = true;
-    emulator.cluster.timeline.at(emulator.pacer.begin(this.thread), () => {
+    this.usesPort = request !== Request.Clock;
+    emulator.cluster.timeline.at(emulator.pacer.begin(this.thread, this.place), () => {
       if (!this.closed) {
         this.refusing(() => {
           this.serve(emulator, request, payload);
@@ -103,17 +106,21 @@ class Connection {
         `the emulator speaks version ${PROTOCOL_VERSION}, and this library ${version}`,
       );
     }
-    return this.server.start(hello.readUInt32LE(4), hello.readUInt32LE(12));
+    const role: Role = hello.readUInt32LE(4);
+    const emulator = this.server.start(role, hello.readUInt32LE(12));
+    if (role !== Role.Commands) this.place = emulator.cluster.places[hello.readUInt32LE(8)];
+    return emulator;
   }
 
   private serve(emulator: Emulator, request: Request, payload: Buffer): void {
-    const { timeline, places } = emulator.cluster;
-    const { now } = timeline;
+    const { now } = emulator.cluster.timeline;
     if (!this.session) {
-      const role: Role = payload.readUInt32LE(4);
-      const node = payload.readUInt32LE(8);
-      if (role !== Role.Commands) this.place = places[node];
-      this.session = emulator.open(role, node, payload.readUInt32LE(12), this.reply);
+      this.session = emulator.open(
+        payload.readUInt32LE(4),
+        payload.readUInt32LE(8),
+        payload.readUInt32LE(12),
+        this.reply,
+      );
     } else if (request === Request.Clock) {
       const until = readDuration(payload, 8);
       this.sleep(emulator, now + readDuration(payload, 0), this.place?.timeWhen(until) ?? until);
@@ -146,9 +153,11 @@ class Connection {
     const pacer = this.server.emulator?.pacer;
     if (this.serving) {
       pacer?.end();
+      this.serving = false;
       if (!this.goesIdle) pacer?.hold(this.thread, time);
+      else if (pacer && this.place) this.holdForHost(pacer, this.place, time);
     }
-    this.serving = false;
+    if (this.place && this.usesPort) this.place.usedAt = performance.now();
     const clock = this.place?.clock(time) ?? time;
     const message = Buffer.allocUnsafe(HEADER_SIZE + payload.length);
     message.writeUInt32LE(payload.length, 0);
@@ -158,6 +167,14 @@ class Connection {
     message.set(payload, HEADER_SIZE);
     if (this.socket.writable) this.socket.write(message);
   };
+
+  /** A broker that is still alone has a rank on the way. */
+  private holdForHost(pacer: Pacer, place: Place, time: number): void {
+    const all = [...this.server.connections].filter((other) => other.place === place);
+    const runs = (): boolean => all.length === 1 || all.some(({ thread }) => isRunning(thread));
+    if (!all.some(({ serving }) => serving))
+      pacer.holdFor(place, { time, since: place.usedAt, runs });
+  }
 
   private close(died: boolean): void {
     if (this.closed) return;
