@@ -25,7 +25,7 @@ bool engine_apply_rule(struct engine *e, unsigned port, const uint8_t *message, 
 void engine_evict(struct engine *e, unsigned port, bool for_nonsense);
 
 /*
- * One message has arrived. Any bytes are safe: nonsense evicts that port from the job. On the box
+ * One message has arrived, of 1 to ENGINE_MESSAGE_MAX bytes. Any are safe: nonsense evicts that port from the job. On the box
  * it must lie as in a frame: two bytes past a multiple of four.
  */
 static inline void engine_receive(struct engine *e, unsigned port, const uint8_t *message,
@@ -33,9 +33,8 @@ static inline void engine_receive(struct engine *e, unsigned port, const uint8_t
 {
     e->port[port].counters.received++;
 
-    bool sound = length - 1 < ENGINE_MESSAGE_MAX &&
-                 (message[0] < MSG_HELLO ? engine_on_round(e, port, message, length)
-                                         : engine_apply_rule(e, port, message, length));
+    bool sound = message[0] < MSG_HELLO ? engine_on_round(e, port, message, length)
+                                        : engine_apply_rule(e, port, message, length);
     if (!sound || e->overflowed)
         engine_evict(e, port, !sound);
 }

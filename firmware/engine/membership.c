@@ -70,6 +70,8 @@ static void make_ready(struct engine *e, struct engine_group *g)
         if (g->last[port] - g->first[port] + 1 != g->members[port])
             report_scattered(e, g);
     }
+    for (unsigned at = 0; at < g->branch_count; at++)
+        g->place[g->order[at]] = (uint8_t)at;
     g->state = GROUP_READY;
     g->awaited = g->branches;
 }

@@ -64,7 +64,7 @@ static OUT_OF_THE_WAY void deliver_scan(struct engine *e, struct engine_group *g
 
     for (unsigned i = 0; i < g->branch_count; i++) {
         unsigned port = g->order[i];
-        uint8_t *through = PINNED(g->part[port]);
+        uint8_t *through = PINNED(g->part[i]);
         const void *result = g->plan.kind == AGGREGATE_SCAN && !is_box(e, port) ? through : before;
 
         if (prefix)
@@ -131,7 +131,7 @@ bool engine_take_answer(struct engine *e, struct engine_group *g, unsigned type,
 
 static inline const uint8_t *whole_fold(const struct engine_group *g)
 {
-    return g->part[g->order[g->branch_count - 1]];
+    return PINNED(g->part[g->branch_count - 1]);
 }
 
 /* The parent has to queue every table that this box has asked for, however slowly it reads. */

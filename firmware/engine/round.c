@@ -44,37 +44,38 @@ static inline void add_flag(struct engine_group *g, unsigned port, unsigned type
     }
 }
 
-static inline void fold_next(struct engine_group *g, uint8_t *through, const uint8_t *data)
+static inline void fold_in(const struct engine_group *g, uint8_t *part, const uint8_t *data)
 {
-    const uint8_t *before = g->part[g->order[g->folded - 1]];
-
     combine_function((papers_type_t)g->plan.type, (papers_op_t)g->plan.op)(
-        through, before, data, g->length >> g->plan.shift);
+        part, part - PROTOCOL_PIECE_MAX, data, g->elements);
 }
 
-static OUT_OF_THE_WAY void fold_waiting_parts(struct engine_group *g)
+static OUT_OF_THE_WAY void fold_stored_parts(struct engine_group *g)
 {
-    do {
-        uint8_t *part = g->part[g->order[g->folded]];
-        fold_next(g, part, part);
-    } while (++g->folded < g->branch_count && !(g->awaited >> g->order[g->folded] & 1));
+    for (; g->stored >> g->folded & 1; g->folded++)
+        fold_in(g, g->part[g->folded], g->part[g->folded]);
 }
 
 /* Folds as far as the parts have come. The order is fixed, for the sake of floating point. */
 static inline void fold_part(struct engine_group *g, unsigned port, const uint8_t *data)
 {
-    uint8_t *part = PINNED(g->part[port]);
-    bool is_next = g->order[g->folded] == port;
+    unsigned place = g->place[port];
+    uint8_t *part = PINNED(g->part[place]);
 
-    if (is_next && g->folded != 0)
-        fold_next(g, part, data);
-    else if (is_next && (g->plan.method == METHOD_SCAN || g->branch_count == 1))
-        combine_alone((papers_type_t)g->plan.type, (papers_op_t)g->plan.op, part, data,
-                      g->length >> g->plan.shift);
+    if (place != g->folded) {
+        copy_aligned(part, data, g->length);
+        g->stored |= (uint8_t)(1U << place);
+        return;
+    }
+    g->folded++;
+    if (place != 0)
+        fold_in(g, part, data);
+    else if (g->plan.method == METHOD_SCAN || g->branch_count == 1)
+        combine_alone((papers_type_t)g->plan.type, (papers_op_t)g->plan.op, part, data, g->elements);
     else
         copy_aligned(part, data, g->length);
-    if (is_next && ++g->folded < g->branch_count && !(g->awaited >> g->order[g->folded] & 1))
-        fold_waiting_parts(g);
+    if (g->stored)
+        fold_stored_parts(g);
 }
 
 /* False if it does not fit the others. */
@@ -97,56 +98,64 @@ static inline bool add_part(struct engine *e, struct engine_group *g, unsigned p
     return true;
 }
 
-static OUT_OF_THE_WAY bool begin_call(struct engine_group *g, const uint32_t *words,
-                                      unsigned part_length)
+static OUT_OF_THE_WAY bool begin_call(struct engine_group *g, const uint8_t *body, unsigned length)
 {
-    if (!plan_make(&g->plan, words[0] & ((1U << COUNT_SHIFT) - 1), g->size, g->linear))
+    copy_aligned(g->call, body, sizeof *g->call);
+    if (!plan_make(&g->plan, g->call[0] & ((1U << COUNT_SHIFT) - 1), g->size, g->linear))
         return false;
+    if (descriptor_length(g->call) == DESCRIPTOR_MAX)
+        copy_aligned(g->call, body, DESCRIPTOR_MAX);
     g->entry = MSG_CALL;
-    g->call[0] = words[0];
-    g->call[1] = words[1];
-    g->length = (uint16_t)part_length;
-    g->folded = g->flag = 0;
+    g->length = (uint16_t)length;
+    g->elements = (uint8_t)(length >> g->plan.shift);
+    g->folded = g->stored = g->flag = 0;
     return true;
+}
+
+static OUT_OF_THE_WAY bool count_differs(const struct engine_group *g, const uint8_t *body)
+{
+    return __builtin_memcmp(&g->call[1], body + sizeof *g->call, sizeof *g->call) != 0;
+}
+
+static OUT_OF_THE_WAY void fail_call(struct engine_group *g, unsigned port, const uint8_t *body,
+                                     unsigned used)
+{
+    uint32_t words[2];
+
+    copy_aligned(words, body, used);
+    fail_round(g, port, MSG_CALL, words);
 }
 
 static inline bool add_call(struct engine *e, struct engine_group *g, unsigned port,
                             const uint8_t *body, unsigned length)
 {
-    uint32_t words[2] = {0, 0};
+    uint32_t word;
 
-    if (length < sizeof *words)
-        return false;
-    copy_aligned(words, body, sizeof *words);
+    copy_aligned(&word, body, sizeof word);
 
-    unsigned used = descriptor_length(words);
-    if (used == DESCRIPTOR_MAX) {
-        if (length < used)
-            return false;
-        copy_aligned(words, body, DESCRIPTOR_MAX);
-    }
-    if (g->entry == 0 && !begin_call(g, words, length - used))
+    unsigned used = descriptor_length(&word);
+    if (length < used || (g->entry == 0 && !begin_call(g, body, length - used)))
         return false;
-    if (g->entry != MSG_CALL || words[0] != g->call[0] || words[1] != g->call[1] ||
+    if (g->entry != MSG_CALL || word != g->call[0] ||
+        (used == DESCRIPTOR_MAX && count_differs(g, body)) ||
         !add_part(e, g, port, body + used, length - used))
-        fail_round(g, port, MSG_CALL, words);
+        fail_call(g, port, body, used);
     return true;
 }
 
-static OUT_OF_THE_WAY bool add_body(struct engine *e, struct engine_group *g, unsigned port,
-                                    const uint8_t *message, unsigned length)
+/* A NO_ROOM, or a child box's ERROR. Then it counts as a CALL, which a failed round ignores. */
+static OUT_OF_THE_WAY bool add_trouble(struct engine *e, struct engine_group *g, unsigned port,
+                                       const uint8_t *message, unsigned length)
 {
-    if (message[0] != MSG_CALL) {
-        if (message[0] == MSG_ERROR && length == sizeof g->error && is_box(e, port)) {
-            g->error = *(const struct round_error *)(message + ROUND_HEAD);
-            g->entry = MSG_ERROR;
-            return true;
-        }
-        if (message[0] != MSG_NO_ROOM)
-            return false;
+    if (message[0] == MSG_NO_ROOM) {
         engine_table_forgo(e, g);
+        return true;
     }
-    return add_call(e, g, port, message + ROUND_HEAD, length);
+    if (message[0] != MSG_ERROR || length != ROUND_HEAD + sizeof g->error || !is_box(e, port))
+        return false;
+    g->error = *(const struct round_error *)(message + ROUND_HEAD);
+    g->entry = MSG_ERROR;
+    return true;
 }
 
 /* Entries still come to a broken group until its members have heard, and from before a reset. */
@@ -174,10 +183,14 @@ bool engine_on_round(struct engine *e, unsigned port, const uint8_t *message, un
     struct engine_group *g = PINNED(&e->group[message[1]]);
     if (!((g->awaited & e->in_job & ~g->leaving) >> port & 1))
         return take_unawaited(e, port, message, length);
-    if (length == ROUND_HEAD && message[0] - 1U < MSG_BARRIER)
+    if (length < ROUND_HEAD + sizeof *g->call) {
+        if (length != ROUND_HEAD || message[0] - 1U >= MSG_BARRIER)
+            return false;
         add_flag(g, port, message[0]);
-    else if (!add_body(e, g, port, message, length - ROUND_HEAD))
+    } else if ((message[0] != MSG_CALL && !add_trouble(e, g, port, message, length)) ||
+               !add_call(e, g, port, message + ROUND_HEAD, length - ROUND_HEAD)) {
         return false;
+    }
     g->awaited &= (uint8_t)~port_bit(port);
     if (g->awaited == 0)
         engine_complete(e, g);

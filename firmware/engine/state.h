@@ -65,16 +65,19 @@ struct engine_group {
     uint8_t flag;    /* of any and all, so far; in a broadcast, the port of its node */
     uint8_t leaving; /* branches that have gone, but whose last entry still counts */
     uint8_t state, handle;
-    uint8_t folded; /* branches whose part has been replaced by the fold up to there */
+    uint8_t folded; /* parts that have been replaced by the fold up to there */
     struct plan plan;
+    uint8_t elements;            /* in each part, if they are folded */
+    uint8_t stored;              /* a bit for each part that came before its turn */
+    uint8_t place[ENGINE_PORTS]; /* of each branch in `order`, and so of its part */
     uint8_t branch_count;
-    uint8_t order[ENGINE_PORTS + 1]; /* the branches, by their lowest member */
-    uint8_t large_table;             /* 1 + the index of the one in use, NO_TABLE or 0 */
+    uint8_t large_table; /* 1 + the index of the one in use, NO_TABLE or 0 */
     bool fresh, scattered, linear;
     uint8_t status;
     uint8_t died;     /* those of `leaving` that did not go by choice */
     uint16_t length;  /* of each part in this round */
-    uint32_t call[2]; /* its descriptor, as it came; the second word is 0 if none did */
+    uint32_t call[2]; /* its descriptor, as it came */
+    uint8_t order[ENGINE_PORTS]; /* the branches, by their lowest member */
     uint16_t filled; /* parts in the table */
     uint16_t size, failed_member;
     uint16_t opened, closed; /* counted on the root */

@@ -13,10 +13,8 @@ struct forecast {
 
 static struct forecast forecasts[PINMAP_PORTS];
 
-/* It holds until the main loop next has work. */
-static struct {
-    uint32_t members, checked, pins;
-} prepared;
+uint32_t barrier_members;
+static uint32_t checked_members, release_pins;
 
 /* A port with no token to check, or to be given, is aimed here. */
 static uint32_t nowhere;
@@ -99,37 +97,28 @@ static OUT_OF_THE_WAY unsigned gather(uint32_t members, uint32_t checked, uint32
 /* False if a port has yet to read something, which a release must not overtake. */
 static OUT_OF_THE_WAY bool prepare(uint32_t members)
 {
-    prepared.checked = prepared.pins = 0;
+    checked_members = release_pins = 0;
     for (unsigned port = 0; port < PINMAP_PORTS; port++)
         forecasts[port] = (struct forecast){(const uint16_t *)&nowhere, 0, &nowhere, 0};
     FOR_EACH_DOWNLINK (d, members) {
         if (!downlink_is_read(d))
             return false;
-        prepared.pins |= release_pin(d);
+        release_pins |= release_pin(d);
         if (!d->link.bare) {
-            prepared.checked |= d->bit;
+            checked_members |= d->bit;
             forecast(d, 0);
         }
     }
-    prepared.members = members;
+    barrier_members = members;
     return true;
 }
 
-bool barrier_watch(unsigned laps)
+bool barrier_gather(unsigned laps)
 {
-    if (!prepared.members) {
-        uint32_t flags;
-        while (!(flags = RECEIVERS->irq)) {
-            if (board_attention || --laps == 0)
-                return laps != 0;
-        }
-
-        uint32_t members = flags >> FRAME_FLAGS_SHIFT ? 0 : engine_barrier_ports(&box);
-        if (flags & ~members || members > ALL_PORTS || !prepare(members))
+    if (!barrier_members) {
+        uint32_t members = box.uplink != ENGINE_NO_PORT || ports.due ? 0 : engine_barrier_ports(&box);
+        if (members - 1 >= ALL_PORTS || !prepare(members))
             return true;
     }
-    if (gather(prepared.members, prepared.checked, prepared.pins, laps + 1) == 0)
-        return false;
-    prepared.members = 0;
-    return true;
+    return gather(barrier_members, checked_members, release_pins, laps + 1) != 0;
 }

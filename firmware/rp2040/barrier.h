@@ -3,11 +3,21 @@
 #define PAPERS_BARRIER_H
 
 #include <stdbool.h>
+#include <stdint.h>
+
+/* The ports whose next barrier has been worked out. */
+extern uint32_t barrier_members;
 
 /*
- * Watches the ports, and releases each barrier at which all of the job's have arrived with the
- * right tokens. True if something else needs the main loop; false after `laps` quiet ones.
+ * Call it when a port has arrived. It releases each barrier at which all of the job's ports have
+ * arrived with the right tokens. True if the engine must take over; false after `laps` quiet ones.
  */
-bool barrier_watch(unsigned laps);
+bool barrier_gather(unsigned laps);
+
+/* Call it before anything else changes the engine or a port. */
+static inline void barrier_forget(void)
+{
+    barrier_members = 0;
+}
 
 #endif

@@ -8,7 +8,7 @@
 
 enum { BOARD_TICK_MS = 20 };
 
-/* Set by interrupts when board_poll has work. */
+/* Set by interrupts when there is work. */
 extern volatile bool board_attention;
 
 /* Call it after the link has claimed its state machines: the LEDs take one that is left. */
@@ -22,9 +22,9 @@ void board_init(struct engine *engine, unsigned led_pin);
  */
 bool board_work(void);
 
-static inline bool board_poll(const struct engine *engine)
+static inline bool board_has_work(const struct engine *engine)
 {
-    return (board_attention || (engine_pending(engine) & (1U << ENGINE_USB_PORT))) && board_work();
+    return board_attention || engine_pending(engine) & 1U << ENGINE_USB_PORT;
 }
 
 #endif

@@ -1,5 +1,7 @@
 #include "downlinks.h"
 
+#include "barrier.h"
+#include "board.h"
 #include "port.pio.h"
 #include "wire_test.h"
 
@@ -195,7 +197,7 @@ static OUT_OF_THE_WAY void take_all(struct downlink *d)
 }
 
 /* As TCP's header prediction: nearly always there is one frame, with the next message in it. */
-static OUT_OF_THE_WAY void receive(struct downlink *d)
+SNIFFER_INLINE void receive(struct downlink *d)
 {
     struct frame *frame = PINNED(&received);
     const uint8_t *tail = d->tail;
@@ -207,8 +209,8 @@ static OUT_OF_THE_WAY void receive(struct downlink *d)
         unsigned head = link_window_numbers(d->link.window.received, d->link.window.sent) << 8 |
                         (size - 1);
         tail = ring_advance(tail, size);
-        if (sniffer_finish() == 0 && (uint32_t)(*(uint16_t *)frame ^ head) << 17 == 0 &&
-            frame->message[0] < NOTICE_OPEN && d->link.open) {
+        __asm__ volatile("" : "+l"(head), "+l"(tail)); /* while the copy runs, and not after */
+        if (sniffer_finish() == 0 && (*(uint16_t *)frame ^ head) << 17 == 0) {
             d->tail = tail;
             link_responder_count_message(&d->link);
             engine_receive(PINNED(&box), d->link.port, frame->message,
@@ -219,17 +221,31 @@ static OUT_OF_THE_WAY void receive(struct downlink *d)
     take_all(d);
 }
 
-bool downlinks_serve(void)
+bool downlinks_serve(unsigned laps, uint32_t watched_pins, uint32_t resting_pins)
 {
-    uint32_t flags = RECEIVERS->irq;
+    const struct engine *e = PINNED(&box);
 
-    FOR_EACH_DOWNLINK (d, (flags | flags >> FRAME_FLAGS_SHIFT) & ALL_PORTS)
-        receive(d);
-
-    uint32_t wanting = (ports.due | engine_pending(&box)) & ports.served;
-    if (wanting)
-        offer_queued(wanting);
-    return flags;
+    for (unsigned left = laps; left > 0; left--) {
+        uint32_t flags = RECEIVERS->irq;
+        if (flags) {
+            if (flags >> FRAME_FLAGS_SHIFT == 0) {
+                if (!barrier_gather(laps))
+                    return false;
+                flags = RECEIVERS->irq;
+            }
+            barrier_forget();
+            FOR_EACH_DOWNLINK (d, (flags | flags >> FRAME_FLAGS_SHIFT) & ALL_PORTS)
+                receive(d);
+            if (engine_pending(e) & ~ports.served)
+                return true;
+            left = laps;
+        }
+        if (ports.due | engine_pending(e))
+            offer_queued((ports.due | engine_pending(e)) & ports.served);
+        if (board_attention || (gpio_get_all() & watched_pins) != resting_pins)
+            return true;
+    }
+    return false;
 }
 
 void downlinks_tick(void)

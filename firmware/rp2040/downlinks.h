@@ -60,8 +60,11 @@ void downlinks_init(uint32_t served);
 /* Whether the node has read all that it was offered. */
 bool downlink_is_read(const struct downlink *d);
 
-/* Takes whatever has come, and offers whatever can go. True if anything came. */
-bool downlinks_serve(void);
+/*
+ * Takes whatever comes, and offers whatever can go. True once something else needs the main loop,
+ * as when one of the watched pins leaves its rest; false after `laps` quiet ones.
+ */
+bool downlinks_serve(unsigned laps, uint32_t watched_pins, uint32_t resting_pins);
 
 void downlinks_tick(void);
 

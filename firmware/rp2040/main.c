@@ -13,7 +13,7 @@
 #include "wire_test.h"
 
 enum {
-    QUIET_LAPS = 128, /* before sleeping: about as long as a node takes to write a call */
+    QUIET_LAPS = 96, /* before sleeping: about as long as a node takes to write a call */
     WAKE_ALARM = 2,
     WAKINGS = 1 << IO_IRQ_BANK0 | 1 << (TIMER_IRQ_0 + WAKE_ALARM),
     JUMPER_TICKS = 200 / BOARD_TICK_MS,
@@ -81,29 +81,21 @@ static void tick(void)
         watchdog_reboot(0, 0, 0);
 }
 
-/* True if anything moved. */
-static inline bool serve(void)
+/* False once nothing has happened for `laps`. */
+static bool serve(unsigned laps)
 {
-    bool busy = downlinks_serve();
+    bool busy = is_child ? downlinks_serve(laps, UPLINK_PINS, uplink_resting_pins())
+                         : downlinks_serve(laps, 0, 0);
 
     if (is_child)
         busy |= uplink_serve();
-    if (board_poll(&box)) {
-        tick();
-        busy = true;
+    if (board_has_work(&box)) {
+        barrier_forget();
+        busy |= board_attention;
+        if (board_work())
+            tick();
     }
     return busy;
-}
-
-/* A port that has yet to take its frames needs looking at, but must not keep the box awake. */
-static bool stays_quiet(unsigned laps)
-{
-    if (!is_child && !(ports.due | engine_pending(&box)))
-        return !barrier_watch(laps);
-    for (laps = laps / 4 + 1; laps > 0; laps--)
-        if (serve())
-            return false;
-    return true;
 }
 
 static void doze(void)
@@ -132,13 +124,13 @@ int main(void)
     waking_init();
 
     for (;;) {
-        while (!stays_quiet(QUIET_LAPS))
-            serve();
+        while (serve(QUIET_LAPS))
+            continue;
         /* Whatever moved before this is seen by the laps that follow; the rest ends the sleep. */
         forget_wakings();
         if (is_child)
             timer_hw->alarm[WAKE_ALARM] = uplink_watch();
-        if (stays_quiet(2 * PINMAP_PORTS))
+        if (!serve(1))
             doze();
     }
 }

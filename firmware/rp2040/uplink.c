@@ -125,6 +125,11 @@ static void receive(void)
         follow_session();
 }
 
+uint32_t uplink_resting_pins(void)
+{
+    return (uint32_t)link.seen << (first_input(PORT) + PINMAP_BIT_ATTN);
+}
+
 bool uplink_serve(void)
 {
     if (engine_pending(&box) & 1U << PORT && link_has_room(&link)) {

@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* ATTN and RELEASE, and their levels while there is nothing to read. */
+#define UPLINK_PINS (3U << (PINMAP_PORT3_MOSI + PINMAP_BIT_ATTN))
+uint32_t uplink_resting_pins(void);
+
 void uplink_init(void);
 
 /* Moves messages between the engine and the parent. True if any did. */

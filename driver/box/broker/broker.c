@@ -37,7 +37,7 @@ struct broker {
     int64_t last_beat, last_look, last_traffic, ranks_seen;
     bool just_moved, asleep, said_asleep;
     bool carries;          /* the ranks cannot drive the port */
-    uint16_t acknowledged; /* by the box, at the last look */
+    uint16_t sent, acknowledged; /* the link's, at the last look */
 
     /* What was last seen of the rank with the lock, and of the one that watches the wires. */
     int holder;
@@ -333,7 +333,7 @@ static void pump(struct broker *b)
 /* A rank that has posted a call and gone off to compute would not notice that its frame was lost. */
 static bool is_unanswered(struct broker *b, int64_t now)
 {
-    const struct link_window *w = &b->cable.state->link.window;
+    const struct link_window *w = &lock_peek(&b->cable)->link.window;
 
     if (now - b->last_look < LOOK_PERIOD / 2)
         return false;
@@ -349,6 +349,17 @@ static void service(struct broker *b)
 {
     struct cable *cable = &b->cable;
     int64_t now = b->carries ? clock_now() : cable->port->now(cable->port); /* it may be emulated */
+    uint16_t sent = lock_peek(cable)->link.window.sent;
+    bool is_busy = sent != b->sent;
+
+    /* Any message shows that the host lives, so a busy rank is left in peace. */
+    if (is_busy && b->last_beat >= 0) {
+        b->last_beat = now;
+        b->ranks_seen = clock_now();
+        b->asleep = false;
+    }
+    b->sent = sent;
+
     bool beat_due = now - b->last_beat >= BEAT_PERIOD || b->asleep != b->said_asleep;
 
     relieve_watcher(b);
@@ -357,7 +368,7 @@ static void service(struct broker *b)
         lock_reserve(cable);
 
     bool repeats = is_unanswered(b, now);
-    bool must_lock = beat_due || b->ended || cable->state->switched;
+    bool must_lock = beat_due || b->ended || b->carries || (cable->state->switched && !is_busy);
     bool locked = must_lock ? acquire(b, LOOK_PERIOD) : repeats && lock_take(cable, 0);
     if (beat_due) {
         cable_resume(cable);

@@ -62,7 +62,13 @@ static struct cable_state *state_of(const struct cable *cable, unsigned lock)
 {
     unsigned number = lock >> STATE_SHIFT;
 
-    return &cable->segment->workspace[number / 2 - 1].state[number % 2];
+    return number ? &cable->segment->workspace[number / 2 - 1].state[number % 2]
+                  : &cable->segment->alone;
+}
+
+const struct cable_state *lock_peek(const struct cable *cable)
+{
+    return state_of(cable, atomic_load(&cable->segment->lock));
 }
 
 static bool is_mine(const struct cable *cable, unsigned lock)

@@ -147,6 +147,9 @@ bool lock_take(struct cable *cable, int64_t limit);
 /* The same with no limit, in a rank. If the broker has gone or is stopped, the cable fails. */
 void lock_take_at_last(struct cable *cable);
 
+/* The current state, which without the lock may be changing. */
+const struct cable_state *lock_peek(const struct cable *cable);
+
 /* Who has the lock, or -1. */
 int lock_holder(const struct cable_segment *s);
 
