@@ -4,6 +4,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
+import cables from '../../../hw/cables.json';
 import type { Cable } from '../src/cable.js';
 import { flashImage } from '../src/chip/uf2.js';
 import { Cluster } from '../src/cluster.js';
@@ -158,16 +159,16 @@ test('and with each period just above the least, and with a slow node', () => {
   trial({ upNs: 2000, downNs: 2000, setUpNs: 1000, gapNs: 1000 });
 });
 
-for (const beyond of [{ upNs: 20 }, { downNs: 36 }, { gapNs: 2 }]) {
+for (const beyond of [{ upNs: 25 }, { downNs: 42 }, { gapNs: 2 }]) {
   test(`it does not keep up with ${JSON.stringify(beyond)}`, () => {
     assert.throws(() => trial(beyond), assert.AssertionError);
   });
 }
 
-test('a longer cable takes its delay, both ways, out of the period for reading', () => {
-  const longer = 13;
-  assert.throws(() => trial({}, CABLE_NS + longer), assert.AssertionError);
-  trial({ downNs: LIMITS.downNs + 2 * longer }, CABLE_NS + longer);
+test('each cable carries the periods that the hardware guide gives for it', () => {
+  for (const { delayNs, upPeriodNs, downPeriodNs } of Object.values(cables))
+    trial({ upNs: upPeriodNs, downNs: downPeriodNs }, delayNs);
+  assert.throws(() => trial({}, cables['3 m'].delayNs), assert.AssertionError);
 });
 
 test("the probe times a barrier from its token's last counted edge", () => {

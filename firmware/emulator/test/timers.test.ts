@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { SYSTICK_BASE, TIMER_BASE, TimerRegister } from '../src/chip/timers.js';
+import { assemble } from '../src/emulator.js';
+import { readSettings } from '../src/settings.js';
 import { Bench, THUMB } from './bench.js';
 
 const [CONTROL, RELOAD, CURRENT] = [0, 4, 8].map((offset) => SYSTICK_BASE + offset);
@@ -57,4 +59,20 @@ test('the timer, SysTick and the processor all follow the crystal', () => {
       [cycles / 200, cycles, cycles / 3],
     );
   }
+});
+
+test("PAPERS_EMU_DRIFT bounds each clock's error, and the seed chooses it", () => {
+  const errors = (drift?: string, seed?: string): number[] => {
+    const settings = readSettings({ PAPERS_EMU_DRIFT: drift, PAPERS_EMU_SEED: seed });
+    const figures = assemble(settings, process.argv[2], false, 5).cluster.figures();
+    return Object.keys(figures)
+      .filter((name) => name.endsWith('.ppm'))
+      .map((name) => Math.abs(Number(figures[name])));
+  };
+  assert.deepEqual(errors(), [0, 0, 0, 0, 0, 0, 0]);
+  assert.equal(new Set(errors('50')).size, 7);
+  assert.ok(Math.max(...errors('50')) > 25 && Math.max(...errors('50')) <= 50);
+  assert.deepEqual(errors('±50 PPM', '0'), errors('50'));
+  assert.notDeepEqual(errors('50', '1'), errors('50'));
+  assert.throws(() => errors('5%'), /PAPERS_EMU_DRIFT in ppm must be a number from 0 to 1000/);
 });
