@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 import { onToken } from '../barrier-probe.js';
 import type { Cable } from '../cable.js';
 import type { Place } from '../cluster.js';
-import { ALL_WIRES, MOSI, SCLK } from '../pinmap.js';
+import { ALL_WIRES, CS, MOSI, SCLK } from '../pinmap.js';
 import type { Figures } from '../samples.js';
 import { MICROSECOND, MILLISECOND } from '../timeline.js';
 import type { GuestClock } from './clock.js';
@@ -27,7 +27,7 @@ const SHIFT_ANSWERS = 4;
 const OPERATION_NS = 150;
 /** The lines of one write do not change together. */
 const STAGGER_NS = 20;
-/** A read that follows no write is a poll: it waits this long for news, to save round trips. */
+/** A read between transfers is a poll: it waits this long for news, to save round trips. */
 const POLL_NS = 50 * MICROSECOND;
 const DELAYED_POLL_NS = MICROSECOND;
 /** Ticks that piled up while the emulator was starved of CPU are dropped. */
@@ -40,7 +40,6 @@ class Chip {
   pulledDown = 0;
   watched = 0;
   polling = false;
-  written = false;
   seen = 0;
   arrivals = 0;
 
@@ -123,11 +122,11 @@ export class GpioBridge {
   }
 
   private read(chip: Chip): void {
-    if (!chip.written) {
+    if (chip.latch & CS || !(chip.driven & CS)) {
       chip.polling = true;
       this.clock.spend(this.clock.delayMs > 0 ? DELAYED_POLL_NS : POLL_NS);
     }
-    chip.polling = chip.written = false;
+    chip.polling = false;
     if (chip.place) chip.place.counts.reads++;
     this.say(chip.wires);
   }
@@ -139,7 +138,6 @@ export class GpioBridge {
     const first =
       this.writes++ % 2 ? changed & -changed : changed & (4 >> (Math.clz32(changed) - 29));
     chip.driven = driven;
-    chip.written = true;
     if (place?.cable) {
       place.counts.writes++;
       if (first !== changed) {

@@ -1,12 +1,12 @@
 #!/bin/bash
 # suite: kernel
 # limit: 1500
-# One job of two ranks on a shared link cable, one on libusb and one on hidapi.
+# One job of two ranks on a shared spidev cable, one on libusb and one on hidapi.
 # shellcheck source=tests/guest/rig.sh
 . tests/guest/rig.sh
 
 layout luu
-boxes=("$(gpio_box 0)" "$(gpio_box 0)" "usb:$(serial 1)" "hid:$(serial 0)")
+boxes=("$(spi_box 0)" "$(spi_box 0)" "usb:$(serial 1)" "hid:$(serial 0)")
 # The cases that take minutes here are left to the jobs of two nodes.
 conformance --skip functions,lengths,programs,threads,group-limit,cell-limit,signal-window,float-rerun
 done_testing

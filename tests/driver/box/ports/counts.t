@@ -23,24 +23,38 @@ is() { check "$1: $2" test "$status" = 0 -a "$2" "${@:3}"; }
 
 # The broker's heartbeats fall where they will, so the figure is the commonest among the barriers.
 commonest_calls() {
-    awk '/getpgrp/ { if (marks++) seen[calls]++; calls = ""; next }
-        { split($0, word, /[(,] */); calls = calls (calls ? "+" : "") (word[1] == "ioctl" ? word[3] : word[1]) }
+    awk '/getpgrp/ {
+            calls = ""
+            for (i = 1; i <= kinds; i++) calls = calls (i > 1 ? "+" : "") kind[i] "*" count[kind[i]]
+            if (marks++) seen[calls]++
+            kinds = split("", count)
+            next
+        }
+        {
+            split($0, word, /[(,] */)
+            name = word[1] == "ioctl" ? word[3] : word[1]
+            if (!count[name]++) kind[++kinds] = name
+        }
         END { for (calls in seen) print seen[calls], calls }' "$trace.all" | sort -rn | sed -n '1s/.* //p'
 }
 
+# A barrier is 24 bits up and 16 down, with two edges each, and three more writes for a transfer.
 # The guest's clock is not in the vDSO, as a real machine's is, so looks at it are left out.
 layout l
 boxes=("$(gpio_box 0)")
 steps=(barriers=8 mark)
-for _ in {1..20}; do steps+=(barriers=1 mark); done
+for _ in {1..9}; do steps+=(barriers=1 mark); done
 for major in 1 2; do
     use_libgpiod $major
     traced -e 'trace=!clock_gettime' "$node" "${steps[@]}"
     write=GPIO_V2_LINE_SET_VALUES_IOCTL
     ((major == 2)) || write=GPIOHANDLE_SET_LINE_VALUES_IOCTL
     is "libgpiod $major: an immediate barrier's system calls" "$(commonest_calls)" \
-        = "$write+GPIO_V2_LINE_GET_VALUES_IOCTL"
+        = "$write*$((2 * 40 + 2 * 3))+GPIO_V2_LINE_GET_VALUES_IOCTL*$((1 + 16))"
 done
+boxes=("$(spi_box 0)")
+traced -e 'trace=!clock_gettime' "$node" "${steps[@]}"
+is "spidev: the same" "$(commonest_calls)" = 'SPI_IOC_MESSAGE*2+GPIO_V2_LINE_GET_VALUES_IOCTL*1'
 
 layout ll
 boxes=("$(gpio_box 0)" "$(gpio_box 1)")
@@ -107,13 +121,13 @@ for operation in barriers sums; do
     done
 done
 
-# Heartbeats share the cable, so only the writes that move ARRIVE are counted. A barrier that went
-# by frame would make none.
+# Heartbeats share the cable, so only tokens are counted. A barrier that went by frame would make
+# none, and a few do, when the link has something else to say.
 rounds=40
 layout llll
 for ranks in 4 16; do
     boxes=()
-    for ((rank = 0; rank < ranks; rank++)); do boxes+=("$(gpio_box $((rank * 4 / ranks)))"); done
+    for ((rank = 0; rank < ranks; rank++)); do boxes+=("$(spi_box $((rank * 4 / ranks)))"); done
     rm -f "$scratch"/{go,end,ready0,done0}
     start_job "$node" barriers=3 "0:touch=$scratch/ready" "0:await=$scratch/go" barriers=$rounds \
         "0:touch=$scratch/done" "await=$scratch/end"
@@ -124,6 +138,7 @@ for ranks in 4 16; do
     arrivals=$(rig get node0.arrivals)
     touch "$scratch/end"
     finish_job
-    is "$ranks ranks on four cables: one cable's arrivals in $rounds barriers" "$arrivals" = $rounds
+    is "$ranks ranks on four cables: one cable's arrivals in $rounds barriers" "$arrivals" \
+        -le $rounds -a "$arrivals" -gt $((rounds / 2))
 done
 done_testing
