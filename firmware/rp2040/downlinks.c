@@ -90,7 +90,7 @@ static OUT_OF_THE_WAY bool offer_answer(struct downlink *d, struct frame *frame)
         return false;
     frame->control = (uint8_t)((frame->control & FRAME_ODD) | link_window_numbers(number, w->received));
 
-    uint8_t *crc = begin_offer(d, frame, number);
+    uint8_t *crc = begin_offer(d, frame, frame_seed(number, w->received));
     copy_aligned(PINNED(link_window_add(w)), frame, frame->count - 1U);
     w->next = w->sent;
     end_offer(d, crc);
@@ -205,7 +205,8 @@ SNIFFER_INLINE void receive(struct downlink *d)
     RECEIVERS->irq = d->flags;
     unsigned size = bytes_received(d);
     if (size - (FRAME_MIN + 1) < FRAME_MAX - FRAME_MIN) {
-        sniffer_start(COPY_FROM_RING, d->link.window.received, frame, tail, size);
+        sniffer_start(COPY_FROM_RING, frame_seed(d->link.window.received, d->link.window.sent),
+                      frame, tail, size);
         unsigned head = link_window_numbers(d->link.window.received, d->link.window.sent) << 8 |
                         (size - 1);
         tail = ring_advance(tail, size);

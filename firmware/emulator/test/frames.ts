@@ -15,6 +15,10 @@ export function constant(name: string): number {
   return Number(new RegExp(`\\b${name} = (\\w+)`).exec(text)?.[1] ?? failWith(`no ${name}`));
 }
 
+export function frameSeed(number: number, acknowledgement: number): number {
+  return (number & 0xfff8) ^ ((acknowledgement & 0xf8) << 8) ^ ((acknowledgement >> 8) & 0xff);
+}
+
 export function sealed(message: number[], control: number, seed: number): number[] {
   const odd = message.length & 1;
   const frame = [message.length + odd + 3, control | (odd << 7), ...message, ...(odd ? [0] : [])];

@@ -14,7 +14,7 @@ import { ALL_WIRES, ATTN, CS, RELEASE, SCLK } from '../src/pinmap.js';
 import { CABLE_NS } from '../src/settings.js';
 import { CYCLE_NS, MICROSECOND } from '../src/timeline.js';
 import { failWith, seeded } from './bench.js';
-import { constant, hello, messageOf, notice, opening, sealed } from './frames.js';
+import { constant, frameSeed, hello, messageOf, notice, opening, sealed } from './frames.js';
 
 const LIMITS = {
   upNs: constant('LINK_UP_PERIOD_NS'),
@@ -71,7 +71,7 @@ class Node implements SpiPins {
     assert.equal(this.ask([constant('MSG_JOIN'), 1, 0, 0, 0])[0], constant('MSG_START'));
     // Other news comes with the first release, so that one is in a frame.
     let answer = this.ask([constant('MSG_BARRIER'), 0]);
-    while (answer[0] !== constant('MSG_RELEASE')) answer = this.take(this.received++);
+    while (answer[0] !== constant('MSG_RELEASE')) answer = this.take(frameSeed(this.received++, this.sent));
   }
 
   barrier(bare: boolean): void {
@@ -93,8 +93,8 @@ class Node implements SpiPins {
 
   private ask(message: number[]): number[] {
     const control = (this.sent & 7) | ((this.received & 7) << 3);
-    this.transfer(sealed(message, control, this.sent++), this.timing.upNs);
-    return this.take(this.received++);
+    this.transfer(sealed(message, control, frameSeed(this.sent++, this.received)), this.timing.upNs);
+    return this.take(frameSeed(this.received++, this.sent));
   }
 
   private take(seed?: number): number[] {

@@ -32,7 +32,7 @@ enum {
     FRAME_RETRY = 0x40,       /* "send again whatever I have not acknowledged, and answer" */
     FRAME_ODD = 0x80,         /* the message is one byte shorter than the count suggests */
     LINK_WINDOW = 4,          /* messages that may be unacknowledged */
-    LINK_NOTICE_SEED = 0x1d0f /* of a notice's CRC; any other starts from its frame's full number */
+    LINK_NOTICE_SEED = 0x1d0f /* of a notice's CRC; any other starts from frame_seed() */
 };
 
 /*
@@ -139,6 +139,16 @@ static inline uint32_t release_token(uint32_t counts)
 
 /* CRC-16/CCITT, polynomial 0x1021. It is 0 over a whole frame. The box's DMA computes the same. */
 unsigned link_crc(unsigned seed, const void *bytes, unsigned count);
+
+/*
+ * The bits of the two numbers that are not sent. So a frame of another session, or one that a
+ * stopped process sends late, is as bad as noise. A seed acts as an error in the first two bytes,
+ * so a carry out of either number must not look like a change in the control byte alone.
+ */
+static inline unsigned frame_seed(unsigned number, unsigned acknowledgement)
+{
+    return (uint16_t)(number >> 3 << 3) ^ __builtin_bswap16((uint16_t)(acknowledgement >> 3 << 3));
+}
 
 static inline void frame_put_crc(uint8_t *to, unsigned crc)
 {

@@ -68,21 +68,19 @@ static inline struct frame *link_window_next(struct link_window *w, unsigned *se
     frame->control = (uint8_t)((frame->control & FRAME_ODD) | (w->owed & FRAME_RETRY) |
                                link_window_numbers(number, w->received));
     w->owed = 0;
-    *seed = number;
+    *seed = frame_seed(number, w->received);
     return frame;
 }
 
-/*
- * Where the CRC of a frame that has come starts from. As that is its whole number, a frame of
- * another session, or one that a stopped process sends late, is as bad as noise.
- */
+/* Where the CRC of a frame that has come starts from. */
 static inline unsigned link_window_seed(const struct link_window *w, const struct frame *frame)
 {
     unsigned oldest = w->received - LINK_WINDOW;
 
     if (frame_is_notice(frame))
         return LINK_NOTICE_SEED;
-    return (uint16_t)(oldest + ((frame->control - oldest) & FRAME_NUMBER));
+    return frame_seed(oldest + ((frame->control - oldest) & FRAME_NUMBER),
+                      w->sent - ((w->sent - (frame->control >> FRAME_ACK_SHIFT)) & FRAME_NUMBER));
 }
 
 static inline void link_window_go_back(struct link_window *w)
