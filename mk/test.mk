@@ -53,7 +53,7 @@ wrap = $(1:%=-Wl,--wrap=%)
 CLIENTS := conformance afapi_node models_node shm_node shm_costs shm_corners ordering mpibox_node \
 	interrupted forking trace_node overlap stuck actor soak clock_node kernel_node
 INSIDERS := scenario hosted engine_programs engine_cases engine_messages engine_node \
-	rounds_node emu_node emu_usb count_cores typed_values \
+	rounds_node noisy_calls emu_node emu_usb count_cores typed_values \
 	midi_files clocks listen lock_priority simulated_readings survey_cases blinking counted_node
 
 $(foreach name,$(CLIENTS),$(eval $(T)/$(name): $(call test_objects,$(name)) $(STATIC_LIB)))
@@ -63,6 +63,8 @@ $(addprefix $(T)/,$(CLIENTS) $(INSIDERS)):
 
 SUITE_HELPERS := $(call test_sources,checked_call model suite)
 ENGINE_RIG := $(call test_sources,cluster script) $(SUITE_HELPERS)
+LINK_RIG := $(call test_sources,pio_model noisy_cable wired_cluster) \
+	firmware/engine/link/responder.c $(ENGINE_RIG)
 MIDI_READER := $(addprefix examples/music/,midi.c keyboard.c score.c)
 
 $(T)/conformance: $(call folder_objects,driver/conformance)
@@ -71,6 +73,7 @@ $(T)/models_node: $(call folder_objects,libpapers/models)
 $(T)/scenario: $(call test_objects,episodes hosted_driver) $(call objects,$(SUITE_HELPERS))
 $(addprefix $(T)/,hosted engine_programs engine_cases engine_messages): \
 	$(call objects,$(ENGINE_RIG))
+$(T)/noisy_calls: $(call objects,$(LINK_RIG))
 $(T)/rounds_node: $(call test_objects,debugger)
 $(T)/survey_cases: $(call objects,libpapers/inspect/wire_survey.c)
 $(T)/midi_files: $(call objects,$(MIDI_READER))

@@ -88,6 +88,8 @@ struct transport *cluster_connect(struct cluster *c, int node)
         .send = cable_send, .receive = cable_receive, .wait = cable_wait, .close = cable_close};
     struct cable *cable = &c->cables[node];
 
+    if (c->cabling)
+        return c->connect(c, node);
     cable->transport.ops = &ops;
     engine_port_up(&cable->board->engine, cable->port);
     cable->live = true;
@@ -202,6 +204,10 @@ static bool happens(struct cluster *c, unsigned percent)
 
 void cluster_step(struct cluster *c, unsigned percent)
 {
+    if (c->cabling) {
+        c->step(c, percent);
+        return;
+    }
     for (int i = 0; i < c->board_count; i++) {
         struct board *b = c->boards[i];
         if (b->plugged && happens(c, percent))

@@ -33,6 +33,11 @@ struct cluster {
         unsigned countdown; /* in messages, on any cable */
         uint8_t at, flips;
     } damage;
+
+    /* Other cables may take the place of those in memory. */
+    void *cabling;
+    struct transport *(*connect)(struct cluster *c, int node);
+    void (*step)(struct cluster *c, unsigned percent);
 };
 
 struct cluster *cluster_new(int nodes, uint64_t seed);

@@ -168,8 +168,14 @@ struct task *script_call(struct script *s, struct team *team, int member, struct
 
 void script_step(struct script *s, struct team *team, struct step step)
 {
-    for (int member = 0; member < team->size; member++)
-        script_call(s, team, member, step);
+    struct task *first = script_call(s, team, 0, step);
+
+    first->peer = first;
+    for (int member = 1; member < team->size; member++) {
+        struct task *task = script_call(s, team, member, step);
+        task->peer = first->peer;
+        first->peer = task;
+    }
 }
 
 /* ---- Running ---- */
@@ -179,6 +185,12 @@ static void compare_with_model(const struct task *task)
     /* The model goes through every member for each, so of a huge group it checks a sample. */
     if (task->team->size >= PROTOCOL_TABLE_MEMBERS && (task->member + task->step.seed) % 23 != 0)
         return;
+
+    for (const struct task *peer = task->peer;
+         task->step.function == BARRIER && peer && peer != task; peer = peer->peer)
+        if (!peer->started)
+            FAIL("member %d has left a barrier before member %d entered", task->member,
+                 peer->member);
 
     size_t bytes = model_out_bytes(&task->step, task->team->size);
     unsigned char *wanted = allocate(bytes);
@@ -302,6 +314,11 @@ int script_run(struct script *s)
 bool script_succeeds(struct script *s)
 {
     script_run(s);
+    return script_has_succeeded(s);
+}
+
+bool script_has_succeeded(const struct script *s)
+{
     for (int rank = 0; rank < s->size; rank++) {
         for (const struct task *task = s->actors[rank].first; task; task = task->next) {
             if (task->status != 0) {

@@ -30,6 +30,7 @@ struct task {
 
     struct step step;
     bool modelled;
+    const struct task *peer; /* the tasks of one step form a ring */
     unsigned char *in, *out;
     papers_signal_t signal;
     struct task *next;
@@ -60,7 +61,8 @@ struct task *script_operation(struct script *s, struct team *team, int member,
                               struct operation operation);
 struct task *script_cell(struct script *s, int rank, int op, int index, uint64_t operand);
 
-/* One member's call, or all of theirs. A result that differs from the model's ends the test. */
+/* One member's call, or all of theirs. A result that differs from the model's ends the test, as
+ * does a step's barrier that ends early. */
 struct task *script_call(struct script *s, struct team *team, int member, struct step step);
 void script_step(struct script *s, struct team *team, struct step step);
 
@@ -74,7 +76,10 @@ int script_run(struct script *s);
 /* Runs only for some turns. */
 void script_run_for(struct script *s, int turns);
 
-/* Runs until nothing moves, and gives true if every task so far has ended well. */
+/* True if every task so far has ended well. */
+bool script_has_succeeded(const struct script *s);
+
+/* The same, once nothing moves. */
 bool script_succeeds(struct script *s);
 
 #endif
