@@ -46,10 +46,10 @@ int client_checked(struct client *c, int result)
     return result;
 }
 
-void client_send(struct client *c, const void *message, size_t length)
+void client_ask(struct client *c, const void *message, size_t length, size_t answer_length)
 {
     if (c->phase != PHASE_FAILED)
-        client_checked(c, c->transport->ops->send(c->transport, message, length, 0));
+        client_checked(c, c->transport->ops->send(c->transport, message, length, answer_length));
 }
 
 static client_handler on_fragment;
@@ -102,15 +102,9 @@ static bool on_fragment(struct client *c, const void *message, size_t length)
     return whole > 0 ? dispatch(c, c->assembly.bytes, (size_t)whole) : whole == 0;
 }
 
-bool client_take(struct client *c, bool spin)
+static bool handle(struct client *c, const uint8_t *message, int length)
 {
-    uint8_t message[ENGINE_MESSAGE_MAX];
-
-    if (c->phase == PHASE_FAILED)
-        return false;
-
-    int length = client_checked(c, c->transport->ops->receive(c->transport, message, spin));
-    if (length <= 0)
+    if (client_checked(c, length) <= 0)
         return false;
     c->events++;
     if (!dispatch(c, message, (size_t)length))
@@ -118,6 +112,14 @@ bool client_take(struct client *c, bool spin)
                     "the box sent a message that makes no sense (type %#x, %d bytes)", message[0],
                     length);
     return true;
+}
+
+bool client_take(struct client *c, bool spin)
+{
+    uint8_t message[ENGINE_MESSAGE_MAX];
+
+    return c->phase != PHASE_FAILED &&
+           handle(c, message, c->transport->ops->receive(c->transport, message, spin));
 }
 
 static void take_all(struct client *c)
@@ -149,12 +151,6 @@ static int outcome(struct client_group *g, struct operation *operation)
     return fault_restore(&c->failure);
 }
 
-/* It spins with the lock held, but only for as long as no other thread has ever wanted that. */
-static bool may_hold_lock(const struct client *c)
-{
-    return !atomic_load_explicit(&c->shared, memory_order_relaxed);
-}
-
 /* It stops at the operation's end, since each look at the port costs time. */
 static int drive(struct client_group *g, struct operation *operation, bool may_spin)
 {
@@ -162,7 +158,7 @@ static int drive(struct client_group *g, struct operation *operation, bool may_s
     int status = outcome(g, operation);
 
     for (int i = 0; status == PAPERS_PENDING && i < MESSAGES_AT_ONCE; i++) {
-        bool took = client_take(c, may_spin && may_hold_lock(c));
+        bool took = client_take(c, may_spin && client_may_spin(c));
         status = outcome(g, operation);
         if (!took)
             break;
@@ -189,40 +185,47 @@ int client_start(struct box_group *group, struct operation *operation, bool may_
     return status;
 }
 
-/* Nothing writes to a barrier's operation, so one serves for all that take the fast path. */
-static struct operation any_barrier = {.kind = OPERATION_AGGREGATE};
-
-OUT_OF_LINE int await_release(struct client *c, int result)
+int client_carry_on(struct client_group *g, const struct aggregate *call, const uint8_t *message,
+                    int length)
 {
-    c->job.operation = &any_barrier;
-    c->job.error.reason = 0;
-    client_checked(c, result);
+    client_adopt(g, call);
 
-    int status = drive(&c->job, &any_barrier, false);
-    client_unlock(c);
+    int status = drive(g, &g->own, handle(client_of(g), message, length));
+    client_unlock(client_of(g));
     return status;
 }
+
+static const struct aggregate barrier = {.kind = AGGREGATE_BARRIER};
 
 static int client_barrier(struct box_group *group, const struct aggregate *call)
 {
     struct client *c = (struct client *)group->box;
 
-    (void)call;
-    if (group == &c->job.base && c->transport->ops->barrier) {
-        client_lock(c);
-        if (LIKELY(c->phase == PHASE_RUNNING && c->job.status == MEMBER_ALIVE && may_hold_lock(c))) {
-            int result = c->transport->ops->barrier(c->transport);
-            if (UNLIKELY(result != 1))
-                return await_release(c, result);
-            client_unlock(c);
-            return 0;
-        }
+    if (UNLIKELY(group != &c->job.base || !c->transport->ops->barrier))
+        return client_one_round(group, call);
+    client_lock(c);
+    if (UNLIKELY(!client_is_steady(c, &c->job))) {
         client_unlock(c);
+        return client_one_round(&c->job.base, &barrier);
     }
-    return client_start(group, &any_barrier, true);
+    int result = c->transport->ops->barrier(c->transport);
+    if (UNLIKELY(result != 1))
+        return client_carry_on(&c->job, &barrier, NULL, result);
+    client_unlock(c);
+    return 0;
 }
 
-const struct fast_paths client_fast_paths = {{[AGGREGATE_BARRIER] = client_barrier}};
+const struct fast_paths client_fast_paths = {{
+    [AGGREGATE_BARRIER] = client_barrier,
+    [AGGREGATE_ANY] = client_one_round,
+    [AGGREGATE_ALL] = client_one_round,
+    [AGGREGATE_COUNT] = client_one_round,
+    [AGGREGATE_FIRST] = client_one_round,
+    [AGGREGATE_BCAST] = client_one_round,
+    [AGGREGATE_REDUCE] = client_one_round,
+    [AGGREGATE_SCAN] = client_one_round,
+    [AGGREGATE_EXSCAN] = client_one_round,
+}};
 
 int client_test(struct box_group *group, struct operation *operation, bool may_spin)
 {
@@ -241,8 +244,8 @@ void client_idle(struct box_group *group, struct idle *idle)
     client_lock(c);
     /* Another thread may have taken the very message that this one is waiting for. */
     if (idle->scratch[0] == c->events && idle->limit > 0)
-        client_pause(c, clock_min(clock_min(idle->limit, NAP_MAX),
-                                  NAP_MIN + idle->waited / NAP_FRACTION));
+        client_pause(
+            c, clock_min(clock_min(idle->limit, NAP_MAX), NAP_MIN + idle->waited / NAP_FRACTION));
     if (!idle->operation)
         take_all(c);
     idle->scratch[0] = c->events;
@@ -255,7 +258,8 @@ int client_signal_peek(struct box *box, uint64_t sequence, papers_signal_t *sign
     int status = PAPERS_PENDING;
 
     client_lock(c);
-    for (int i = 0; i < MESSAGES_AT_ONCE && sequence >= c->signal_count && client_take(c, false); i++)
+    for (int i = 0; i < MESSAGES_AT_ONCE && sequence >= c->signal_count && client_take(c, false);
+         i++)
         continue;
     if (sequence < c->signal_count && c->signal_count - sequence <= PROTOCOL_SIGNAL_WINDOW) {
         *signal = c->signal[sequence % PROTOCOL_SIGNAL_WINDOW];

@@ -29,11 +29,12 @@ struct client_group {
     uint16_t failed_member;
 
     const struct operation *operation; /* in flight */
-    int step;                  /* of an all-to-all that goes pair by pair */
-    unsigned bytes_due;        /* what a table in flight may bring down */
-    struct fallback *fallback; /* NULL unless one is under way */
-    struct round_error error;  /* why the last operation failed; its reason is 0 if it did not */
+    int step;                          /* of an all-to-all that goes pair by pair */
+    unsigned bytes_due;                /* what a table in flight may bring down */
+    struct fallback *fallback;         /* NULL unless one is under way */
+    struct round_error error; /* why the last operation failed; its reason is 0 if it did not */
 
+    struct operation own; /* holds the call of a fast path that has to wait */
     struct descriptor call;
     struct plan plan;
     unsigned piece_max;
@@ -69,7 +70,7 @@ struct client {
     atomic_uint next_ticket, serving; /* the lock, which is fair to a thread among pollers */
     atomic_bool shared;               /* several threads have used the client */
     pthread_mutex_t inquiring;        /* taken first, for as long as `inquiry` is in use */
-    uint64_t events; /* counts whatever may end a wait */
+    uint64_t events;                  /* counts whatever may end a wait */
 
     enum phase phase;
     uint32_t nonce;
@@ -143,7 +144,33 @@ void client_fail(struct client *c, int code, const char *format, ...)
 /* Gives a transport call's result, having ended the connection if that is a failure. */
 int client_checked(struct client *c, int result);
 
-void client_send(struct client *c, const void *message, size_t length);
+/* `answer_length` is as in transport.h. */
+void client_ask(struct client *c, const void *message, size_t length, size_t answer_length);
+
+static inline void client_send(struct client *c, const void *message, size_t length)
+{
+    client_ask(c, message, length, 0);
+}
+
+/* It spins with the lock held, but only for as long as no other thread has ever wanted that. */
+INLINE bool client_may_spin(const struct client *c)
+{
+    return !atomic_load_explicit(&c->shared, memory_order_relaxed);
+}
+
+/* Whether a fast path may send the group's next round, and spin for its end. */
+INLINE bool client_is_steady(const struct client *c, const struct client_group *g)
+{
+    return LIKELY(c->phase == PHASE_RUNNING) && LIKELY(g->status == MEMBER_ALIVE) &&
+           LIKELY(client_may_spin(c));
+}
+
+/*
+ * Carries on with a call that a fast path has entered, and gives the lock up. `length` is what the
+ * transport last gave, with the message if there is one.
+ */
+int client_carry_on(struct client_group *g, const struct aggregate *call, const uint8_t *message,
+                    int length);
 
 /* Handles one message; false if there was none. With `spin`, it polls for some microseconds. */
 bool client_take(struct client *c, bool spin);
@@ -171,6 +198,10 @@ int client_outcome(const struct client_group *g);
 
 client_handler client_on_round;
 void client_start_aggregate(struct client_group *g);
+fast_path_fn client_one_round;
+
+/* Notes the call as in flight, with its first piece sent. */
+void client_adopt(struct client_group *g, const struct aggregate *call);
 
 /* ---- fallback.c ---- */
 

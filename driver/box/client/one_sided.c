@@ -25,10 +25,12 @@ static struct request_queue *queue_for(struct client *c, const struct operation 
     return operation->kind == OPERATION_SIGNAL ? &c->signals : &c->cells;
 }
 
+/* An old value is guessed to be as long as the operand. */
 static void send_cell(struct client *c, int op, int cell, uint64_t operand, uint64_t expected)
 {
     struct msg_cell message = {MSG_CELL, (uint8_t)op, (uint16_t)cell, operand, expected};
-    client_send(c, &message, cell_message_length((unsigned)op, operand));
+    client_ask(c, &message, cell_message_length((unsigned)op, operand),
+               VALUE_HEAD + trimmed_length(operand));
 }
 
 static void ask_next(struct client *c, struct request_queue *queue)
@@ -187,7 +189,8 @@ int client_one_sided_outcome(struct client *c, struct operation *operation)
 {
     int status = (int)operation->scratch[STATUS];
 
-    if (operation->kind == OPERATION_CLOCK && status == PAPERS_PENDING && c->phase != PHASE_FAILED) {
+    if (operation->kind == OPERATION_CLOCK && status == PAPERS_PENDING &&
+        c->phase != PHASE_FAILED) {
         status = c->transport->ops->read_clock(c->transport, &operation->reading);
         if (client_checked(c, status) == 0)
             operation->scratch[STATUS] = 0;

@@ -38,10 +38,9 @@ static void send_entry(struct client *c, const uint8_t *entry, size_t length, si
             fragment_write(&message, fragment);
             client_send(c, fragment, each);
         }
-    } else if (c->phase != PHASE_FAILED) {
+    } else {
         size_t answer = ROUND_HEAD + result_length;
-        client_checked(c, c->transport->ops->send(c->transport, entry, length,
-                                                  answer <= ENGINE_MESSAGE_MAX ? answer : 0));
+        client_ask(c, entry, length, answer <= ENGINE_MESSAGE_MAX ? answer : 0);
     }
 }
 
@@ -116,16 +115,24 @@ static unsigned result_length(const struct client_group *g)
     return plan_result_bytes(&g->plan, (unsigned)g->base.size, (unsigned)g->base.piece.count);
 }
 
+/* Gives its length. */
+INLINE size_t write_head(uint8_t *entry, unsigned handle, struct descriptor call)
+{
+    uint32_t descriptor[DESCRIPTOR_MAX / 4];
+    size_t head = ROUND_HEAD + descriptor_write(descriptor, call);
+
+    entry[0] = MSG_CALL;
+    entry[1] = (uint8_t)handle;
+    memcpy(entry + ROUND_HEAD, descriptor, sizeof descriptor);
+    return head;
+}
+
 static void send_piece(struct client_group *g)
 {
     uint8_t entry[ROUND_HEAD + DESCRIPTOR_MAX + PART_MAX];
-    uint32_t descriptor[DESCRIPTOR_MAX / 4];
     size_t remaining = positions(g) - g->base.piece.first;
-    size_t head = ROUND_HEAD + descriptor_write(descriptor, g->call);
+    size_t head = write_head(entry, g->handle, g->call);
 
-    entry[0] = MSG_CALL;
-    entry[1] = g->handle;
-    memcpy(entry + ROUND_HEAD, descriptor, sizeof descriptor);
     g->base.piece.count = remaining < g->piece_max ? remaining : g->piece_max;
     size_t length = write_part(g, entry + head);
     if (g->plan.method == METHOD_TABLE && !reserve_answer(g, length)) {
@@ -144,27 +151,34 @@ static void plan_call(struct client_group *g)
     g->piece_max += g->piece_max == 0;
 }
 
-static void send_first_piece(struct client_group *g)
+static void plan_first_piece(struct client_group *g)
 {
     g->base.piece = (struct aggregate_piece){.rank = g->base.rank, .size = g->base.size};
     g->step = 0;
     plan_call(g);
+}
+
+static void send_first_piece(struct client_group *g)
+{
+    plan_first_piece(g);
     send_piece(g);
+}
+
+/* Of a call with no parts. */
+static uint8_t entry_type(const struct aggregate *call)
+{
+    if (call->kind == AGGREGATE_BARRIER)
+        return MSG_BARRIER;
+    return (call->kind == AGGREGATE_ANY ? MSG_ANY_FALSE : MSG_ALL_FALSE) +
+           (*(const int32_t *)call->in != 0);
 }
 
 void client_start_aggregate(struct client_group *g)
 {
-    const struct aggregate *call = call_of(g);
-    uint8_t entry[ROUND_HEAD] = {MSG_BARRIER, g->handle};
-
-    if (!has_no_parts(call)) {
+    if (has_no_parts(call_of(g)))
+        send_entry(client_of(g), (uint8_t[]){entry_type(call_of(g)), g->handle}, ROUND_HEAD, 0);
+    else
         send_first_piece(g);
-        return;
-    }
-    if (call->kind != AGGREGATE_BARRIER)
-        entry[0] = (call->kind == AGGREGATE_ANY ? MSG_ANY_FALSE : MSG_ALL_FALSE) +
-                   (*(const int32_t *)call->in != 0);
-    send_entry(client_of(g), entry, sizeof entry, 0);
 }
 
 /* ---- Results ---- */
@@ -293,6 +307,16 @@ static bool take_error(struct client_group *g, const struct round_error *error)
     return true;
 }
 
+INLINE bool take_verdict(const struct aggregate *call, unsigned type)
+{
+    if (call->kind == AGGREGATE_BARRIER)
+        return type == MSG_RELEASE;
+    if (type - MSG_FALSE > 1)
+        return false;
+    *(int *)call->out = type == MSG_TRUE;
+    return true;
+}
+
 bool client_on_round(struct client *c, const void *message, size_t length)
 {
     const uint8_t *bytes = message;
@@ -313,11 +337,61 @@ bool client_on_round(struct client *c, const void *message, size_t length)
         return take_result(g, bytes + ROUND_HEAD, length - ROUND_HEAD);
     if (type == MSG_ERROR && length == ROUND_HEAD + sizeof g->error)
         return take_error(g, (const struct round_error *)(bytes + ROUND_HEAD));
-    if (call->kind == AGGREGATE_BARRIER ? type != MSG_RELEASE
-                                        : !has_no_parts(call) || type - MSG_FALSE > 1)
+    if (!has_no_parts(call) || !take_verdict(call, type))
         return false;
-    if (call->kind != AGGREGATE_BARRIER)
-        *(int *)call->out = type == MSG_TRUE;
     g->operation = NULL;
     return true;
+}
+
+/* ---- A call of one round, whose result is like its part, needs no plan unless it must wait ----
+ */
+
+void client_adopt(struct client_group *g, const struct aggregate *call)
+{
+    g->own = (struct operation){OPERATION_AGGREGATE, .aggregate = *call};
+    g->operation = &g->own;
+    g->error.reason = 0;
+    if (!has_no_parts(call)) {
+        plan_first_piece(g);
+        g->base.piece.count = 1;
+    }
+}
+
+int client_one_round(struct box_group *group, const struct aggregate *call)
+{
+    struct client_group *g = (struct client_group *)group;
+    struct client *c = client_of(g);
+    struct transport *t = c->transport;
+    uint8_t message[ENGINE_MESSAGE_MAX];
+    size_t length = ROUND_HEAD, result = 0;
+
+    client_lock(c);
+    if (UNLIKELY(!client_is_steady(c, g) || !g->ready ||
+                 (!g->linear && function_of(call->kind)->method == METHOD_SCAN))) {
+        client_unlock(c);
+        g->own = (struct operation){OPERATION_AGGREGATE, .aggregate = *call};
+        return client_start(group, &g->own, true);
+    }
+    if (has_no_parts(call)) {
+        message[0] = entry_type(call);
+        message[1] = g->handle;
+    } else {
+        size_t element = aggregate_element(call);
+        size_t part = aggregate_has_part(call, group->rank) ? element : 0;
+        length = write_head(message, g->handle, (struct descriptor){aggregate_signature(call), 1});
+        if (part)
+            aggregate_copy(message + length, call->in, part);
+        length += part;
+        result = call->kind == AGGREGATE_BCAST ? element - part : element;
+    }
+    int got = t->ops->send(t, message, length, ROUND_HEAD + result);
+    if (LIKELY(got == 0))
+        got = t->ops->receive(t, message, true);
+    if (UNLIKELY(got != (int)(ROUND_HEAD + result) || message[1] != g->handle ||
+                 !(has_no_parts(call) ? take_verdict(call, message[0]) : message[0] == MSG_RESULT)))
+        return client_carry_on(g, call, message, got);
+    if (result)
+        aggregate_copy(call->out, message + ROUND_HEAD, result);
+    client_unlock(c);
+    return 0;
 }

@@ -4,19 +4,29 @@
 /* The table is linear in its index, and for this polynomial each entry is three shifted copies. */
 #define FOLDED(byte) ((byte) ^ (byte) >> 4)
 #define ENTRY(byte) (uint16_t)(FOLDED(byte) << 12 ^ FOLDED(byte) << 5 ^ FOLDED(byte))
-#define ENTRIES_4(n) ENTRY(n), ENTRY((n) + 1), ENTRY((n) + 2), ENTRY((n) + 3)
-#define ENTRIES_16(n) ENTRIES_4(n), ENTRIES_4((n) + 4), ENTRIES_4((n) + 8), ENTRIES_4((n) + 12)
-#define ENTRIES_64(n)                                                                              \
-    ENTRIES_16(n), ENTRIES_16((n) + 16), ENTRIES_16((n) + 32), ENTRIES_16((n) + 48)
+#define LATER(byte) (uint16_t)(ENTRY(byte) << 8 ^ ENTRY(ENTRY(byte) >> 8))
+#define OF_4(F, n)                                                                                 \
+    __builtin_bswap16(F(n)), __builtin_bswap16(F((n) + 1)), __builtin_bswap16(F((n) + 2)),         \
+        __builtin_bswap16(F((n) + 3))
+#define OF_16(F, n) OF_4(F, n), OF_4(F, (n) + 4), OF_4(F, (n) + 8), OF_4(F, (n) + 12)
+#define OF_64(F, n) OF_16(F, n), OF_16(F, (n) + 16), OF_16(F, (n) + 32), OF_16(F, (n) + 48)
+#define TABLE(F)                                                                                   \
+    {                                                                                              \
+        OF_64(F, 0), OF_64(F, 64), OF_64(F, 128), OF_64(F, 192)                                    \
+    }
 
+/* It takes two bytes at a time. The sum is kept with its bytes swapped, as they load. */
 unsigned link_crc(unsigned seed, const void *bytes, unsigned count)
 {
-    static const uint16_t table[] = {ENTRIES_64(0), ENTRIES_64(64), ENTRIES_64(128),
-                                     ENTRIES_64(192)};
+    static const uint16_t last[] = TABLE(ENTRY), earlier[] = TABLE(LATER);
     const uint8_t *at = bytes;
-    unsigned crc = seed;
+    unsigned crc = __builtin_bswap16((uint16_t)seed);
 
-    for (const uint8_t *end = at + count; at != end; at++)
-        crc = crc << 8 ^ table[(crc >> 8 ^ *at) & 0xff];
-    return crc & 0xffff;
+    for (const uint8_t *end = at + (count & ~1U); at != end; at += 2) {
+        crc ^= at[0] | (unsigned)at[1] << 8;
+        crc = earlier[crc & 0xff] ^ last[crc >> 8];
+    }
+    if (count & 1)
+        crc = crc >> 8 ^ last[(crc ^ *at) & 0xff];
+    return __builtin_bswap16((uint16_t)crc);
 }

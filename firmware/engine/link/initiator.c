@@ -11,10 +11,11 @@ enum {
 };
 
 #define HOT static inline __attribute__((always_inline))
+#define RARE static __attribute__((noinline, cold))
 
-static int checked(struct link_initiator *l, int result)
+HOT int checked(struct link_initiator *l, int result)
 {
-    if (result < 0 && !link_has_failed(l)) {
+    if (__builtin_expect(result < 0, 0) && !link_has_failed(l)) {
         l->stage = LINK_PORT_FAILED;
         l->error = result;
     }
@@ -60,7 +61,7 @@ static void slow_down(struct link_initiator *l, struct link_rate *rate)
     rate->period = (uint16_t)(slower < LINK_PERIOD_MAX_NS ? slower : LINK_PERIOD_MAX_NS);
 }
 
-static void speed_up(struct link_initiator *l, struct link_rate *rate)
+RARE void speed_up(struct link_initiator *l, struct link_rate *rate)
 {
     unsigned faster = rate->period - rate->period / 5U;
 
@@ -75,11 +76,9 @@ HOT void note_progress(struct link_initiator *l)
     l->failures = 0;
     l->interval = 0;
     l->asked = false;
-    if (l->rate[LINK_UP].period + l->rate[LINK_DOWN].period !=
-        l->rate[LINK_UP].best + l->rate[LINK_DOWN].best) {
-        speed_up(l, &l->rate[LINK_UP]);
-        speed_up(l, &l->rate[LINK_DOWN]);
-    }
+    for (struct link_rate *rate = l->rate; rate <= &l->rate[LINK_DOWN]; rate++)
+        if (rate->period != rate->best)
+            speed_up(l, rate);
 }
 
 /* ---- Sending ---- */
@@ -96,7 +95,7 @@ int link_notify(const struct link_initiator *l, struct link_port *port, const vo
 }
 
 /* OPEN fills a frame, with long runs and quick changes among its bits. */
-static void send_open(struct link_initiator *l, struct link_port *port)
+RARE void send_open(struct link_initiator *l, struct link_port *port)
 {
     uint8_t notice[ENGINE_MESSAGE_MAX];
     uint32_t noise = l->nonce + l->echoes;
@@ -115,10 +114,9 @@ static void send_open(struct link_initiator *l, struct link_port *port)
 /* The counts as the box has them before this arrival. */
 HOT void send_arrival(struct link_initiator *l, struct link_port *port)
 {
-    uint32_t counts = (uint32_t)l->window.next << 16 | l->window.received;
+    uint32_t counts = (uint32_t)l->window.next++ << 16 | l->window.received;
     uint32_t bits = __builtin_bswap32(1U << 31 | arrival_token(counts) << 15);
 
-    l->window.next++;
     l->told = l->window.received;
     put(l, port, &bits, l->bare ? BARE_ARRIVAL_BYTES : ARRIVAL_BYTES);
 }
@@ -136,11 +134,11 @@ void link_transmit(struct link_initiator *l, struct link_port *port)
     l->arriving = false;
     while (link_window_has_frame(w)) {
         unsigned seed;
-        struct frame frame = *link_window_next(w, &seed);
+        struct frame *frame = link_window_next(w, &seed);
         l->told = w->received;
-        l->asked |= (frame.control & FRAME_RETRY) != 0;
-        frame_seal(&frame, seed);
-        if (put(l, port, &frame, frame_size(&frame)) < 0)
+        l->asked |= (frame->control & FRAME_RETRY) != 0;
+        frame_seal(frame, seed);
+        if (put(l, port, frame, frame_size(frame)) < 0)
             return;
     }
 }
@@ -195,7 +193,7 @@ static void note_failure(struct link_initiator *l, struct link_port *port, unsig
         l->stage = (uint8_t)verdict;
 }
 
-static void note_garbage(struct link_initiator *l, struct link_port *port)
+RARE void note_garbage(struct link_initiator *l, struct link_port *port)
 {
     link_flush(l, port);
     l->window.owed |= FRAME_RETRY;
@@ -204,7 +202,7 @@ static void note_garbage(struct link_initiator *l, struct link_port *port)
 }
 
 /* Silence may mean that the others are late, or that noise has taken a frame. So it asks. */
-static void mind_silence(struct link_initiator *l, struct link_port *port)
+static __attribute__((noinline)) void mind_silence(struct link_initiator *l, struct link_port *port)
 {
     if (l->interval == 0) {
         wait_longer(l, port, 1);
@@ -263,8 +261,8 @@ static void take_echo(struct link_initiator *l, const struct notice_open *echo)
 }
 
 /* The box says that it could not read something. Once it is open, it says so by RETRY. */
-static void take_while_opening(struct link_initiator *l, struct link_port *port,
-                               const struct frame *frame)
+RARE void take_while_opening(struct link_initiator *l, struct link_port *port,
+                             const struct frame *frame)
 {
     if (frame_is_notice(frame) && frame->message[0] == NOTICE_OPEN) {
         take_echo(l, (const struct notice_open *)frame->message);
@@ -320,20 +318,17 @@ static bool take_frame(struct link_initiator *l, struct link_port *port, bool ta
     return false;
 }
 
-HOT bool take_release(struct link_initiator *l, struct link_port *port)
+HOT bool read_release(struct link_initiator *l, struct link_port *port)
 {
-    struct link_window *w = &l->window;
     struct frame token;
 
     l->seen ^= LINK_RELEASE;
-    if (!l->bare && (get(l, port, &token, RELEASE_BYTES) < 0 ||
-                     (unsigned)(token.count << 8 | token.control) != release_token(w->received))) {
-        note_garbage(l, port);
-        return false;
-    }
-    link_window_acknowledge(w, (uint16_t)(l->arrived - w->acknowledged));
-    count_received(l);
-    return true;
+    if (l->bare ||
+        (get(l, port, &token, RELEASE_BYTES) >= 0 &&
+         (unsigned)(token.count << 8 | token.control) == release_token(l->window.received)))
+        return true;
+    note_garbage(l, port);
+    return false;
 }
 
 bool link_receive(struct link_initiator *l, struct link_port *port, int64_t spin_ns, bool takes,
@@ -351,8 +346,13 @@ bool link_receive(struct link_initiator *l, struct link_port *port, int64_t spin
         l->seen = (uint8_t)pins;
     } else if ((pins ^ l->seen) & LINK_RELEASE) {
         frame_set_barrier(frame, MSG_RELEASE);
-        if (takes)
-            return take_release(l, port);
+        if (takes && !read_release(l, port))
+            return false;
+        if (takes) {
+            link_window_acknowledge(&l->window, (uint16_t)(l->arrived - l->window.acknowledged));
+            count_received(l);
+            return true;
+        }
         l->seen ^= LINK_RELEASE;
         link_flush(l, port);
         l->window.owed |= FRAME_RETRY;
@@ -364,22 +364,30 @@ bool link_receive(struct link_initiator *l, struct link_port *port, int64_t spin
     return false;
 }
 
+/* The arrival acknowledges all that came, and the release all that went. */
 bool link_barrier(struct link_initiator *l, struct link_port *port)
 {
-    bool at_rest = !link_window_has_frame(&l->window) && !l->resting;
+    struct link_window *w = &l->window;
 
-    frame_set_barrier(link_window_add(&l->window), MSG_BARRIER);
-    l->arrived = l->window.sent;
-    l->expected = FRAME_MIN;
-    if (!at_rest) {
+    if (__builtin_expect(link_window_has_frame(w) || l->resting, 0)) {
+        link_queue(l, (const uint8_t[]){MSG_BARRIER, JOB_HANDLE}, ROUND_HEAD, 0);
         link_transmit(l, port);
         return false;
     }
-    l->interval = 0;
+    frame_set_barrier(link_window_add(w), MSG_BARRIER);
+    l->arrived = w->sent;
     send_arrival(l, port);
-
-    int pins = port->wait(port, l->seen, LINK_SPIN_NS);
-    return (pins ^ l->seen) == LINK_RELEASE && take_release(l, port);
+    if ((port->wait(port, l->seen, LINK_SPIN_NS) ^ l->seen) != LINK_RELEASE) {
+        l->expected = FRAME_MIN;
+        l->interval = 0;
+        return false;
+    }
+    if (!read_release(l, port))
+        return false;
+    w->acknowledged = w->sent;
+    w->received++;
+    note_progress(l);
+    return true;
 }
 
 /* ---- Sessions ---- */
