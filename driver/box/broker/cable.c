@@ -264,7 +264,8 @@ static int slot_read_clock(struct transport *t, struct clock_reading *reading)
     *reading = cable->state->reading;
     if (finish(t, status) != 0 && status != REVOKED)
         return status;
-    if (slot->clock_asked && !cable->drives && !atomic_exchange(&cable->segment->clock_wanted, true))
+    if (slot->clock_asked && !cable->drives &&
+        !atomic_exchange(&cable->segment->clock_wanted, true))
         call_broker(cable);
     return slot->clock_asked || status ? PAPERS_PENDING : 0;
 }
@@ -278,6 +279,14 @@ static void slot_sleep(struct transport *t, int64_t until)
 {
     struct link_port *port = cable_of(t)->port;
     port->sleep(port, until);
+}
+
+static void slot_charge(struct transport *t, unsigned instructions)
+{
+    struct link_port *port = cable_of(t)->port;
+
+    if (port && port->charge)
+        port->charge(port, instructions);
 }
 
 static void slot_close(struct transport *t)
@@ -297,8 +306,9 @@ static void slot_close(struct transport *t)
 static int attach_slot(struct slot *slot, const struct carrier *carrier, const char *arguments,
                        const struct broker_reply *reply, int segment_fd)
 {
-    static const struct transport_ops ops = {slot_send,       slot_receive, slot_barrier, slot_wait,
-                                             slot_read_clock, slot_now,     slot_sleep,   slot_close};
+    static const struct transport_ops ops = {slot_send,  slot_receive,    slot_barrier,
+                                             slot_wait,  slot_read_clock, slot_now,
+                                             slot_sleep, slot_charge,     slot_close};
     struct cable *cable = &slot->cable;
     int status = carrier->attach ? carrier->attach(arguments, &reply->ticket, &cable->port) : 0;
 

@@ -3,6 +3,7 @@
 #define DRIVER_BOX_CLIENT_CLIENT_H
 
 #include "client_api.h"
+#include "driver/box/ports/emu/host_costs.h"
 #include "driver/box_group.h"
 #include "driver/os/inline.h"
 #include "engine/fragments.h"
@@ -150,6 +151,12 @@ void client_ask(struct client *c, const void *message, size_t length, size_t ans
 static inline void client_send(struct client *c, const void *message, size_t length)
 {
     client_ask(c, message, length, 0);
+}
+
+static inline void client_charge(struct client *c, unsigned instructions)
+{
+    if (c->transport->ops->charge)
+        c->transport->ops->charge(c->transport, instructions);
 }
 
 /* It spins with the lock held, but only for as long as no other thread has ever wanted that. */

@@ -40,6 +40,7 @@ static void ask_next(struct client *c, struct request_queue *queue)
     if (!o || queue->asked)
         return;
     queue->asked = true;
+    client_charge(c, FOR_ONE_SIDED);
     if (o->kind == OPERATION_CELL) {
         send_cell(c, o->cell.op, o->cell.index, o->cell.operand, o->cell.expected);
     } else if (o->kind == OPERATION_CELLS_ALLOC) {

@@ -33,6 +33,7 @@ static void send_entry(struct client *c, const uint8_t *entry, size_t length, si
     struct outgoing message = {.head = entry, .head_length = (unsigned)length};
     uint8_t fragment[ENGINE_MESSAGE_MAX];
 
+    client_charge(c, FOR_PLANNED_ROUND);
     if (length > ENGINE_MESSAGE_MAX) {
         for (unsigned each; (each = fragment_length(&message)) != 0;) {
             fragment_write(&message, fragment);

@@ -49,6 +49,9 @@ struct transport_ops {
     int64_t (*now)(struct transport *t);
     void (*sleep)(struct transport *t, int64_t until);
 
+    /* As charge() in port.h. It may be NULL. */
+    void (*charge)(struct transport *t, unsigned instructions);
+
     /* Frees the transport. The box should then see the port go down, where the carrier allows. */
     void (*close)(struct transport *t);
 };

@@ -276,7 +276,9 @@ static int emu_write(struct link_port *port, const void *bytes, unsigned count, 
     struct link_port *inner = enter(port);
 
     charge(port, instructions_before_write(count));
-    return leave(inner ? inner->write(inner, bytes, count, period_ns) : 0);
+    int result = leave(inner ? inner->write(inner, bytes, count, period_ns) : 0);
+    charge(port, instructions_after_write(count));
+    return result;
 }
 
 static int emu_read(struct link_port *port, void *bytes, unsigned count, unsigned period_ns)

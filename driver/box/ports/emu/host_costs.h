@@ -9,14 +9,19 @@
 
 /* Instructions, the port's own included. */
 enum {
-    BEFORE_ARRIVAL = 158,
-    AFTER_RELEASE = 122,
+    BEFORE_ARRIVAL = 145,
+    AFTER_RELEASE = 108,
     TO_READ_RELEASE = 50,
-    BEFORE_FRAME = 270,
-    FOR_EACH_BYTE_WRITTEN = 50,
-    AFTER_FRAME = 300,
+    BEFORE_FRAME = 280,
+    FOR_EACH_BYTE_WRITTEN = 9,
+    BEFORE_ANSWER = 100, /* while the box is at work */
+    AFTER_FRAME = 240,
     FOR_EACH_READ = 50,
-    FOR_EACH_BYTE_READ = 17,
+    FOR_EACH_BYTE_READ = 7,
+
+    /* The client asks for these where it takes no fast path. */
+    FOR_PLANNED_ROUND = 750,
+    FOR_ONE_SIDED = 240,
 };
 
 /* A processor runs one instruction a cycle. */
@@ -31,6 +36,11 @@ enum sighting { SAW_NOTHING, SAW_ATTN, SAW_RELEASE };
 static inline unsigned instructions_before_write(unsigned count)
 {
     return count < FRAME_MIN ? BEFORE_ARRIVAL : BEFORE_FRAME + count * FOR_EACH_BYTE_WRITTEN;
+}
+
+static inline unsigned instructions_after_write(unsigned count)
+{
+    return count < FRAME_MIN ? 0 : BEFORE_ANSWER;
 }
 
 static inline unsigned instructions_after_wait(enum sighting *last, unsigned seen, int pins)

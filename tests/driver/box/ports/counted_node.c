@@ -13,7 +13,7 @@
 /* Counting is switched over on entering each function named so, and back on leaving it. */
 #define TOGGLES __attribute__((noinline, used))
 
-enum { ROUNDS = 9, REGISTERS = 16 };
+enum { ROUNDS = 9, VECTOR_COUNT = 12, REGISTERS = 16 };
 
 static struct link_port emulated;
 static struct wired_port pi4 = {
@@ -43,7 +43,7 @@ TOGGLES int toggle_to_wait(unsigned seen, int64_t limit_ns)
 TOGGLES int toggle_write(struct link_port *port, const void *bytes, unsigned count,
                          unsigned period_ns)
 {
-    charged += instructions_before_write(count);
+    charged += instructions_before_write(count) + instructions_after_write(count);
     toggle_to_write(bytes, count, period_ns);
     return emulated.write(port, bytes, count, period_ns);
 }
@@ -63,6 +63,12 @@ TOGGLES int toggle_wait(struct link_port *port, unsigned seen, int64_t limit_ns)
     *pi4.levels = pi4.pins[pins & (LINK_ATTN | LINK_RELEASE)];
     toggle_to_wait(seen, pins == (int)seen ? 0 : limit_ns);
     return pins;
+}
+
+TOGGLES void toggle_charge(struct link_port *port, unsigned instructions)
+{
+    charged += instructions;
+    emulated.charge(port, instructions);
 }
 
 int __real_emu_port_open(struct link_port **port, const struct papers_emu_place *place,
@@ -85,18 +91,19 @@ int __wrap_emu_port_open(struct link_port **port, const struct papers_emu_place 
     emulated = **port;
     (*port)->write = toggle_write;
     (*port)->read = toggle_read;
+    (*port)->charge = toggle_charge;
     (*port)->wait = toggle_wait;
     return 0;
 }
 
-enum kind { BARRIER, REDUCE, ANY, SUBSET_BARRIER, FETCH_ADD, SCAN, BCAST, GATHER, KINDS };
+enum kind { BARRIER, REDUCE, ANY, SUBSET_BARRIER, FETCH_ADD, SCAN, BCAST, VECTOR, GATHER, KINDS };
 
 static papers_t *job, *subset;
 static papers_cells_t *cells;
 
 TOGGLES int toggle_call(enum kind kind)
 {
-    int64_t mine = 0x0123456789abcd, all[2];
+    int64_t mine = 0x0123456789abcd, all[VECTOR_COUNT] = {0};
     int flag;
 
     switch (kind) {
@@ -114,6 +121,8 @@ TOGGLES int toggle_call(enum kind kind)
         return papers_scan(job, &mine, all, 1, PAPERS_I64, PAPERS_SUM);
     case BCAST:
         return papers_bcast(job, &mine, 1, PAPERS_I64, 0);
+    case VECTOR:
+        return papers_reduce(job, all, all, VECTOR_COUNT, PAPERS_I64, PAPERS_SUM);
     default:
         return papers_gather(job, &mine, all, 1, PAPERS_I64);
     }
@@ -121,8 +130,9 @@ TOGGLES int toggle_call(enum kind kind)
 
 int main(void)
 {
-    static const char *const names[KINDS] = {"barrier",   "reduce", "any",   "subset_barrier",
-                                             "fetch_add", "scan",   "bcast", "gather"};
+    static const char *const names[KINDS] = {"barrier",        "reduce",    "any",
+                                             "subset_barrier", "fetch_add", "scan",
+                                             "bcast",          "vector",    "gather"};
     bool failed = papers_open(&job, NULL) || papers_size(job) != 2 ||
                   papers_split(job, 0, 0, &subset) || papers_cells_alloc(job, 1, &cells);
 

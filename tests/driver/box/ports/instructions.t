@@ -28,7 +28,7 @@ output=
 median() { awk -v name="$1" '$2 == name { all[++n] = $0 } END { print all[(n + 1) / 2] }' "$scratch/counts"; }
 
 declare -A targets=([barrier]=250 [reduce]=1000)
-for name in barrier reduce any subset_barrier fetch_add scan bcast gather; do
+for name in barrier reduce any subset_barrier fetch_add scan bcast vector gather; do
     read -r counted _ charged < <(median $name)
     check "$name takes $counted instructions, and is charged for $charged" \
         test "$counted" -ge 100 -a "$counted" -le "$charged"
