@@ -1,6 +1,7 @@
 /* Turns the wire test into words and pin numbers. */
 #include "examine.h"
 
+#include "driver/box/link/link.h"
 #include "rp2040/pinmap.h"
 #include "wire_survey.h"
 #include "wording.h"
@@ -133,6 +134,14 @@ bool examine_wires(struct link_port *port, const struct wiring *wiring)
         say(FAULT, "the lines failed during the wire test: %s", strerror(-error));
         say(CURE, "look at `sudo dmesg` for the driver's complaint");
         return false;
+    }
+    /* The test relies on this host's timing, and the link does not. */
+    if ((report.outcome != WIRES_ANSWER || report.up.fault == WIRE_MUDDLED) &&
+        link_probe(port, 1, &(struct link_report){0}) == 0) {
+        say(NOTE, "five wires carry frames, but RELEASE is untested: this host's timing is too "
+                  "uneven for the wire test");
+        say(CURE, "try again while the host is idle");
+        return true;
     }
     if (report.outcome != WIRES_ANSWER) {
         report_no_answer(wiring, report.outcome == WIRES_STILL);

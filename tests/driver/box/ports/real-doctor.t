@@ -13,20 +13,13 @@ examine gpio
 check "a sound cable passes, on a Pi's default lines" ended_with 0 'this host is on port 0'
 check 'it says why the fast path is off' says 'note +.*system calls, not /dev/gpiomem'
 
-for fault in 'open node0 cs' 'swap node0 mosi sclk' 'short node0 miso attn 0'; do
-    rig "mend node0; $fault"
-    examine gpio
-    check "it names: $fault" finds "$(finding "$fault")"
-done
-rig 'mend node0; open node1 attn'
-examine "$(gpio_box 1)"
-check "another board's wire goes by its line" finds 'ATTN, on line 24 of node1.* is open'
-rig 'mend node1; open node1 miso'
+# The guest's clock is not the box's while lines are driven, so the wire test gives no answer here.
+# tests/cli/bringup/every-wire.t has it name wires.
+rig open node1 miso
 examine "$(spi_box 1)"
-check "and an SPI controller's by its device" finds 'MISO, on the MISO pin of /dev/spidev1.0, is open'
+check "an open wire on spidev is a fault" ended_with 1 FAULT
+check "another board's wires go by device and line" says 'join the MISO pin of /dev/spidev1.0,' 'join line 24 of node1'
 rig mend node1
-examine "$(spi_box 1)"
-check 'spidev passes once that is mended' ended_with 0 'this host is on port 1'
 
 has_holder() { gpioinfo 2>/dev/null | grep -q gpiomon; }
 chip=(gpiochip0)
