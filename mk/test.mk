@@ -51,7 +51,7 @@ wrap = $(1:%=-Wl,--wrap=%)
 
 # These are clients of the library, and those reach inside it.
 CLIENTS := conformance afapi_node models_node shm_node shm_costs shm_corners ordering mpibox_node \
-	interrupted forking trace_node overlap stuck actor soak clock_node kernel_node
+	interrupted forking trace_node overlap stuck actor soak clock_node clock_samples kernel_node
 INSIDERS := scenario hosted engine_programs engine_cases engine_messages engine_node \
 	rounds_node noisy_calls emu_node emu_usb count_cores typed_values \
 	midi_files clocks listen lock_priority simulated_readings survey_cases blinking counted_node

@@ -26,7 +26,6 @@ void board_init(struct engine *engine, unsigned led_pin)
 {
     box = engine;
     leds_init(led_pin);
-    usb_port_init(engine);
     usb_class_init();
 
     hardware_alarm_claim(TICK_ALARM);

@@ -2,6 +2,7 @@
 
 #include "barrier.h"
 #include "board.h"
+#include "box_clock.h"
 #include "port.pio.h"
 #include "wire_test.h"
 
@@ -40,11 +41,21 @@ SNIFFER_INLINE uint8_t *begin_offer(struct downlink *d, const struct frame *fram
     return offer + 1 + covered;
 }
 
-SNIFFER_INLINE void end_offer(struct downlink *d, uint8_t *crc)
+SNIFFER_INLINE void seal_offer(struct downlink *d, uint8_t *crc)
 {
     recount_requests(d->sending);
     frame_put_crc(crc, sniffer_finish());
     __compiler_memory_barrier();
+}
+
+void downlink_load_notice(struct downlink *d)
+{
+    seal_offer(d, begin_offer(d, &d->link.notice, LINK_NOTICE_SEED));
+}
+
+SNIFFER_INLINE void end_offer(struct downlink *d, uint8_t *crc)
+{
+    seal_offer(d, crc);
     *PINNED(&dma_hw->multi_channel_trigger) = (uint32_t)d->bit << DMA_SEND;
 }
 
@@ -53,7 +64,9 @@ static OUT_OF_THE_WAY void offer_queued(uint32_t wanting)
 {
     ports.due = 0;
     FOR_EACH_DOWNLINK (d, wanting) {
-        if (!channel_is_busy(d->sending) && link_responder_has_frame(&d->link, &box)) {
+        if (link_responder_owes_time(&d->link)) {
+            box_clock_answer(d);
+        } else if (!channel_is_busy(d->sending) && link_responder_has_frame(&d->link, &box)) {
             unsigned seed;
             const struct frame *frame = link_responder_next(&d->link, &box, &seed);
             end_offer(d, begin_offer(d, frame, seed));

@@ -60,6 +60,9 @@ void downlinks_init(uint32_t served);
 /* Whether the node has read all that it was offered. */
 bool downlink_is_read(const struct downlink *d);
 
+/* Given that, makes the port's notice ready to go when its sending channel is triggered. */
+void downlink_load_notice(struct downlink *d);
+
 /*
  * Takes whatever comes, and offers whatever can go. True once something else needs the main loop,
  * as when one of the watched pins leaves its rest; false after `laps` quiet ones.

@@ -3,7 +3,7 @@
 #include "hardware/timer.h"
 
 #include "board.h"
-#include "downlinks.h"
+#include "box_clock.h"
 #include "engine/link/initiator.h"
 #include "port.pio.h"
 
@@ -97,6 +97,7 @@ static struct link_port master = {
 
 static void open_session(void)
 {
+    box_clock_follow();
     link_open(&link, &master, (link.nonce + time_us_32()) * 69069 + 1, 0, false);
 }
 
@@ -159,6 +160,21 @@ void uplink_tick(void)
     receive();
     if (up && ++ticks % BEAT_TICKS == 0)
         link_notify(&link, &master, (const uint8_t[]){NOTICE_BEAT, false}, 2);
+}
+
+bool uplink_ask_time(void)
+{
+    return up && !link.resting && read_pins() == link.seen &&
+           link_notify(&link, &master, (const uint8_t[]){NOTICE_TIME, 0}, 2) == 0;
+}
+
+bool uplink_read_time(struct frame *frame)
+{
+    if (link_read_frame(&link, &master, frame) > 0 && frame_is_notice(frame) &&
+        frame->message[0] == NOTICE_TIME)
+        return true;
+    link.window.owed |= FRAME_RETRY;
+    return false;
 }
 
 void uplink_init(void)

@@ -7,6 +7,7 @@
 
 /* ATTN and RELEASE, and their levels while there is nothing to read. */
 #define UPLINK_PINS (3U << (PINMAP_PORT3_MOSI + PINMAP_BIT_ATTN))
+#define UPLINK_ATTN (1U << (PINMAP_PORT3_MOSI + PINMAP_BIT_ATTN))
 uint32_t uplink_resting_pins(void);
 
 void uplink_init(void);
@@ -18,5 +19,12 @@ bool uplink_serve(void);
 uint32_t uplink_watch(void);
 
 void uplink_tick(void);
+
+/* False if the link is in no state for it. */
+bool uplink_ask_time(void);
+
+/* Reads the frame on offer. False if it is not that answer, and will be asked for again. */
+struct frame;
+bool uplink_read_time(struct frame *frame);
 
 #endif

@@ -34,7 +34,6 @@ bool usb_frame_admits_bulk(void);
 void usb_frame_began(void);
 void usb_frame_ignore(void);
 
-void usb_port_init(struct engine *engine);
 void usb_port_receive(enum usb_pipe pipe, const uint8_t *packet, unsigned length);
 
 /* Writes the pipe's next packet, and returns its length: 0 if there is nothing to say. */

@@ -1,22 +1,18 @@
 /* The link's responder on USB. One session stands for the engine's port, over either pipe. */
 #include <string.h>
 
-#include "engine/link/responder.h"
+#include "hardware/timer.h"
+
+#include "box_clock.h"
 #include "sniffer.h"
 #include "usb.h"
 
-static struct engine *box;
 static struct link_responder responder = {.port = ENGINE_USB_PORT};
 static enum usb_pipe owner;
 
 /* A packet that tells a host that it has no session. */
 static struct frame refusal[USB_PIPES];
 static uint8_t refusal_length[USB_PIPES];
-
-void usb_port_init(struct engine *engine)
-{
-    box = engine;
-}
 
 static void refuse(enum usb_pipe pipe)
 {
@@ -30,7 +26,7 @@ void usb_port_drop(void)
 {
     if (responder.open)
         refuse(owner);
-    link_responder_close(&responder, box);
+    link_responder_close(&responder, &box);
 }
 
 bool usb_port_in_use(enum usb_pipe pipe)
@@ -56,7 +52,7 @@ static void take(enum usb_pipe pipe, const uint8_t *bytes)
     if (pipe != owner)
         refuse(pipe);
     else if (sound)
-        link_responder_take(&responder, box, frame);
+        link_responder_take(&responder, &box, frame);
     else
         link_responder_reject(&responder);
 }
@@ -70,6 +66,8 @@ void usb_port_receive(enum usb_pipe pipe, const uint8_t *packet, unsigned length
     }
     for (unsigned at = 0, size; (size = usb_frame_size(packet, at, length)) != 0; at += size)
         take(pipe, packet + at);
+    if (link_responder_owes_time(&responder))
+        box_clock_refresh();
 }
 
 unsigned usb_port_next_packet(enum usb_pipe pipe, uint8_t *packet)
@@ -81,8 +79,10 @@ unsigned usb_port_next_packet(enum usb_pipe pipe, uint8_t *packet)
         memcpy(packet, &refusal[pipe], length);
         return length;
     }
-    while (pipe == owner && link_responder_has_frame(&responder, box)) {
-        struct frame *frame = link_responder_next(&responder, box, &seed);
+    if (link_responder_owes_time(&responder))
+        box_clock_stamp(&responder.notice, time_us_64(), 1000);
+    while (pipe == owner && link_responder_has_frame(&responder, &box)) {
+        struct frame *frame = link_responder_next(&responder, &box, &seed);
         /* Only a numbered frame can follow another, so it is easy to take back. */
         if (length + frame_size(frame) > PAPERS_USB_PACKET_MAX) {
             responder.window.next--;
@@ -102,5 +102,5 @@ void usb_port_status(uint8_t *reply)
     _Static_assert(2 + ENGINE_STATUS_MAX <= PAPERS_USB_STATUS_SIZE, "the status must fit");
     memset(reply, 0, PAPERS_USB_STATUS_SIZE);
     reply[0] = PAPERS_USB_STATUS;
-    reply[1] = (uint8_t)engine_status(box, reply + 2);
+    reply[1] = (uint8_t)engine_status(&box, reply + 2);
 }

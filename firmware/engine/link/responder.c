@@ -74,4 +74,6 @@ void link_responder_take_notice(struct link_responder *r, struct engine *e,
         engine_beat(e, r->port, message[1]);
     else if (message[0] == NOTICE_STATUS)
         send_status(r, e, message[1]);
+    else if (message[0] == NOTICE_TIME)
+        notify(r, NOTICE_TIME, sizeof(struct notice_time))[1] = message[1];
 }

@@ -59,6 +59,12 @@ static inline void link_responder_count_release(struct link_responder *r)
     r->window.next = r->window.sent;
 }
 
+/* The notice is a struct notice_time, for whoever has the clock to fill in. */
+static inline bool link_responder_owes_time(const struct link_responder *r)
+{
+    return r->has_notice && r->notice.message[0] == NOTICE_TIME;
+}
+
 /* Whatever the engine has to say. */
 static inline bool link_responder_owes_frame(const struct link_responder *r)
 {
