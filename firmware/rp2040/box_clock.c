@@ -51,7 +51,8 @@ static void take_fix(const struct notice_time *time, uint32_t countdown)
 
     int64_t span = latest.at_us - baseline.at_us, moved = latest.offset_ns - baseline.offset_ns;
     int32_t errors = latest.error_ns + baseline.error_ns;
-    if (span > BASELINE_US || (moved < 0 ? -moved : moved) > span / (RATE_ONE / RATE_MAX) + errors) {
+    if (span > BASELINE_US ||
+        (moved < 0 ? -moved : moved) > span / (RATE_ONE / RATE_MAX) + errors) {
         baseline = latest;
         rate = 0, rate_error = RATE_MAX;
     } else if (errors * (RATE_ONE / RATE_MAX) < span) {
@@ -60,7 +61,8 @@ static void take_fix(const struct notice_time *time, uint32_t countdown)
     }
 }
 
-/* Gives SysTick's count as ATTN rises; LAP_CYCLES if it has risen already, and -1 if it does not. */
+/* Gives SysTick's count as ATTN rises; LAP_CYCLES if it has risen already, and -1 if it does not.
+ */
 static __attribute__((noinline)) int32_t await_attention(uint32_t resting)
 {
     unsigned polls = PATIENCE_POLLS;
@@ -101,7 +103,8 @@ void box_clock_stamp(struct frame *notice, uint64_t us, uint32_t error_ns)
         time->error_ns = TIME_UNKNOWN;
         return;
     }
-    time->ns = us * 1000 + (uint64_t)(latest.offset_ns + (int32_t)age * rate / RATE_ONE + OFFER_LAG_NS);
+    time->ns =
+        us * 1000 + (uint64_t)(latest.offset_ns + (int32_t)age * rate / RATE_ONE + OFFER_LAG_NS);
     time->error_ns = error_ns + (uint32_t)(latest.error_ns + (int32_t)age * rate_error / RATE_ONE);
 }
 

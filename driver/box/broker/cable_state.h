@@ -44,6 +44,7 @@ struct cable_state {
     struct switch_flags flags;
     struct switch_step last_step;
 
+    uint8_t clock_tag; /* so that no rank takes an answer that came too late for another */
     uint32_t readings;
     struct clock_reading reading; /* the latest */
 };

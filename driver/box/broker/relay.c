@@ -108,7 +108,8 @@ int cable_read_clock(struct cable *cable)
     struct clock_reading reading;
     bool dropped = false;
 
-    if (!state->failure && link_read_clock(&state->link, cable->port, &reading, &dropped)) {
+    if (!state->failure &&
+        link_read_clock(&state->link, cable->port, ++state->clock_tag, &reading, &dropped)) {
         state->reading = reading;
         state->readings++;
     }

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { STATUS_ATTEMPTS = 12 };
+enum { STATUS_ATTEMPTS = 12, ASKING_BITS = 8 * (FRAME_MIN + 2) };
 
 int link_read_settings(struct link_settings *settings)
 {
@@ -95,10 +95,15 @@ static bool ask(const struct link_initiator *l, struct link_port *port, const ui
 {
     int64_t before = window->earliest = port->now(port);
     int64_t deadline = before + link_patience(l, port);
+    int64_t soonest = before + ASKING_BITS * l->rate[LINK_UP].period + LINK_TIME_DELAY_NS;
     bool is_first = true;
 
     if (link_notify(l, port, notice, 2) < 0)
         return false;
+    if (!port->packets && soonest > (before = port->now(port))) {
+        port->wait(port, l->seen & LINK_RELEASE, soonest - before);
+        before = port->now(port);
+    }
     do {
         int pins = port->wait(port, 0, port->packets ? deadline - before : 0);
         window->latest = port->now(port);
@@ -138,14 +143,13 @@ int link_read_status(const struct link_initiator *l, struct link_port *port,
     return 0;
 }
 
-bool link_read_clock(const struct link_initiator *l, struct link_port *port,
+bool link_read_clock(const struct link_initiator *l, struct link_port *port, uint8_t tag,
                      struct clock_reading *reading, bool *dropped)
 {
-    static _Thread_local uint8_t tag;
     struct frame answer;
     const struct notice_time *time = (const struct notice_time *)answer.message;
 
-    if (!ask(l, port, (uint8_t[]){NOTICE_TIME, ++tag}, &answer, reading, dropped) ||
+    if (!ask(l, port, (uint8_t[]){NOTICE_TIME, tag}, &answer, reading, dropped) ||
         time->error_ns == TIME_UNKNOWN)
         return false;
     reading->box_ns = (int64_t)time->ns;

@@ -32,7 +32,7 @@ int link_read_status(const struct link_initiator *l, struct link_port *port,
                      uint8_t record[ENGINE_STATUS_MAX]);
 
 /* False if no answer came. */
-bool link_read_clock(const struct link_initiator *l, struct link_port *port,
+bool link_read_clock(const struct link_initiator *l, struct link_port *port, uint8_t tag,
                      struct clock_reading *reading, bool *dropped);
 
 struct link_report {
