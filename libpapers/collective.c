@@ -62,18 +62,24 @@ OUT_OF_LINE int see_barrier_out(papers_t *group, int status, int64_t timeout)
     return serve_after(group, status);
 }
 
-INLINE int run_barrier(papers_t *group, int64_t timeout)
+INLINE int run_barrier(papers_t *group, const int64_t *timeout)
 {
     static const struct aggregate call = {.kind = AGGREGATE_BARRIER};
     fast_path_fn *quick = UNLIKELY(group->barrier_stands) ? NULL : fast_path(group, call.kind);
-    int status = LIKELY(quick) && LIKELY(timeout > 0) ? quick(group->link, &call) : UNTRIED;
-    return UNLIKELY(status) ? see_barrier_out(group, status, timeout) : serve_after(group, 0);
+    int status = LIKELY(quick) && LIKELY(*timeout > 0) ? quick(group->link, &call) : UNTRIED;
+    return UNLIKELY(status) ? see_barrier_out(group, status, *timeout) : serve_after(group, 0);
+}
+
+OUT_OF_LINE int check_and_meet(papers_t *group)
+{
+    int status = check_caller(group);
+    return status ? status : run_barrier(group, &group->timeout);
 }
 
 int papers_barrier(papers_t *group)
 {
-    int status = check_caller(group);
-    return status ? status : run_barrier(group, group->timeout);
+    return LIKELY(group) && !job_has_chores(group->job) ? run_barrier(group, &group->timeout)
+                                                        : check_and_meet(group);
 }
 
 int papers_barrier_timeout(papers_t *group, double seconds)
@@ -82,7 +88,7 @@ int papers_barrier_timeout(papers_t *group, double seconds)
     int status = check_caller(group);
     if (status == 0)
         status = timeout_from_seconds(seconds, &timeout);
-    return status ? status : run_barrier(group, timeout);
+    return status ? status : run_barrier(group, &timeout);
 }
 
 static int check_call(const papers_t *group, const struct aggregate *call)

@@ -197,18 +197,25 @@ static int slot_receive(struct transport *t, uint8_t *message, bool spin)
     return finish_alone(t, (int)frame_length(&frame));
 }
 
+OUT_OF_LINE int send_barrier(struct transport *t)
+{
+    return slot_send(t, (const uint8_t[]){MSG_BARRIER, JOB_HANDLE}, ROUND_HEAD, ROUND_HEAD);
+}
+
 static int slot_barrier(struct transport *t)
 {
-    static const uint8_t barrier[] = {MSG_BARRIER, JOB_HANDLE};
     struct cable *cable = cable_of(t);
     struct link_initiator *link = &cable->segment->alone.link;
 
     if (LIKELY(lock_take_alone(cable))) {
-        if (LIKELY(link_has_room(link)))
-            return finish_alone(t, link_barrier(link, cable->port));
+        if (LIKELY(link_is_at_rest(link))) {
+            if (UNLIKELY(!link_barrier(link, cable->port)))
+                return finish_alone(t, 0);
+            return LIKELY(lock_release_alone(cable)) ? 1 : finish_alone_slowly(t, 1);
+        }
         finish_alone(t, 0);
     }
-    return slot_send(t, barrier, sizeof barrier, sizeof barrier);
+    return send_barrier(t);
 }
 
 static void await_wakeup(struct slot *slot, unsigned wakeups, int64_t limit)

@@ -201,7 +201,7 @@ static int client_barrier(struct box_group *group, const struct aggregate *call)
 {
     struct client *c = (struct client *)group->box;
 
-    if (UNLIKELY(group != &c->job.base || !c->transport->ops->barrier))
+    if (UNLIKELY(group != c->meets_by_barrier))
         return client_one_round(group, call);
     client_lock(c);
     if (UNLIKELY(!client_is_steady(c, &c->job))) {

@@ -68,6 +68,7 @@ struct departure {
 struct client {
     struct box base;
     struct transport *transport;
+    const struct box_group *meets_by_barrier; /* the job, if the transport has barrier() */
     atomic_uint next_ticket, serving; /* the lock, which is fair to a thread among pollers */
     atomic_bool shared;               /* several threads have used the client */
     pthread_mutex_t inquiring;        /* taken first, for as long as `inquiry` is in use */

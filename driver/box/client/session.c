@@ -39,6 +39,7 @@ int client_open(struct transport *transport, const struct job_spec *spec, struct
     }
     c->base.signal_window = PROTOCOL_SIGNAL_WINDOW;
     c->transport = transport;
+    c->meets_by_barrier = transport->ops->barrier ? &c->job.base : NULL;
     c->departure = departure;
     c->nonce = (uint32_t)clock_now() ^ (uint32_t)getpid() << 16;
     c->wanted_rank = spec->rank < 0 ? NO_RANK : (uint16_t)spec->rank;

@@ -56,12 +56,13 @@ static void slow_down(struct link_initiator *l, struct link_rate *rate)
     if (l->stage == LINK_OPEN && rate->errors < ERRORS_TO_SLOW)
         return;
     rate->errors = 0;
+    l->slowed = true;
     if (l->failures >= QUICK_FAILURES)
         slower = 2U * rate->period;
     rate->period = (uint16_t)(slower < LINK_PERIOD_MAX_NS ? slower : LINK_PERIOD_MAX_NS);
 }
 
-RARE void speed_up(struct link_initiator *l, struct link_rate *rate)
+static void speed_up(struct link_initiator *l, struct link_rate *rate)
 {
     unsigned faster = rate->period - rate->period / 5U;
 
@@ -71,14 +72,12 @@ RARE void speed_up(struct link_initiator *l, struct link_rate *rate)
     rate->period = (uint16_t)(faster > rate->best ? faster : rate->best);
 }
 
-HOT void note_progress(struct link_initiator *l)
+void link_speed_up(struct link_initiator *l)
 {
-    l->failures = 0;
-    l->interval = 0;
-    l->asked = false;
-    for (struct link_rate *rate = l->rate; rate <= &l->rate[LINK_DOWN]; rate++)
-        if (rate->period != rate->best)
-            speed_up(l, rate);
+    speed_up(l, &l->rate[LINK_UP]);
+    speed_up(l, &l->rate[LINK_DOWN]);
+    l->slowed = l->rate[LINK_UP].period != l->rate[LINK_UP].best ||
+                l->rate[LINK_DOWN].period != l->rate[LINK_DOWN].best;
 }
 
 /* ---- Sending ---- */
@@ -111,16 +110,6 @@ RARE void send_open(struct link_initiator *l, struct link_port *port)
     checked(l, link_notify(l, port, notice, sizeof notice));
 }
 
-/* The counts as the box has them before this arrival. */
-HOT void send_arrival(struct link_initiator *l, struct link_port *port)
-{
-    uint32_t counts = (uint32_t)l->window.next++ << 16 | l->window.received;
-    uint32_t bits = __builtin_bswap32(1U << 31 | arrival_token(counts) << 15);
-
-    l->told = l->window.received;
-    put(l, port, &bits, l->bare ? BARE_ARRIVAL_BYTES : ARRIVAL_BYTES);
-}
-
 void link_transmit(struct link_initiator *l, struct link_port *port)
 {
     struct link_window *w = &l->window;
@@ -130,7 +119,7 @@ void link_transmit(struct link_initiator *l, struct link_port *port)
     if (l->stage == LINK_OPENING && w->owed)
         send_open(l, port);
     if (l->arriving && (uint16_t)(w->next + 1) == w->sent && !w->owed && !port->packets)
-        send_arrival(l, port);
+        checked(l, link_send_arrival(l, port));
     l->arriving = false;
     while (link_window_has_frame(w)) {
         unsigned seed;
@@ -193,7 +182,7 @@ static void note_failure(struct link_initiator *l, struct link_port *port, unsig
         l->stage = (uint8_t)verdict;
 }
 
-RARE void note_garbage(struct link_initiator *l, struct link_port *port)
+void link_note_garbage(struct link_initiator *l, struct link_port *port)
 {
     link_flush(l, port);
     l->window.owed |= FRAME_RETRY;
@@ -257,7 +246,8 @@ static void take_echo(struct link_initiator *l, const struct notice_open *echo)
     l->retries = 0;
     l->rate[LINK_UP].best = l->rate[LINK_UP].period;
     l->rate[LINK_DOWN].best = l->rate[LINK_DOWN].period;
-    note_progress(l);
+    l->slowed = false;
+    link_note_progress(l);
 }
 
 /* The box says that it could not read something. Once it is open, it says so by RETRY. */
@@ -277,7 +267,7 @@ HOT void count_received(struct link_initiator *l)
 {
     if ((uint16_t)(++l->window.received - l->told) >= LINK_WINDOW - 1)
         l->window.owed |= OWES_ANSWER;
-    note_progress(l);
+    link_note_progress(l);
 }
 
 static bool take_frame(struct link_initiator *l, struct link_port *port, bool takes,
@@ -286,7 +276,7 @@ static bool take_frame(struct link_initiator *l, struct link_port *port, bool ta
     struct link_window *w = &l->window;
 
     if (checked(l, link_read_frame(l, port, frame)) <= 0) {
-        note_garbage(l, port);
+        link_note_garbage(l, port);
         return false;
     }
     if (l->stage == LINK_OPENING) {
@@ -318,19 +308,6 @@ static bool take_frame(struct link_initiator *l, struct link_port *port, bool ta
     return false;
 }
 
-HOT bool read_release(struct link_initiator *l, struct link_port *port)
-{
-    struct frame token;
-
-    l->seen ^= LINK_RELEASE;
-    if (l->bare ||
-        (get(l, port, &token, RELEASE_BYTES) >= 0 &&
-         (unsigned)(token.count << 8 | token.control) == release_token(l->window.received)))
-        return true;
-    note_garbage(l, port);
-    return false;
-}
-
 bool link_receive(struct link_initiator *l, struct link_port *port, int64_t spin_ns, bool takes,
                   struct frame *frame)
 {
@@ -346,7 +323,7 @@ bool link_receive(struct link_initiator *l, struct link_port *port, int64_t spin
         l->seen = (uint8_t)pins;
     } else if ((pins ^ l->seen) & LINK_RELEASE) {
         frame_set_barrier(frame, MSG_RELEASE);
-        if (takes && !read_release(l, port))
+        if (takes && !link_read_release(l, port))
             return false;
         if (takes) {
             link_window_acknowledge(&l->window, (uint16_t)(l->arrived - l->window.acknowledged));
@@ -362,32 +339,6 @@ bool link_receive(struct link_initiator *l, struct link_port *port, int64_t spin
     }
     mind_silence(l, port);
     return false;
-}
-
-/* The arrival acknowledges all that came, and the release all that went. */
-bool link_barrier(struct link_initiator *l, struct link_port *port)
-{
-    struct link_window *w = &l->window;
-
-    if (__builtin_expect(link_window_has_frame(w) || l->resting, 0)) {
-        link_queue(l, (const uint8_t[]){MSG_BARRIER, JOB_HANDLE}, ROUND_HEAD, 0);
-        link_transmit(l, port);
-        return false;
-    }
-    frame_set_barrier(link_window_add(w), MSG_BARRIER);
-    l->arrived = w->sent;
-    send_arrival(l, port);
-    if ((port->wait(port, l->seen, LINK_SPIN_NS) ^ l->seen) != LINK_RELEASE) {
-        l->expected = FRAME_MIN;
-        l->interval = 0;
-        return false;
-    }
-    if (!read_release(l, port))
-        return false;
-    w->acknowledged = w->sent;
-    w->received++;
-    note_progress(l);
-    return true;
 }
 
 /* ---- Sessions ---- */

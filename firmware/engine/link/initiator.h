@@ -34,6 +34,7 @@ struct link_initiator {
     bool arriving;    /* the newest message is the job's barrier, and is yet to go as a token */
     bool asked;       /* a RETRY has had no answer */
     bool resting;     /* after many errors, until the deadline */
+    bool slowed;      /* a rate is below its best */
     uint8_t failures; /* in a row */
     uint8_t echoes, box_version;
     uint16_t told;    /* the last acknowledgement that was sent */
@@ -78,9 +79,6 @@ void link_repeat(struct link_initiator *l, struct link_port *port);
 bool link_receive(struct link_initiator *l, struct link_port *port, int64_t spin_ns, bool takes,
                   struct frame *frame);
 
-/* Queues and transmits the job's barrier, given room. True if its release comes within the spin. */
-bool link_barrier(struct link_initiator *l, struct link_port *port);
-
 /* ---- These change no state, so a broker may call them while another process has that. ---- */
 
 int link_notify(const struct link_initiator *l, struct link_port *port, const void *notice,
@@ -102,6 +100,75 @@ static inline uint32_t link_patience(const struct link_initiator *l, const struc
 static inline unsigned likely_answer_length(const uint8_t *message, unsigned length)
 {
     return message[0] == MSG_CALL && length > ROUND_HEAD + 4 ? length - 4 : ROUND_HEAD;
+}
+
+/* ---- The job's barrier, which is inline because its every instruction shows ---- */
+
+void link_speed_up(struct link_initiator *l) __attribute__((cold));
+void link_note_garbage(struct link_initiator *l, struct link_port *port) __attribute__((cold));
+
+static inline void link_note_progress(struct link_initiator *l)
+{
+    l->failures = 0;
+    l->interval = 0;
+    l->asked = false;
+    if (l->slowed)
+        link_speed_up(l);
+}
+
+/* The counts are as the box has them before this arrival. */
+static inline int link_send_arrival(struct link_initiator *l, struct link_port *port)
+{
+    uint32_t counts = (uint32_t)l->window.next++ << 16 | l->window.received;
+    uint32_t bits = __builtin_bswap32(1U << 31 | arrival_token(counts) << 15);
+
+    l->told = l->window.received;
+    return port->write(port, &bits, ARRIVAL_BYTES - l->bare * (ARRIVAL_BYTES - BARE_ARRIVAL_BYTES),
+                       l->rate[LINK_UP].period);
+}
+
+static inline bool link_read_release(struct link_initiator *l, struct link_port *port)
+{
+    struct frame token;
+
+    l->seen ^= LINK_RELEASE;
+    if (l->bare ||
+        (port->read(port, &token, RELEASE_BYTES, l->rate[LINK_DOWN].period) >= 0 &&
+         (unsigned)(token.count << 8 | token.control) == release_token(l->window.received)))
+        return true;
+    link_note_garbage(l, port);
+    return false;
+}
+
+/* Nothing is unacknowledged or owed. */
+static inline bool link_is_at_rest(const struct link_initiator *l)
+{
+    return l->stage == LINK_OPEN && l->window.acknowledged == l->window.sent && !l->window.owed &&
+           !l->resting;
+}
+
+/*
+ * Sends the job's barrier on a link at rest. True if its release comes within the spin. A port that
+ * fails here fails again in link_receive().
+ */
+static inline bool link_barrier(struct link_initiator *l, struct link_port *port)
+{
+    struct link_window *w = &l->window;
+
+    frame_set_barrier(link_window_add(w), MSG_BARRIER);
+    l->arrived = w->sent;
+    link_send_arrival(l, port);
+    if (__builtin_expect((port->wait(port, l->seen, LINK_SPIN_NS) ^ l->seen) != LINK_RELEASE, 0)) {
+        l->expected = FRAME_MIN;
+        l->interval = 0;
+        return false;
+    }
+    if (!link_read_release(l, port))
+        return false;
+    w->acknowledged++;
+    w->received++;
+    link_note_progress(l);
+    return true;
 }
 
 #endif

@@ -20,23 +20,26 @@ enum {
 
 #define RELAXED(operation, ...) atomic_##operation##_explicit(__VA_ARGS__, memory_order_relaxed)
 
-INLINE int pins_of(const struct wired_port *wired, uint32_t bits)
-{
-    return (bits & wired->pins[LINK_ATTN] ? LINK_ATTN : 0) |
-           (bits & wired->pins[LINK_RELEASE] ? LINK_RELEASE : 0);
-}
-
 INLINE int poll_pins(struct wired_port *wired, bool mapped, unsigned seen, int64_t ns)
 {
-    uint32_t mask = wired->pins[LINK_ATTN | LINK_RELEASE], bits;
+    uint32_t mask = wired->pins[LINK_ATTN | LINK_RELEASE], before = wired->pins[seen], bits;
 
-    if (!mapped) {
-        int result = gpio_lines_poll(&wired->lines[GPIO_IN], mask, wired->pins[seen], (int32_t)ns);
-        return result < 0 ? result : pins_of(wired, (uint32_t)result);
+    if (mapped) {
+        bus_poll(wired->levels, &bits, mask, before, (int32_t)ns, wired->layout.load_ns);
+        bus_finish();
+    } else {
+        int result = gpio_lines_poll(&wired->lines[GPIO_IN], mask, before, (int32_t)ns);
+        if (result < 0)
+            return result;
+        bits = (uint32_t)result;
     }
-    bus_poll(wired->levels, &bits, mask, wired->pins[seen], (int32_t)ns, wired->layout.load_ns);
-    bus_finish();
-    return pins_of(wired, bits);
+    if (UNLIKELY(bits == before))
+        return (int)seen;
+    bits ^= before;
+    RELAXED(store, &wired->changed, bits);
+    if (LIKELY(bits == wired->pins[LINK_RELEASE]))
+        return (int)seen ^ LINK_RELEASE;
+    return (int)seen ^ (bits == mask ? LINK_ATTN | LINK_RELEASE : LINK_ATTN);
 }
 
 /* Edges are switched on before the last look at the levels, so that none falls between the two. */
@@ -77,7 +80,6 @@ INLINE int await_pins(struct wired_port *wired, bool mapped, unsigned seen, int6
 
     if (UNLIKELY(pins == (int)seen))
         return limit_ns > LINK_SPIN_NS ? await_long(wired, seen, limit_ns - LINK_SPIN_NS) : pins;
-    RELAXED(store, &wired->changed, pins ^ (int)seen);
     return RELAXED(load, &wired->watch_credit) > 0 ? note_quick_wait(wired, pins) : pins;
 }
 

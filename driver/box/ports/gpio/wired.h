@@ -27,9 +27,8 @@ struct wired_port {
     volatile uint32_t *set, *clear, *levels;
     uint32_t bits[GPIO_DIRECTIONS][GPIO_WIRES]; /* each wire's, in those registers or its request */
     uint32_t pins[4];                           /* the bits of each state of ATTN and RELEASE */
-    uint32_t period_ns;                         /* to which the controller is set, or 0 */
     bool unfinished;                            /* its last transfer was left to end by itself */
-    atomic_int changed;                         /* the pins that a wait last saw change */
+    atomic_uint changed;                        /* the bits that a wait last saw change */
     atomic_bool quiet;                          /* the last long wait saw no change */
     atomic_int watch_credit; /* how many more waits may end unslept before edges are switched off */
     char access[160];

@@ -48,15 +48,13 @@ INLINE void bcm_start(struct wired_port *wired, unsigned slave, unsigned count, 
 
     if (UNLIKELY(wired->unfinished)) {
         wired->unfinished = false;
-        if (!(atomic_load_explicit(&wired->changed, memory_order_relaxed) & LINK_RELEASE))
+        if (!(atomic_load_explicit(&wired->changed, memory_order_relaxed) &
+              wired->pins[LINK_RELEASE]))
             bcm_await_end(wired, BCM_MOST_UNFINISHED_NS, &status);
         bcm_rest(wired);
     }
-    if (period_ns != wired->period_ns) {
-        wired->period_ns = period_ns;
-        bus_store(wired->spi + BCM_CLK,
-                  (period_ns * wired->layout.cycles_a_ns + 2 * CYCLE - 1) / CYCLE, 1);
-    }
+    bus_store(wired->spi + BCM_CLK, (period_ns * wired->layout.cycles_a_ns + 2 * CYCLE - 1) / CYCLE,
+              1);
     bus_store(wired->spi + BCM_FIFO, count << BCM_DLEN_SHIFT | BCM_TA | BCM_MODE_3 | slave, 1);
 }
 
@@ -109,7 +107,6 @@ static void bcm_resume(struct link_port *port)
     struct wired_port *wired = wired_of(port);
     uint32_t status;
 
-    wired->period_ns = 0;
     wired->unfinished = false;
     bcm_await_end(wired, BCM_MOST_UNFINISHED_NS, &status);
     bcm_rest(wired);
@@ -138,7 +135,6 @@ bool bcm2835_measure_clock(struct wired_port *wired)
     int64_t mhz = ns > 0 ? (INT64_C(100) * 32 * BCM_TRIAL_DIVISOR + ns / 2) / ns * 10 : 0;
 
     wired->layout.cycles_a_ns = (uint32_t)(mhz * CYCLE / 1000);
-    wired->period_ns = 0;
     return mhz >= BCM_LEAST_MHZ && mhz <= BCM_MOST_MHZ;
 }
 

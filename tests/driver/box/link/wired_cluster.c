@@ -281,7 +281,8 @@ static int node_send(struct transport *t, const uint8_t *message, size_t length,
     link_await_room(link, &l->cable.port);
     if (link_has_failed(link))
         return outcome(l, 0);
-    if (message[0] == MSG_BARRIER && message[1] == JOB_HANDLE && noisy_cable_random(&l->cable, 2)) {
+    if (message[0] == MSG_BARRIER && message[1] == JOB_HANDLE && link_is_at_rest(link) &&
+        noisy_cable_random(&l->cable, 2)) {
         unsigned number = link->window.received;
         l->released = link_barrier(link, &l->cable.port) && release_passes(l, number, true);
     } else {
