@@ -57,7 +57,8 @@ LIB_LIBS := -ldl $(if $(PORT_PACKAGES),$(shell pkg-config --libs $(PORT_PACKAGES
 $(call objects,firmware/engine/combine.c): PART_CFLAGS := -O3 -fno-trapping-math
 
 # Here it would merge loads of fields that were stored one by one, which stalls the processor.
-$(call objects,driver/shm/scalar.c driver/box/broker/cable.c): PART_CFLAGS := -fno-tree-vectorize
+$(call objects,driver/shm/scalar.c driver/box/broker/cable.c firmware/engine/link/initiator.c): \
+	PART_CFLAGS := -fno-tree-vectorize
 
 $(BROKER): $(call objects,$(BROKER_SOURCES)) $(LIB_OBJECTS)
 	$(LINK)

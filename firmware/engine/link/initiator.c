@@ -323,6 +323,7 @@ bool link_receive(struct link_initiator *l, struct link_port *port, int64_t spin
         l->seen = (uint8_t)pins;
     } else if ((pins ^ l->seen) & LINK_RELEASE) {
         frame_set_barrier(frame, MSG_RELEASE);
+        l->seen ^= LINK_RELEASE;
         if (takes && !link_read_release(l, port))
             return false;
         if (takes) {
@@ -330,7 +331,6 @@ bool link_receive(struct link_initiator *l, struct link_port *port, int64_t spin
             count_received(l);
             return true;
         }
-        l->seen ^= LINK_RELEASE;
         link_flush(l, port);
         l->window.owed |= FRAME_RETRY;
         return false;
@@ -352,6 +352,7 @@ void link_open(struct link_initiator *l, struct link_port *port, uint32_t nonce,
     int pins = LINK_ATTN;
 
     *l = (struct link_initiator){.bare = bare,
+                                 .arrival_bytes = bare ? BARE_ARRIVAL_BYTES : ARRIVAL_BYTES,
                                  .expected = FRAME_MIN,
                                  .told = (uint16_t)nonce,
                                  .arrived = (uint16_t)(nonce >> 16),

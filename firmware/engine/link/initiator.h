@@ -28,7 +28,7 @@ struct link_rate {
 
 struct link_initiator {
     struct link_window window;
-    uint8_t stage, bare;
+    uint8_t stage, bare, arrival_bytes;
     uint8_t seen;     /* the pins, when there is nothing to read */
     uint8_t expected; /* the likely size of the next frame, so that one transfer reads it */
     bool arriving;    /* the newest message is the job's barrier, and is yet to go as a token */
@@ -123,15 +123,13 @@ static inline int link_send_arrival(struct link_initiator *l, struct link_port *
     uint32_t bits = __builtin_bswap32(1U << 31 | arrival_token(counts) << 15);
 
     l->told = l->window.received;
-    return port->write(port, &bits, ARRIVAL_BYTES - l->bare * (ARRIVAL_BYTES - BARE_ARRIVAL_BYTES),
-                       l->rate[LINK_UP].period);
+    return port->write(port, &bits, l->arrival_bytes, l->rate[LINK_UP].period);
 }
 
 static inline bool link_read_release(struct link_initiator *l, struct link_port *port)
 {
     struct frame token;
 
-    l->seen ^= LINK_RELEASE;
     if (l->bare ||
         (port->read(port, &token, RELEASE_BYTES, l->rate[LINK_DOWN].period) >= 0 &&
          (unsigned)(token.count << 8 | token.control) == release_token(l->window.received)))
@@ -158,11 +156,14 @@ static inline bool link_barrier(struct link_initiator *l, struct link_port *port
     frame_set_barrier(link_window_add(w), MSG_BARRIER);
     l->arrived = w->sent;
     link_send_arrival(l, port);
-    if (__builtin_expect((port->wait(port, l->seen, LINK_SPIN_NS) ^ l->seen) != LINK_RELEASE, 0)) {
+
+    int pins = port->wait(port, l->seen, LINK_SPIN_NS);
+    if (__builtin_expect(pins != (l->seen ^ LINK_RELEASE), 0)) {
         l->expected = FRAME_MIN;
         l->interval = 0;
         return false;
     }
+    l->seen = (uint8_t)pins;
     if (!link_read_release(l, port))
         return false;
     w->acknowledged++;

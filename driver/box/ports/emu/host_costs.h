@@ -9,10 +9,10 @@
 
 /* Instructions, the port's own included. */
 enum {
-    BEFORE_ARRIVAL = 145,
-    AFTER_RELEASE = 108,
-    TO_READ_RELEASE = 50,
-    BEFORE_FRAME = 280,
+    BEFORE_ARRIVAL = 125,
+    AFTER_RELEASE = 83,
+    TO_READ_RELEASE = 42,
+    BEFORE_FRAME = 290,
     FOR_EACH_BYTE_WRITTEN = 9,
     BEFORE_ANSWER = 100, /* while the box is at work */
     AFTER_FRAME = 240,

@@ -2,8 +2,8 @@
 # The host's instructions for a call on a cable, as callgrind counts them, and the emulator's charge.
 . tests/tap.sh
 
-if [[ $(uname -m) != x86_64 || -n ${CFLAGS-}${SANITIZE-} ]]; then
-    echo '1..0 # SKIP the counts are for x86-64 and the default flags'
+if [[ $(uname -m) != x86_64 || $("${CC:-cc}" -dumpversion) != 12 || -n ${CFLAGS-}${SANITIZE-} ]]; then
+    echo '1..0 # SKIP the counts are for x86-64, GCC 12 and the default flags'
     exit
 fi
 

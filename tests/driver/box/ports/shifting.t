@@ -1,4 +1,5 @@
 #!/bin/bash
+# suite: emu
 # Each port's own code, on the emulator's registers: what it puts on the wires, and how fast.
 . tests/tap.sh
 
