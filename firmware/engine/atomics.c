@@ -14,7 +14,7 @@ void engine_reset_cells(struct engine *e)
     e->tags_passed = 0;
 }
 
-static void reply(struct engine *e, unsigned port, unsigned tag, uint64_t value)
+static inline void reply(struct engine *e, unsigned port, unsigned tag, uint64_t value)
 {
     struct queued answer;
 
@@ -22,28 +22,31 @@ static void reply(struct engine *e, unsigned port, unsigned tag, uint64_t value)
     engine_answer(e, e->in_job & port_bit(port), &answer, VALUE_HEAD + trimmed_length(value));
 }
 
-static uint64_t allocate(struct engine *e, uint64_t count)
+static OUT_OF_THE_WAY uint64_t allocate(struct engine *e, const struct cell_request *r)
 {
-    int first =
-        count > PROTOCOL_CELLS ? -1 : cells_claim(e->cells_taken, PROTOCOL_CELLS, (int)count);
+    if (r->op == CELL_RELEASE) {
+        cells_release(e->cells_taken, r->cell, (int)r->operand);
+        return 0;
+    }
 
+    int first = r->operand > PROTOCOL_CELLS
+                    ? -1
+                    : cells_claim(e->cells_taken, PROTOCOL_CELLS, (int)r->operand);
     if (first < 0)
         return UINT64_MAX;
-    __builtin_memset(&e->cell[first], 0, (size_t)count * sizeof e->cell[0]);
+    __builtin_memset(&e->cell[first], 0, (size_t)r->operand * sizeof e->cell[0]);
     return (uint64_t)first;
 }
 
-static uint64_t perform(struct engine *e, const struct cell_request *r)
+/* The answer leaves first, since it needs only the old value. */
+static inline void perform(struct engine *e, unsigned port, unsigned tag,
+                           const struct cell_request *r)
 {
-    uint64_t old = e->cell[r->cell];
+    uint64_t *cell = PINNED(&e->cell[r->cell]);
 
-    if (r->op == CELL_ALLOCATE)
-        return allocate(e, r->operand);
-    if (r->op == CELL_RELEASE)
-        cells_release(e->cells_taken, r->cell, (int)r->operand);
-    else
-        e->cell[r->cell] = cell_apply(r->op, old, r->operand, r->expected);
-    return old;
+    reply(e, port, tag, r->op >= CELL_ALLOCATE ? allocate(e, r) : *cell);
+    if (r->op < CELL_ALLOCATE)
+        *cell = cell_apply(r->op, *cell, r->operand, r->expected);
 }
 
 static bool is_on_uplink(const struct engine *e, unsigned cell)
@@ -124,35 +127,48 @@ static struct cell_request *next_for_cell(struct engine *e, struct cell_request 
     return newcomer;
 }
 
+static OUT_OF_THE_WAY void hold_or_pass(struct engine *e, struct cell_request *r)
+{
+    r->state = REQUEST_HELD;
+    if (!join_queued(e, r))
+        pass_if_clear(e, next_for_cell(e, r));
+}
+
+static OUT_OF_THE_WAY bool read_rare(struct cell_request *r, const struct msg_cell *cell,
+                                     unsigned length)
+{
+    if (r->op != CELL_COMPARE_SWAP)
+        return r->op <= CELL_RELEASE && length <= CELL_HEAD + 8 &&
+               (r->op != CELL_RELEASE || r->operand <= (unsigned)PROTOCOL_CELLS - r->cell);
+    if (length != sizeof *cell)
+        return false;
+    r->operand = cell->operand;
+    r->expected = cell->expected;
+    return true;
+}
+
 bool engine_on_cell(struct engine *e, unsigned port, const void *message, unsigned length)
 {
     const struct msg_cell *cell = message;
     unsigned tag = cell->tag_and_op >> 4;
-    unsigned op = cell->tag_and_op & 15;
-    bool compares = op == CELL_COMPARE_SWAP;
 
-    if (tag >= PROTOCOL_CELL_TAGS || op > CELL_RELEASE || cell->cell >= PROTOCOL_CELLS ||
-        (compares ? length != sizeof *cell : length > CELL_HEAD + 8))
+    if (tag >= PROTOCOL_CELL_TAGS)
         return false;
 
-    uint64_t operand =
-        trimmed_value((const uint8_t *)message + CELL_HEAD, compares ? 8 : length - CELL_HEAD);
     struct cell_request *r = PINNED(&e->request[port * PROTOCOL_CELL_TAGS + tag]);
-    if (r->state != REQUEST_NONE ||
-        (op == CELL_RELEASE && operand > (unsigned)PROTOCOL_CELLS - cell->cell))
+    if (r->state != REQUEST_NONE)
         return false;
-    r->op = (uint8_t)op;
+    r->op = cell->tag_and_op & 15;
     r->cell = cell->cell;
-    r->operand = operand;
-    r->expected = compares ? cell->expected : 0;
+    r->operand = trimmed_value((const uint8_t *)message + CELL_HEAD, length - CELL_HEAD);
+    if (r->cell >= PROTOCOL_CELLS ||
+        (r->op < CELL_COMPARE_SWAP ? length > CELL_HEAD + 8 : !read_rare(r, cell, length)))
+        return false;
     e->cell_requests++;
-    if (is_root(e)) {
-        reply(e, port, tag, perform(e, r));
-    } else {
-        r->state = REQUEST_HELD;
-        if (!join_queued(e, r))
-            pass_if_clear(e, next_for_cell(e, r));
-    }
+    if (is_root(e))
+        perform(e, port, tag, r);
+    else
+        hold_or_pass(e, r);
     return true;
 }
 

@@ -3,8 +3,13 @@
 
 static engine_handler on_fragment;
 
-/* When a message is heard. At other times it is left over from before a reset, and is dropped. */
-enum when { ALWAYS, GREETED, FORMING, RUNNING };
+/* The roles in which a message is heard. In others it is left over from before a reset. */
+enum when {
+    RUNNING = 1 << ROLE_RUNNING,
+    FORMING = 1 << ROLE_JOINED,
+    GREETED = RUNNING | FORMING | 1 << ROLE_WAITING | 1 << ROLE_GREETED,
+    ALWAYS = GREETED | 1 << ROLE_UNKNOWN,
+};
 
 enum { FROM_NODE = 1, FROM_BOX = 2, FROM_CHILD = FROM_NODE | FROM_BOX, OR_LONGER = 4 };
 
@@ -63,39 +68,25 @@ static const struct rule from_parent[MSG_TYPES - MSG_HELLO] = {
     RULE(ACKED) = {engine_to_all, SIZE(acked), RUNNING, 0},
 };
 
-static inline bool is_heard(const struct engine *e, unsigned port, unsigned when)
-{
-    bool parent = port == e->uplink;
-    unsigned role = e->port[port].role;
-
-    switch (when) {
-    case GREETED:
-        return parent ? e->connected : role >= ROLE_GREETED;
-    case FORMING:
-        return parent ? e->connected && !e->running : role == ROLE_JOINED;
-    case RUNNING:
-        return parent ? e->running : role == ROLE_RUNNING;
-    default:
-        return role != ROLE_DOWN;
-    }
-}
-
 bool engine_apply_rule(struct engine *e, unsigned port, const uint8_t *message, unsigned length)
 {
-    if (message[0] >= MSG_TYPES)
-        return false;
-
-    bool parent = port == e->uplink;
     unsigned row = message[0] - MSG_HELLO;
-    const struct rule *rule = parent ? &from_parent[row] : &from_child[row];
-    if (!rule->handler || length < rule->length ||
-        (length > rule->length && !(rule->flags & OR_LONGER)))
+    unsigned role = e->port[port].role, sender = FROM_NODE + (e->boxes >> port & 1);
+    const struct rule *rule = from_child;
+
+    if (row >= MSG_TYPES - MSG_HELLO)
         return false;
-    if (!is_heard(e, port, rule->when))
-        return true;
-    if (!parent && !(rule->flags & (is_box(e, port) ? FROM_BOX : FROM_NODE)))
+    if (port == e->uplink) {
+        rule = from_parent;
+        role = e->running ? ROLE_RUNNING : e->connected ? ROLE_JOINED : role;
+        sender = 0;
+    }
+    rule = PINNED(rule + row);
+    if (!rule->handler ||
+        (length != rule->length && (length < rule->length || !(rule->flags & OR_LONGER))))
         return false;
-    return rule->handler(e, port, message, length);
+    return !(rule->when >> role & 1) ||
+           (!(sender & ~rule->flags) && rule->handler(e, port, message, length));
 }
 
 static bool on_fragment(struct engine *e, unsigned port, const void *message, unsigned length)

@@ -83,7 +83,7 @@ static OUT_OF_THE_WAY void deliver_scan(struct engine *e, struct engine_group *g
 static inline void deliver_spread(struct engine *e, const struct engine_group *g,
                                   const uint8_t *data, unsigned length)
 {
-    engine_send_round(e, g, g->branches & e->in_job & ~g->flag, MSG_RESULT, data, length);
+    send_short(e, g, g->branches & e->in_job & ~g->flag, MSG_RESULT, data, length);
     engine_send_round(e, g, g->flag & e->in_job, MSG_RESULT, NULL, 0);
 }
 
@@ -102,6 +102,8 @@ static bool deliver_result(struct engine *e, struct engine_group *g, const uint8
         engine_table_deliver(e, g, data);
         return true;
     case METHOD_SPREAD:
+        if (length > PROTOCOL_PIECE_MAX)
+            return false;
         deliver_spread(e, g, data, length);
         return true;
     default:

@@ -129,6 +129,7 @@ struct engine {
     uint8_t parent_version;
     uint8_t group_top; /* handles from here up are free */
     uint8_t large_tables_taken;
+    uint32_t cell_requests, cell_requests_passed;
     struct engine_port port[ENGINE_PORTS];
 
     bool ranks_given;
@@ -147,7 +148,6 @@ struct engine {
         uint8_t tag, op;
         struct queue_mark mark;
     } last_passed;
-    uint32_t cell_requests, cell_requests_passed;
     struct cell_request request[ENGINE_PORTS * PROTOCOL_CELL_TAGS];
 
     struct engine_group group[ENGINE_GROUPS];

@@ -7,7 +7,7 @@
 #include "uplink.h"
 
 /* Each lag is the middle of its range, with the cable's delay, and each error half that range. */
-enum { OFFER_LAG_NS = 85, OFFER_ERROR_NS = 40, STAMP_LAG_NS = 10, STAMP_ERROR_NS = 60 };
+enum { OFFER_LAG_NS = 195, OFFER_ERROR_NS = 40, STAMP_LAG_NS = 10, STAMP_ERROR_NS = 60 };
 enum { CYCLE_NS = 5, LAP_US = 256, LAP_CYCLES = LAP_US * 1000 / CYCLE_NS };
 enum { LEAD_US = 3, PATIENCE_POLLS = 2000, ERROR_MAX_NS = 100000, GROWTH_ALLOWED_NS = 50 };
 
@@ -114,14 +114,14 @@ void box_clock_answer(struct downlink *d)
         return;
     box_clock_refresh();
 
-    uint32_t interrupts = save_and_disable_interrupts(), channel = (uint32_t)d->bit << DMA_SEND;
-    uint32_t in_time = 0; /* or the main loop comes back */
+    uint32_t interrupts = save_and_disable_interrupts();
+    bool in_time = false; /* or the main loop comes back */
     uint64_t at = time_us_64() + LEAD_US;
     box_clock_stamp(&d->link.notice, at, OFFER_ERROR_NS);
-    downlink_load_notice(d);
     while ((int32_t)(timer_hw->timerawl - (uint32_t)at) < 0)
-        in_time = channel;
-    dma_hw->multi_channel_trigger = in_time;
+        in_time = true;
+    if (in_time)
+        downlink_offer(d, &d->link.notice, LINK_NOTICE_SEED);
     d->link.has_notice = !in_time;
     restore_interrupts(interrupts);
 }

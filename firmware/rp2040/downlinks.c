@@ -28,35 +28,35 @@ bool downlink_is_read(const struct downlink *d)
            pio_sm_get_pc(SENDERS, d->link.port) == SENDER_ORIGIN;
 }
 
-/* The frame goes to the port's offer, through the sniffer. That leaves time for something else. */
-SNIFFER_INLINE uint8_t *begin_offer(struct downlink *d, const struct frame *frame, unsigned seed)
+SNIFFER_INLINE bool can_offer(const struct downlink *d)
 {
-    uint8_t *offer = PINNED((uint8_t *)offers[d->link.port]);
+    return !channel_is_busy(d->sending) && !(SENDERS->fstat >> PIO_FSTAT_TXFULL_LSB & d->bit);
+}
+
+/*
+ * The first word goes straight to the sender, which raises ATTN. While the node clocks that out,
+ * the frame passes through the sniffer into the offer, for the DMA. So interrupts must be off.
+ */
+SNIFFER_INLINE void offer_frame(struct downlink *d, const struct frame *frame, unsigned seed,
+                                struct frame *copy)
+{
     unsigned covered = frame->count - 1U;
+    uint8_t *offer = PINNED((uint8_t *)offers[d->link.port]);
 
+    SENDERS->txf[d->link.port] = __builtin_bswap32(*(const uint32_t *)frame << 8 | (2 * covered + 1));
     sniffer_start(COPY_PLAIN, seed, offer + 1, frame, covered);
-    offer[0] = (uint8_t)(2 * covered + 1);
-    d->sending->transfer_count = (covered + 7) / 4;
-    d->sending->read_addr = (uintptr_t)offer;
-    return offer + 1 + covered;
-}
-
-SNIFFER_INLINE void seal_offer(struct downlink *d, uint8_t *crc)
-{
+    d->sending->transfer_count = (covered + 3) / 4;
     recount_requests(d->sending);
-    frame_put_crc(crc, sniffer_finish());
+    if (copy)
+        copy_aligned(copy, frame, covered);
+    frame_put_crc(offer + 1 + covered, sniffer_finish());
     __compiler_memory_barrier();
+    d->sending->al3_read_addr_trig = (uintptr_t)offer + 4;
 }
 
-void downlink_load_notice(struct downlink *d)
+void downlink_offer(struct downlink *d, const struct frame *frame, unsigned seed)
 {
-    seal_offer(d, begin_offer(d, &d->link.notice, LINK_NOTICE_SEED));
-}
-
-SNIFFER_INLINE void end_offer(struct downlink *d, uint8_t *crc)
-{
-    seal_offer(d, crc);
-    *PINNED(&dma_hw->multi_channel_trigger) = (uint32_t)d->bit << DMA_SEND;
+    offer_frame(d, frame, seed, NULL);
 }
 
 /* One frame for each, so that no port waits for another's backlog. */
@@ -66,10 +66,14 @@ static OUT_OF_THE_WAY void offer_queued(uint32_t wanting)
     FOR_EACH_DOWNLINK (d, wanting) {
         if (link_responder_owes_time(&d->link)) {
             box_clock_answer(d);
-        } else if (!channel_is_busy(d->sending) && link_responder_has_frame(&d->link, &box)) {
+        } else if (can_offer(d) && link_responder_has_frame(&d->link, &box)) {
             unsigned seed;
-            const struct frame *frame = link_responder_next(&d->link, &box, &seed);
-            end_offer(d, begin_offer(d, frame, seed));
+            struct frame *frame = link_responder_next(&d->link, &box, &seed);
+            if (frame_is_empty(frame))
+                frame_seal(frame, seed); /* its first word reaches into its CRC */
+            __asm__ volatile("cpsid i");
+            downlink_offer(d, frame, seed);
+            __asm__ volatile("cpsie i");
         }
         if (link_responder_owes_frame(&d->link))
             ports.due |= d->bit;
@@ -99,33 +103,28 @@ static OUT_OF_THE_WAY bool offer_answer(struct downlink *d, struct frame *frame)
     struct link_window *w = &d->link.window;
     unsigned number = w->sent;
 
-    if (!link_window_has_room(w) || channel_is_busy(d->sending))
+    if (!link_window_has_room(w) || !can_offer(d))
         return false;
-    frame->control = (uint8_t)((frame->control & FRAME_ODD) | link_window_numbers(number, w->received));
-
-    uint8_t *crc = begin_offer(d, frame, frame_seed(number, w->received));
-    copy_aligned(PINNED(link_window_add(w)), frame, frame->count - 1U);
-    w->next = w->sent;
-    end_offer(d, crc);
+    frame->control =
+        (uint8_t)((frame->control & FRAME_ODD) | link_window_numbers(number, w->received));
+    offer_frame(d, frame, frame_seed(number, w->received), PINNED(&w->slot[number % LINK_WINDOW]));
+    w->next = w->sent = (uint16_t)(number + 1);
+    d->counters->sent++;
     return true;
 }
 
 unsigned engine_send_at_once(unsigned set, struct queued *message)
 {
     struct frame *frame = (struct frame *)message;
-    uint32_t ready = set & ports.served & ~ports.due;
 
-    if (!ready)
-        return set;
     if (message->message[0] == MSG_RELEASE && message->message[1] == JOB_HANDLE)
         return release_by_tokens(set);
     frame_set_length(frame, message->length);
-    FOR_EACH_DOWNLINK (d, ready) {
-        if (offer_answer(d, frame)) {
+    __asm__ volatile("cpsid i");
+    FOR_EACH_DOWNLINK (d, set & ports.served & ~ports.due)
+        if (offer_answer(d, frame))
             set ^= d->bit;
-            d->counters->sent++;
-        }
-    }
+    __asm__ volatile("cpsie i");
     return set;
 }
 
@@ -248,8 +247,11 @@ bool downlinks_serve(unsigned laps, uint32_t watched_pins, uint32_t resting_pins
                 flags = RECEIVERS->irq;
             }
             barrier_forget();
-            FOR_EACH_DOWNLINK (d, (flags | flags >> FRAME_FLAGS_SHIFT) & ALL_PORTS)
-                receive(d);
+            do {
+                FOR_EACH_DOWNLINK (d, (flags | flags >> FRAME_FLAGS_SHIFT) & ALL_PORTS)
+                    receive(d);
+            } while ((flags = RECEIVERS->irq) >> FRAME_FLAGS_SHIFT &&
+                     !(ports.due | engine_pending(e) | board_attention | watched_pins));
             if (engine_pending(e) & ~ports.served)
                 return true;
             left = laps;

@@ -60,8 +60,8 @@ void downlinks_init(uint32_t served);
 /* Whether the node has read all that it was offered. */
 bool downlink_is_read(const struct downlink *d);
 
-/* Given that, makes the port's notice ready to go when its sending channel is triggered. */
-void downlink_load_notice(struct downlink *d);
+/* Given that, and with interrupts off: raises ATTN for a frame, after a fixed number of cycles. */
+void downlink_offer(struct downlink *d, const struct frame *frame, unsigned seed);
 
 /*
  * Takes whatever comes, and offers whatever can go. True once something else needs the main loop,

@@ -35,6 +35,7 @@ struct broker {
     uint8_t switch_kept[SLOTS]; /* by each revoked rank */
     uint32_t slots, ended, spinners;
     int64_t last_beat, last_look, last_traffic, ranks_seen;
+    bool reserved; /* the lock, which it must then take */
     bool just_moved, asleep, said_asleep;
     bool carries;          /* the ranks cannot drive the port */
     uint16_t sent, acknowledged; /* the link's, at the last look */
@@ -54,6 +55,20 @@ static int make_segment(struct broker *b)
     return cable_map(&b->cable, b->segment_fd, BROKER);
 }
 
+/* Emulated, unless the ranks' naps would count in it. */
+static int64_t port_time(const struct broker *b)
+{
+    return b->carries ? clock_now() : b->cable.port->now(b->cable.port);
+}
+
+static void beat(struct broker *b, int64_t now)
+{
+    cable_resume(&b->cable);
+    link_notify(&b->cable.state->link, b->cable.port, (uint8_t[]){NOTICE_BEAT, b->asleep}, 2);
+    b->last_beat = now;
+    b->said_asleep = b->asleep;
+}
+
 static int claim(struct broker *b, const struct carrier *carrier, const char *arguments)
 {
     struct cable *cable = &b->cable;
@@ -67,7 +82,10 @@ static int claim(struct broker *b, const struct carrier *carrier, const char *ar
     cable->segment->user = BROKER;
     cable->drives = true;
     b->carries = cable->port->packets;
-    return link_connect(&cable->state->link, cable->port, settings);
+    status = link_connect(&cable->state->link, cable->port, settings);
+    if (status == 0)
+        beat(b, port_time(b));
+    return status;
 }
 
 /* ---- A lock that is not released ---- */
@@ -348,12 +366,12 @@ static bool is_unanswered(struct broker *b, int64_t now)
 static void service(struct broker *b)
 {
     struct cable *cable = &b->cable;
-    int64_t now = b->carries ? clock_now() : cable->port->now(cable->port); /* it may be emulated */
+    int64_t now = port_time(b);
     uint16_t sent = lock_peek(cable)->link.window.sent;
     bool is_busy = sent != b->sent;
 
     /* Any message shows that the host lives, so a busy rank is left in peace. */
-    if (is_busy && b->last_beat >= 0) {
+    if (is_busy) {
         b->last_beat = now;
         b->ranks_seen = clock_now();
         b->asleep = false;
@@ -368,14 +386,14 @@ static void service(struct broker *b)
         lock_reserve(cable);
 
     bool repeats = is_unanswered(b, now);
-    bool must_lock = beat_due || b->ended || b->carries || (cable->state->switched && !is_busy);
+    b->reserved |= beat_due || b->ended;
+
+    bool must_lock = b->reserved || b->carries || (cable->state->switched && !is_busy);
     bool locked = must_lock ? acquire(b, LOOK_PERIOD) : repeats && lock_take(cable, 0);
-    if (beat_due) {
-        cable_resume(cable);
-        link_notify(&cable->state->link, cable->port, (uint8_t[]){NOTICE_BEAT, b->asleep}, 2);
-        b->last_beat = now;
-        b->said_asleep = b->asleep;
-    }
+    b->reserved &= !locked;
+    /* Only a rank that stands still keeps the lock for long. */
+    if (beat_due && (locked || now - b->last_beat >= 2 * BEAT_PERIOD))
+        beat(b, now);
     if (locked) {
         while (b->ended)
             free_slot(b, __builtin_ctz(b->ended));
@@ -447,7 +465,7 @@ static void await_event(struct broker *b)
 
 _Noreturn void broker_serve(const struct carrier *carrier, const char *arguments)
 {
-    struct broker b = {.holder = -1, .last_beat = -BEAT_PERIOD, .ranks_seen = clock_now()};
+    struct broker b = {.holder = -1, .ranks_seen = clock_now()};
 
     for (int i = 0; i < EVENTS; i++)
         b.events[i] =
