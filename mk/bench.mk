@@ -74,6 +74,6 @@ bench-scale: firmware ## predict latency for 4 to 4,096 nodes
 	BUILD=$(BUILD) bench/scale/run
 
 shim-defaults: ## measure the shim's built-in limits again (PROFILES=... picks some)
-	mk/setup/install-packages firmware bench
-	$(MAKE) all emulator
+	mk/setup/install-packages bench
+	$(MAKE) all
 	BUILD=$(BUILD) bench/defaults/run $(PROFILES)

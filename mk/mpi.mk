@@ -41,7 +41,7 @@ $(BUILD)/obj/$(1)/shim-weak.o: $(call mpi_objects,$(1),$(wildcard shim/*.c))
 $(BUILD)/lib/libpapers-shim-$(1).so: $(BUILD)/obj/$(1)/shim-weak.o shim/shim.map $(SHARED_LIB) \
 		$(call objects,$(SHIM_OS) $(filter libpapers/trace/%,$(LIB_SOURCES)))
 	$$(LINK_OBJECTS) -shared -Wl,-Bsymbolic,--version-script=shim/shim.map \
-		-Wl,-rpath,'$$$$ORIGIN' $(SHARED_LIB) -ldl
+		-Wl,-rpath,'$$$$ORIGIN' $(SHARED_LIB) -ldl -lm
 
 $(BUILD)/lib/libpapers-over-$(1).so: $(call mpi_objects,$(1),$(wildcard driver/mpi/plugin/*.c))
 	$$(LINK_OBJECTS) -shared -Wl,-soname,$$(@F) $(call mpi_libs,$(1))

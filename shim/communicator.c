@@ -77,7 +77,7 @@ void communicators_start(void)
     world.group = shim.job;
     world.rank = papers_rank(shim.job);
     world.size = papers_size(shim.job);
-    limits_for_group(world.size, world.limits);
+    limits_for_group(MPI_COMM_WORLD, world.limits);
     world.references = 1;
     late_ranks_start();
     progress_thread_add(&world);
@@ -126,7 +126,6 @@ static int describe(MPI_Comm comm, struct communicator **described)
     PMPI_Comm_test_inter(comm, &inter);
     PMPI_Comm_rank(comm, &communicator->rank);
     PMPI_Comm_size(comm, &communicator->size);
-    limits_for_group(communicator->size, communicator->limits);
     if (session_owns(comm))
         communicator->refusal = WHY_SESSION;
     else if (inter)
@@ -135,6 +134,8 @@ static int describe(MPI_Comm comm, struct communicator **described)
         communicator->refusal = WHY_ONE_RANK;
     else
         communicator->refusal = list_members(communicator);
+    if (!communicator->refusal)
+        limits_for_group(comm, communicator->limits);
     *described = communicator;
     return MPI_SUCCESS;
 }
@@ -288,6 +289,8 @@ void communicator_created(MPI_Comm parent, MPI_Comm child)
     struct communicator *voters, *communicator;
     if (parent != MPI_COMM_NULL)
         session_inherit(MPI_SUCCESS, parent, &child);
+    if (!shim.job || !limits_admit_any())
+        return;
     int mine = attached_count >= EARLY_GROUPS || early_groups >= EARLY_GROUPS, scarce = 1;
     if (!communicator_find(parent, &voters) && voters->group)
         communicator_call(voters, (struct box_call){CALL_VOTE, .in = &mine, .out = &scarce});

@@ -1,6 +1,8 @@
 /* How long a collective may be and still go to the box. */
 #include "devices.h"
+#include "race.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define EMBED(name, file)                                                                          \
@@ -16,12 +18,10 @@
 EMBED(shm_defaults, FOR_THIS_MPI("shm"));
 EMBED(crowded_defaults, FOR_THIS_MPI("shm-crowded"));
 EMBED(shm_estimates, "shim/defaults/shm-estimates.profile");
-EMBED(cable_defaults, "shim/defaults/cable.profile");
 
-bool limits_default(struct settings *settings, bool virtual_box, bool crowded,
-                    char problem[PROFILE_PROBLEM_MAX])
+bool limits_default(struct settings *settings, bool crowded, char problem[PROFILE_PROBLEM_MAX])
 {
-    const char *text = !virtual_box ? cable_defaults : crowded ? crowded_defaults : shm_defaults;
+    const char *text = crowded ? crowded_defaults : shm_defaults;
     return profile_parse(&settings->defaults, text, strlen(text), problem) &&
            profile_parse(&settings->estimates, shm_estimates, strlen(shm_estimates), problem);
 }
@@ -47,12 +47,46 @@ static const struct rule *find_default(call_kind call, int ranks)
                                           : profile_find(&shim.settings.estimates, call, ranks);
 }
 
-void limits_for_group(int ranks, uint32_t limits[PROFILE_CALLS])
+void limits_for_group(MPI_Comm comm, uint32_t limits[PROFILE_CALLS])
 {
+    int ranks;
+    PMPI_Comm_size(comm, &ranks);
+    if (!shim.virtual_box)
+        race_limits(comm, limits);
     for (int call = 0; call < PROFILE_CALLS; call++) {
         const struct rule *rule = profile_find(&shim.settings.profile, call, ranks);
-        if (!rule)
+        if (!rule && shim.virtual_box)
             rule = find_default(call, ranks);
-        limits[call] = rule && !devices_forbid(call) ? rule->bytes : 0;
+        if (rule || shim.virtual_box)
+            limits[call] = rule ? rule->bytes : 0;
+        if (devices_forbid(call))
+            limits[call] = 0;
     }
+}
+
+bool limits_admit_any(void)
+{
+    uint32_t limits[PROFILE_CALLS], any = shim.virtual_box || shim.settings.profile.count > 0;
+    if (any)
+        return true;
+    race_limits(MPI_COMM_WORLD, limits);
+    for (int call = 0; call < PROFILE_CALLS; call++)
+        any |= limits[call];
+    return any;
+}
+
+void limits_print(void)
+{
+    uint32_t limits[PROFILE_CALLS];
+    char text[PROFILE_CALLS * 48];
+    int length = 0;
+    limits_for_group(MPI_COMM_WORLD, limits);
+    for (int call = 0; call < PROFILE_CALLS; call++) {
+        length += sprintf(text + length, " %s=", call_name(call) + strlen("MPI_"));
+        if (limits[call] == 0 || limits[call] == LIMIT_MAX)
+            length += sprintf(text + length, "%s", limits[call] ? "always" : "never");
+        else
+            length += sprintf(text + length, "%u", (unsigned)limits[call]);
+    }
+    say("most bytes for the box:%s", text);
 }

@@ -49,8 +49,9 @@ typedef enum {
 struct settings {
     bool stats;
     bool all_windows;
+    bool survey;              /* for `papers advise` */
     struct profile profile;   /* the user's */
-    struct profile defaults;  /* for what that leaves open */
+    struct profile defaults;  /* for what that leaves open on shm */
     struct profile estimates; /* for larger groups than the defaults name */
 };
 
@@ -72,13 +73,17 @@ extern HIDDEN struct shim shim;
 
 /* ---- limits.c ---- */
 
-bool limits_default(struct settings *settings, bool virtual_box, bool crowded,
-                    char problem[PROFILE_PROBLEM_MAX]);
+bool limits_default(struct settings *settings, bool crowded, char problem[PROFILE_PROBLEM_MAX]);
 
 /* Replaces the user's profile with one limit for every call that has a size. */
 void limits_set_all(struct settings *settings, uint32_t bytes);
 
-void limits_for_group(int ranks, uint32_t limits[PROFILE_CALLS]);
+void limits_for_group(MPI_Comm comm, uint32_t limits[PROFILE_CALLS]);
+
+/* False if MPI keeps every call on every communicator. */
+bool limits_admit_any(void);
+
+void limits_print(void); /* the world's */
 
 /* ---- progress.c ---- */
 

@@ -2,7 +2,7 @@
 #include "shim_tracing.h"
 
 #include "driver/os/clock.h"
-#include "libpapers/trace/recorder.h"
+#include "survey.h"
 
 #include <stdlib.h>
 
@@ -10,15 +10,21 @@ static struct recorder *recorder;
 static int identity_key;
 static bool emulated;
 
+void tracing_turn_on(void)
+{
+    if (!shim.tracing)
+        PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &identity_key,
+                                NULL);
+    shim.tracing = true;
+}
+
 void tracing_start(int rank)
 {
     char problem[512];
     if (!recorder_start(&recorder, NULL, problem, sizeof problem))
         say("rank %d is not traced: %s", rank, problem);
     if (recorder)
-        PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &identity_key,
-                                NULL);
-    shim.tracing = recorder != NULL;
+        tracing_turn_on();
 }
 
 void tracing_identify(int rank)
@@ -30,9 +36,9 @@ void tracing_identify(int rank)
 
 void tracing_stop(void)
 {
-    shim.tracing = false;
-    if (recorder)
+    if (shim.tracing)
         PMPI_Comm_free_keyval(&identity_key);
+    shim.tracing = false;
     recorder_finish(recorder);
     recorder = NULL;
 }
@@ -85,7 +91,7 @@ static _Thread_local int depth, slot;
 int64_t tracing_begin(call_kind kind)
 {
     struct traced_call call = {.began = tracing_clock(), .thread = recorder_thread()};
-    if (depth++ == 0)
+    if (depth++ == 0 && recorder)
         slot = recorder_enter(recorder, call_name(kind), &call);
     return call.began;
 }
@@ -94,7 +100,7 @@ void tracing_end(call_kind kind, int64_t began, const struct traced_shape *shape
 {
     struct traced_call call = {
         .began = began, .ended = tracing_clock(), .thread = recorder_thread()};
-    if (--depth == 0)
+    if (--depth == 0 && recorder)
         recorder_leave(recorder, slot);
     int between_groups = 1;
     if (shape && !error)
@@ -107,5 +113,8 @@ void tracing_end(call_kind kind, int64_t began, const struct traced_shape *shape
         PMPI_Comm_size(shape->comm, &call.nodes);
         call.group = identity_of(shape->comm, call.nodes);
     }
-    recorder_add(recorder, call_name(kind), &call, error != MPI_SUCCESS);
+    if (!error)
+        survey_add(kind, &call);
+    if (recorder)
+        recorder_add(recorder, call_name(kind), &call, error != MPI_SUCCESS);
 }

@@ -13,6 +13,7 @@ struct traced_shape {
 /* Before the ranks agree on the box, and then once they have. */
 void tracing_start(int rank);
 void tracing_identify(int rank);
+void tracing_turn_on(void); /* times the calls even if no trace is asked for */
 void tracing_stop(void);
 
 /* Gives the time at which the call began. */

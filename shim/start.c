@@ -3,7 +3,9 @@
 #include "datatype.h"
 #include "discovery.h"
 #include "driver/os/value.h"
+#include "race.h"
 #include "shim_tracing.h"
+#include "survey.h"
 #include "window.h"
 
 #include <inttypes.h>
@@ -68,7 +70,7 @@ static void read_profile(struct attempt *attempt, struct settings *settings)
 {
     const char *file = value_variable("PAPERS_MPI_PROFILE");
     char problem[PROFILE_PROBLEM_MAX];
-    if (!limits_default(settings, shim.virtual_box, attempt->crowded, problem))
+    if (!limits_default(settings, attempt->crowded, problem))
         COMPLAIN(attempt, "the built-in profile, %s", problem);
     if (!file || attempt->rank != 0)
         return;
@@ -100,6 +102,7 @@ static void draft_plan(struct attempt *attempt, struct plan *plan)
     attempt->strict = read_switch(attempt, "PAPERS_MPI_STRICT");
     plan->settings.stats = read_switch(attempt, "PAPERS_MPI_STATS");
     plan->settings.all_windows = read_switch(attempt, "PAPERS_MPI_ATOMICS");
+    plan->settings.survey = survey_is_wanted();
     read_profile(attempt, &plan->settings);
     read_limit(attempt, &plan->settings);
     if (binding_problem())
@@ -183,8 +186,6 @@ static papers_t *open_box(struct attempt *attempt, const struct plan *plan)
             COMPLAIN(attempt, "%s", papers_strerror(error));
         return NULL;
     }
-    if (options.timeout != 0)
-        papers_set_timeout(job, PAPERS_FOREVER);
     papers_set_progress(job, NULL, NULL);
     return job;
 }
@@ -212,6 +213,7 @@ static papers_t *join(struct attempt *attempt, const struct plan *plan)
 static int finish(MPI_Comm comm, int key, void *value, void *context)
 {
     (void)comm, (void)key, (void)value, (void)context;
+    survey_finish();
     tracing_stop();
     char box[64];
     snprintf(box, sizeof box, "%s", shim.job ? papers_box(shim.job) : "no box");
@@ -222,6 +224,7 @@ static int finish(MPI_Comm comm, int key, void *value, void *context)
         papers_close(shim.job);
         shim.job = NULL;
     }
+    race_forget();
     /* Only now, so that a rank still waiting in the box learns that this one has gone. */
     if (shim.settings.stats)
         stats_print(box);
@@ -261,6 +264,19 @@ static int do_without_rank(struct attempt *attempt, int absent, bool speaks)
     return do_without_box(attempt, absent, speaks || strict, strict);
 }
 
+/* The lowest rank with a problem says what it is. */
+enum { COMPLAINT, STRICT, THREADS, FACTS };
+
+static void share_facts(const struct attempt *attempt, int facts[FACTS])
+{
+    int level;
+    PMPI_Query_thread(&level);
+    facts[COMPLAINT] = *attempt->problem ? attempt->size - attempt->rank : 0;
+    facts[STRICT] = attempt->strict;
+    facts[THREADS] = level == MPI_THREAD_MULTIPLE;
+    PMPI_Allreduce(MPI_IN_PLACE, facts, FACTS, MPI_INT, MPI_MAX, shim.quiet);
+}
+
 static int start(void)
 {
     struct attempt attempt = {0};
@@ -278,18 +294,25 @@ static int start(void)
         return do_without_rank(&attempt, discovery.absent, discovery.is_lowest);
 
     struct plan plan;
-    int level;
-    PMPI_Query_thread(&level);
     shim.virtual_box = box_is("shm");
     agree_on_plan(&attempt, &plan);
     shim.settings = plan.settings;
+    if (plan.settings.survey) {
+        tracing_identify(attempt.rank);
+        tracing_turn_on();
+        survey_start(attempt.crowded);
+        return MPI_SUCCESS;
+    }
     papers_t *job = join(&attempt, &plan);
 
-    /* The lowest rank with a problem says what it is. */
-    enum { COMPLAINT, STRICT, THREADS, FACTS };
-    int facts[FACTS] = {*attempt.problem ? attempt.size - attempt.rank : 0, attempt.strict,
-                        level == MPI_THREAD_MULTIPLE};
-    PMPI_Allreduce(MPI_IN_PLACE, facts, FACTS, MPI_INT, MPI_MAX, shim.quiet);
+    int facts[FACTS];
+    share_facts(&attempt, facts);
+    if (!facts[COMPLAINT] && !shim.virtual_box) {
+        error = race_run(job);
+        if (error)
+            COMPLAIN(&attempt, "%s", papers_strerror(error));
+        share_facts(&attempt, facts);
+    }
     if (facts[COMPLAINT]) {
         papers_close(job);
         tracing_identify(attempt.rank);
@@ -299,11 +322,15 @@ static int start(void)
     shim.threads = facts[THREADS];
     shim.world = MPI_COMM_WORLD;
     shim.job = job;
+    if (!value_variable("PAPERS_TIMEOUT"))
+        papers_set_timeout(job, PAPERS_FOREVER);
     tracing_identify(attempt.rank);
     papers_set_progress(job, progress_while_waiting, NULL);
     datatypes_start();
     sessions_start();
     communicators_start();
+    if (shim.settings.stats && !shim.virtual_box && attempt.rank == 0)
+        limits_print();
     return MPI_SUCCESS;
 }
 

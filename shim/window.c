@@ -289,6 +289,8 @@ int MPI_Win_get_attr(MPI_Win win, int key, void *value, int *found)
     return error;
 }
 
+#ifndef MPI_ABI_VERSION /* which has no Fortran handles */
+
 /* Fortran's attributes do not pass through the C function. mpi_f08's `error` may be NULL. */
 typedef void fortran_get_attr(MPI_Fint *win, MPI_Fint *key, MPI_Aint *value, MPI_Fint *found,
                               MPI_Fint *error);
@@ -309,3 +311,5 @@ typedef void fortran_get_attr(MPI_Fint *win, MPI_Fint *key, MPI_Aint *value, MPI
 
 FORTRAN_GET_ATTR(mpi_win_get_attr_)
 FORTRAN_GET_ATTR(mpi_win_get_attr_f08_)
+
+#endif
