@@ -33,6 +33,7 @@ struct job_spec {
 struct box {
     int signal_window;        /* SIGNAL_WINDOW_MIN to _MAX; set by open() */
     struct box_group *groups; /* oldest first: see box_group.h */
+    bool keeps_clock;         /* the box's clock is this node's local time: it needs no readings */
 };
 
 /* One node's view of a group. A driver's own state starts with this. */
@@ -69,9 +70,21 @@ typedef enum {
     OPERATION_CELL,        /* result: the old value */
     OPERATION_CELLS_ALLOC, /* zeroes `count` cells in a row; result: the first; else _ELIMIT */
     OPERATION_CELLS_FREE,
+    OPERATION_CLOCK,  /* fills in `reading`; one at a time */
     OPERATION_SIGNAL, /* result: its sequence number; a bare PAPERS_EBUSY if there is no room */
     OPERATION_SIGNAL_FLUSH /* ends once every other node has acknowledged `acknowledged` signals */
 } operation_kind;
+
+/*
+ * The box's clock showed `box_ns` at some instant between two local times. Local time is
+ * clock_raw(), or emulated_time() if the driver has it. Both ends must be sure, and `latest` is
+ * taken when the reply is first seen, whichever call sees it.
+ */
+struct clock_reading {
+    int64_t box_ns;
+    int64_t error; /* how far box_ns may be from the root box's clock, either way */
+    int64_t earliest, latest;
+};
 
 /* It stays at one address from start() until it ends, is cancelled or its group is closed. */
 struct operation {
@@ -90,6 +103,7 @@ struct operation {
             uint32_t code;
             uint64_t value;
         } signal;
+        struct clock_reading reading;
         struct {
             uint64_t acknowledged;
             bool living_only; /* a node that has gone does not fail the flush */
@@ -185,6 +199,12 @@ struct driver {
 
     /* Emulated nanoseconds. NULL on a real box. */
     int64_t (*emulated_time)(struct box *box);
+
+    /*
+     * Lets emulated_time() reach `until`, and go no further. It may come back early, and does so
+     * within about 0.1 s of real time. NULL on a real box.
+     */
+    void (*emulated_sleep)(struct box *box, int64_t until);
 
     /* Frees what killed jobs left on this host. NULL if they leave nothing. */
     void (*sweep)(void);

@@ -193,6 +193,35 @@ int papers_set_progress(papers_t *group, papers_progress_fn *progress, void *con
  */
 void papers_interrupt(void);
 
+/* ---- The common clock ---- */
+
+/*
+ * The box's clock, in nanoseconds from an arbitrary start: the same on every node, and never
+ * backwards on one. A node makes these calls alone, from any thread. It follows the box's offset
+ * and rate by readings, which its other calls take from the first use on. If the latest are too
+ * old, the call waits for new ones, and still gives the time at which it was made.
+ *
+ * Errors: PAPERS_EINVAL, PAPERS_EBOX, PAPERS_ETIMEDOUT, PAPERS_ECANCELED.
+ */
+int papers_clock(papers_t *group, int64_t *ns);
+
+/*
+ * Returns once papers_clock() has reached `ns`; at once if it has. It serves signals and requests
+ * but for the last 2 ms, and spins for the last 0.3 ms. The timeout does not cut it short.
+ */
+int papers_sleep_until(papers_t *group, int64_t ns);
+
+/* The node's own clock is CLOCK_MONOTONIC_RAW, or its emulated crystal. */
+typedef struct {
+    int64_t time;       /* as from papers_clock() */
+    int64_t error;      /* `time` is within this many nanoseconds of the box's clock */
+    int64_t offset;     /* the box's clock less the node's own, in nanoseconds */
+    double drift;       /* the offset's rate: 1e-6 if the box gains 1 us a second */
+    double drift_error; /* the true drift is within this */
+} papers_clock_status_t;
+
+int papers_clock_status(papers_t *group, papers_clock_status_t *status);
+
 /* ---- Groups ---- */
 
 #define PAPERS_NO_COLOUR (-1)

@@ -1,13 +1,20 @@
 /* Barriers and aggregate functions: each call is checked, then run or posted. */
 #include "internal.h"
 
+/* Readings come before a call, since after it they would spread the nodes' release. */
+OUT_OF_LINE int do_chores(struct job *job)
+{
+    if (papers_in_handler())
+        return fault_set(PAPERS_ESTATE, "a signal handler must not make collective calls");
+    common_clock_tend(job, false);
+    return 0;
+}
+
 INLINE int check_caller(const papers_t *group)
 {
     if (!group)
         return fault_null("group");
-    if (job_has_handlers(group->job) && papers_in_handler())
-        return fault_set(PAPERS_ESTATE, "a signal handler must not make collective calls");
-    return 0;
+    return job_has_chores(group->job) ? do_chores(group->job) : 0;
 }
 
 INLINE int serve_after(papers_t *group, int status)
@@ -136,7 +143,7 @@ INLINE bool is_plain_scalar(papers_t *group, const struct aggregate *call)
     return LIKELY(group) && LIKELY(call->count == 1) && LIKELY(call->in) && LIKELY(call->out) &&
            LIKELY((unsigned)call->type < TYPE_COUNT) && LIKELY((unsigned)call->op <= PAPERS_MAX) &&
            LIKELY(!has_peer || (unsigned)call->peer < (unsigned)group->size) &&
-           !job_has_handlers(group->job);
+           !job_has_chores(group->job);
 }
 
 INLINE int run(papers_t *group, struct aggregate call)

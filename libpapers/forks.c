@@ -77,6 +77,8 @@ static void disown_jobs(void)
         job->recorder = NULL;
         pthread_mutex_init(&job->lock, NULL);
         signals_init(&job->signals);
+        common_clock_init(&job->clock);
+        job->box->keeps_clock = false;
         for (papers_t *group = job->groups; group; group = group->next)
             group_fail(group, &not_a_node);
     }

@@ -2,6 +2,7 @@
 #ifndef LIBPAPERS_INTERNAL_H
 #define LIBPAPERS_INTERNAL_H
 
+#include "clock_estimate.h"
 #include "driver/driver.h"
 #include "driver/os/clock.h"
 #include "driver/os/inline.h"
@@ -54,6 +55,16 @@ struct signal_state {
     int handler_count;
 };
 
+struct common_clock {
+    atomic_bool followed; /* the program has used it, so other calls take readings */
+    pthread_mutex_t lock; /* guards the rest */
+    struct clock_estimate estimate;
+    struct operation operation;
+    bool asking;        /* `operation` is in flight */
+    int64_t rest_until; /* the local time until which nobody waits for a box that did not answer */
+    int64_t shown;      /* the latest time given out */
+};
+
 /* This node's part in a job. It lives as long as any of its groups. */
 struct job {
     const struct driver *driver;
@@ -63,7 +74,8 @@ struct job {
     papers_progress_fn *progress;
     void *progress_context;
     struct recorder *recorder; /* NULL unless tracing */
-    bool interruptible;
+    bool interruptible, never_sleeps;
+    atomic_bool has_chores; /* it has had signal handlers, or followed the clock */
     pid_t process;
     struct job *next_in_process;
 
@@ -77,6 +89,7 @@ struct job {
     struct orphan *orphans;
 
     struct signal_state signals;
+    struct common_clock clock;
 };
 
 struct papers_group {
@@ -135,6 +148,7 @@ struct wait {
     int64_t timeout;
     const struct operation *operation; /* what it is for, if the driver can tell */
     bool must_poll;                    /* the box will not announce the change */
+    const int64_t *wake_at;            /* when to test again at the latest, by clock_now() */
 };
 int wait_for(const struct wait *wait);
 void wait_check_liveness(papers_t *group);
@@ -167,6 +181,11 @@ void orphans_add(papers_t *group, int first, int count, bool surely_taken);
 int orphans_reclaim(papers_t *group, bool *reclaimed); /* collective */
 void orphans_free(struct job *job);
 
+/* common_clock.c */
+void common_clock_init(struct common_clock *clock);
+void common_clock_free(struct job *job);
+void common_clock_tend(struct job *job, bool only_if_stale); /* takes readings, without waiting */
+
 /* tracing.c */
 int tracing_start(struct job *job);
 void tracing_note_start(papers_request_t *request);
@@ -188,6 +207,11 @@ static inline bool queue_is_busy(struct queue *queue)
 static inline bool job_has_handlers(struct job *job)
 {
     return UNLIKELY(atomic_load_explicit(&job->signals.handling, memory_order_relaxed));
+}
+
+static inline bool job_has_chores(struct job *job)
+{
+    return UNLIKELY(atomic_load_explicit(&job->has_chores, memory_order_relaxed));
 }
 
 static inline int64_t job_clock(const struct job *job)

@@ -11,6 +11,7 @@
 static void job_free(struct job *job)
 {
     forks_remove_job(job);
+    common_clock_free(job);
     if (job->everyone)
         job->driver->close(job->everyone);
     recorder_finish(job->recorder);
@@ -29,6 +30,8 @@ static int connect_job(const struct settings *settings, bool untraced, papers_t 
         return fault_no_memory();
     pthread_mutex_init(&job->lock, NULL);
     signals_init(&job->signals);
+    common_clock_init(&job->clock);
+    job->never_sleeps = settings->job.spin;
     job->box_name = strdup(settings->box);
     int status = untraced ? 0 : tracing_start(job);
     papers_t *group = group_new(job, settings->timeout);

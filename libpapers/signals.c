@@ -260,6 +260,8 @@ int papers_signal_handle(papers_t *group, uint32_t first, uint32_t last, papers_
     struct signal_state *signals = &group->job->signals;
     pthread_mutex_lock(&signals->lock);
     int status = set_handler(signals, (struct handler){first, last, handler, context});
+    if (status == 0 && handler)
+        atomic_store(&group->job->has_chores, true);
     pthread_mutex_unlock(&signals->lock);
     return status;
 }

@@ -41,6 +41,9 @@ INLINE int wait_watching(const struct wait *wait, struct interrupt_watch *watch)
 
     for (;;) {
         bool active = signals_serve(job);
+        /* Seldom, since a reading may delay the wait's end. A sleep takes its own. */
+        if (job_has_chores(job) && !wait->wake_at)
+            common_clock_tend(job, true);
         requests_advance(job);
         int status = wait->condition(wait->context);
         if (status != PAPERS_PENDING)
@@ -68,6 +71,8 @@ INLINE int wait_watching(const struct wait *wait, struct interrupt_watch *watch)
         if (must_poll(wait))
             idle.limit =
                 clock_min(idle.limit, clock_min(NAP_MIN + idle.waited / NAP_FRACTION, NAP_MAX));
+        if (wait->wake_at)
+            idle.limit = *wait->wake_at > now ? clock_min(idle.limit, *wait->wake_at - now) : 0;
         job->driver->idle(link, &idle);
     }
 }
@@ -84,6 +89,7 @@ int wait_for(const struct wait *wait)
 /* For a poll that found nothing: lets the driver look for dead nodes, and share a crowded core. */
 void wait_check_liveness(papers_t *group)
 {
+    common_clock_tend(group->job, false);
     group->job->driver->idle(group->job->everyone, &(struct idle){.limit = 0});
 }
 

@@ -51,10 +51,10 @@ wrap = $(1:%=-Wl,--wrap=%)
 
 # These are clients of the library, and those reach inside it.
 CLIENTS := conformance afapi_node models_node shm_node shm_costs shm_corners ordering mpibox_node \
-	interrupted forking trace_node overlap stuck actor soak
+	interrupted forking trace_node overlap stuck actor soak clock_node
 INSIDERS := scenario hosted engine_programs engine_cases engine_messages quick_add_cases engine_node \
 	rounds_node frames link_speed link_faults wire_faults emu_node emu_usb count_cores typed_values \
-	midi_files clocks listen lock_priority
+	midi_files clocks listen lock_priority simulated_readings
 
 $(foreach name,$(CLIENTS),$(eval $(T)/$(name): $(call test_objects,$(name)) $(STATIC_LIB)))
 $(foreach name,$(INSIDERS),$(eval $(T)/$(name): $(call test_objects,$(name)) $(INTERNAL_LIB)))
@@ -134,6 +134,7 @@ MPI_TESTS := $(T)/yield.so \
 	$(call mpi_program,$(T)/shim_cases,$(wildcard tests/shim/cases/*.c)) \
 	$(call mpi_program,$(T)/both,$(call test_sources,both),$(LOADER),$(LOADER) $(WITH_LIBPAPERS)) \
 	$(call mpi_program,$(T)/hybrid,$(call test_sources,hybrid),$(SHARED_LIB),$(WITH_LIBPAPERS)) \
+	$(call mpi_program,$(T)/unthreaded,$(call test_sources,unthreaded clock_node),$(SHARED_LIB),$(WITH_LIBPAPERS)) \
 	$(call mpi_program,$(T)/stuck_mpi,$(call test_sources,stuck_mpi)) \
 	$(foreach mpi,$(FOUND_MPIS),$(patsubst %,$(T)/fortran%-$(mpi),77 90 2008))
 

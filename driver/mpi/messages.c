@@ -80,6 +80,11 @@ static void deliver(struct mpibox *box, int source, const struct message *head, 
     case MESSAGE_SIGNAL:
         take_signal(box, head);
         break;
+    case MESSAGE_CLOCK:
+        box->first_reading.box_ns = head->time;
+        box->first_reading.latest = clock_raw();
+        box->first_reading_state = FIRST_READING_READY;
+        break;
     case MESSAGE_GONE:
         note_departure(box, source, head);
         break;

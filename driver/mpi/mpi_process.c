@@ -266,6 +266,8 @@ int mpibox_open(const char *arguments, const struct job_spec *spec, struct mpibo
     box->base.signal_window = MPIBOX_WINDOW;
     box->rank = process.world.rank;
     box->size = process.world.size;
+    box->base.keeps_clock = box->rank == MPIBOX_SERVER;
+    box->first_reading.earliest = clock_raw();
     box->plugin = process.plugin;
     box->pace.never_sleep = spec->spin;
     /* Until all have said which cores they have, assume that they share them. */

@@ -1,6 +1,6 @@
 /*
  * The mpi driver's state. Each node sends its part of a collective straight to
- * the other members. Rank 0 is also the server, for the cells and the signals' order.
+ * the other members. Rank 0 is also the server, for the cells, the signals' order and the clock.
  *
  * One lock guards everything, MPI included. Every call here needs it, and none blocks.
  */
@@ -16,7 +16,7 @@
 #include <pthread.h>
 
 enum { MPIBOX_SERVER = 0, MPIBOX_CELLS = 4096, MPIBOX_WINDOW = SIGNAL_WINDOW_MAX };
-enum { MPIBOX_PROTOCOL = 1, MPIBOX_MASK_WORDS = PAPERS_MASK_WORDS(PAPERS_MAX_NODES) };
+enum { MPIBOX_PROTOCOL = 2, MPIBOX_MASK_WORDS = PAPERS_MASK_WORDS(PAPERS_MAX_NODES) };
 
 enum message_kind {
     MESSAGE_JOIN, /* to a group's members; for the job, the body tells of the sender's cores */
@@ -27,6 +27,7 @@ enum message_kind {
     MESSAGE_ACKNOWLEDGE, /* to the server */
     MESSAGE_REPLY,  /* from the server; the body is the mask of the nodes that are in the way */
     MESSAGE_SIGNAL, /* from the server */
+    MESSAGE_CLOCK,  /* from the server: its time when it saw this node join */
     MESSAGE_PROBE,  /* only there to fail, if the receiver's process has ended */
     MESSAGE_END     /* to all: a node's last message, once all are gone */
 };
@@ -57,6 +58,7 @@ struct message {
             int32_t sender;
         } signal;
         uint64_t acknowledged;
+        int64_t time;
         int32_t departure; /* PAPERS_ELEFT or PAPERS_EDEAD */
     };
 };
@@ -122,6 +124,10 @@ struct mpibox {
     struct mpibox_request *requests;
     uint64_t tickets;
     uint64_t laggards[MPIBOX_MASK_WORDS]; /* who held up the latest signal or flush */
+
+    /* The first reading needs nothing more of a server that may be busy, and have no thread. */
+    struct clock_reading first_reading;
+    enum { FIRST_READING_AWAITED, FIRST_READING_READY, FIRST_READING_USED } first_reading_state;
 
     uint64_t signal_count;
     papers_signal_t signals[MPIBOX_WINDOW];

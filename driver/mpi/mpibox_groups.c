@@ -56,6 +56,9 @@ static void accept_message(struct mpibox_group *group, struct mpibox_member *mem
         group->joined++;
         if (is_job(group))
             mpibox_meet(group->box, member->job_rank, head, body, bytes);
+        if (is_job(group) && group->box->server)
+            mpibox_send(group->box, member->job_rank,
+                        (struct message){.kind = MESSAGE_CLOCK, .time = clock_raw()}, NULL, 0);
         if (is_job(group) && group->joined == group->base.size)
             mpibox_set_pace(group->box);
     }

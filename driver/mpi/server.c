@@ -1,4 +1,4 @@
-/* Rank 0's second job: it keeps the cells, and puts the signals in one order. */
+/* Rank 0's second job: it keeps the cells and the clock, and puts the signals in one order. */
 #include "mpibox.h"
 
 #include <string.h>
@@ -91,6 +91,9 @@ void mpibox_server_reply(struct mpibox *box, int source, const struct message *h
         break;
     case OPERATION_CELLS_FREE:
         cells_release(box->server->taken, head->request.index, head->request.count);
+        break;
+    case OPERATION_CLOCK:
+        verdict.result = (uint64_t)clock_raw();
         break;
     case OPERATION_SIGNAL:
         relay_signal(box, source, head, &verdict);

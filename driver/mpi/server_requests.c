@@ -8,6 +8,7 @@ struct mpibox_request {
     struct mpibox_request *next;
     const struct operation *operation;
     uint64_t ticket, result;
+    int64_t sent_at, answered_at; /* local times, for a reading of the clock */
     bool answered;
     int status;
     uint64_t nodes[]; /* those in the way */
@@ -44,6 +45,8 @@ static struct message wording_of(const struct operation *operation)
         head.request.op = operation->living_only;
         head.request.operand = operation->acknowledged;
         break;
+    case OPERATION_CLOCK:
+        break;
     default:
         head.request.index = operation->cells.first;
         head.request.count = operation->cells.count;
@@ -63,6 +66,8 @@ void mpibox_request_send(struct mpibox *box, struct operation *operation)
     request->operation = operation;
     request->next = box->requests;
     box->requests = request;
+    if (operation->kind == OPERATION_CLOCK)
+        request->sent_at = clock_raw();
     mpibox_send(box, MPIBOX_SERVER, head, NULL, 0);
 }
 
@@ -74,6 +79,8 @@ void mpibox_take_reply(struct mpibox *box, const struct message *head, const voi
         request = request->next;
     if (!request)
         return;
+    if (request->sent_at)
+        request->answered_at = clock_raw();
     request->answered = true;
     request->status = head->reply.status;
     request->result = head->reply.result;
@@ -95,11 +102,21 @@ void mpibox_request_forget(struct mpibox *box, const struct operation *operation
 
 int mpibox_request_test(struct mpibox *box, struct operation *operation)
 {
+    if (operation->kind == OPERATION_CLOCK && box->first_reading_state == FIRST_READING_READY) {
+        box->first_reading_state = FIRST_READING_USED;
+        operation->reading = box->first_reading;
+        mpibox_request_forget(box, operation);
+        return 0;
+    }
     const struct mpibox_request *request = *find(box, operation);
     if (!request || !request->answered)
         return PAPERS_PENDING;
     int status = request->status;
     operation->result = request->result;
+    if (operation->kind == OPERATION_CLOCK)
+        operation->reading = (struct clock_reading){.box_ns = (int64_t)request->result,
+                                                    .earliest = request->sent_at,
+                                                    .latest = request->answered_at};
     if (operation->kind == OPERATION_SIGNAL || operation->kind == OPERATION_SIGNAL_FLUSH)
         memcpy(box->laggards, request->nodes, mask_bytes(box));
     mpibox_request_forget(box, operation);

@@ -9,12 +9,23 @@
 #define MILLISECOND INT64_C(1000000)
 #define SECOND INT64_C(1000000000)
 
+static inline int64_t clock_read(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
 /* Monotonic nanoseconds. */
 static inline int64_t clock_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SECOND + now.tv_nsec;
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+/* The host's crystal, which NTP does not steer. */
+static inline int64_t clock_raw(void)
+{
+    return clock_read(CLOCK_MONOTONIC_RAW);
 }
 
 static inline struct timespec clock_timespec(int64_t nanoseconds)

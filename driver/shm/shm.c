@@ -40,6 +40,7 @@ static int shm_box_open(const char *arguments, const struct job_spec *spec, stru
     if (!box)
         return fault_no_memory();
     box->base.signal_window = SHM_SIGNALS;
+    box->base.keeps_clock = true;
     box->file.descriptor = -1;
     box->rank = spec->rank < 0 ? 0 : spec->rank;
     box->size = spec->size == 0 ? 1 : spec->size;

@@ -189,6 +189,8 @@ int client_start(struct box_group *group, struct operation *operation, bool may_
     struct client_group *g = (struct client_group *)group;
     struct client *c = client_of(g);
 
+    if (operation->kind == OPERATION_CLOCK)
+        return fault_set(PAPERS_ENOTSUP, "this box's firmware has no clock");
     client_lock(c);
     if (operation_is_collective(operation)) {
         client_audit_releases(c);

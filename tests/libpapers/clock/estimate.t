@@ -1,0 +1,2 @@
+#!/bin/sh
+exec "${BUILD:-build}/tests/simulated_readings"
