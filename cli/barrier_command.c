@@ -1,22 +1,15 @@
 /* papers barrier: a barrier for shell scripts. */
-#include "command.h"
+#include "meeting.h"
 #include "tags.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char help[] =
     "Usage: papers barrier [OPTION...]\n"
     "Returns once every node of the job has run it; fails if that cannot happen.\n"
     "The job comes from the options, the variables or the launcher. With no job, it fails.\n\n"
-    "  --tag TEXT      name the round: if the nodes' tags differ, they all fail\n"
-    "  --timeout TIME  give up, and name the missing ranks (default: $PAPERS_TIMEOUT)\n"
-    "  -n, --nodes N   how many nodes meet (default: $PAPERS_SIZE)\n"
-    "  --rank R        this node, from 0 (default: $PAPERS_RANK)\n"
-    "  --job NAME      the job's name (default: $PAPERS_JOB)\n"
-    "  --box BOX       the box to meet in (default: $PAPERS_BOX, else shm)\n"
-    "  --spin          never sleep, for the least skew after a long wait\n\n"
+    "  --tag TEXT      name the round: if the nodes' tags differ, they all fail\n" MEETING_HELP "\n"
     "Example, in two terminals, with rank 1 in the second:\n"
     "  export PAPERS_SIZE=2 PAPERS_RANK=0\n"
     "  for round in 1 2 3; do papers barrier --tag $round || break; take-photo; done\n";
@@ -32,31 +25,15 @@ static const char *parse_tag(const char *text)
 /* Gives the tag, or NULL. */
 static const char *read_options(int argc, char **argv, papers_options_t *options)
 {
-    static const struct option known[] = {{"box", required_argument, NULL, 'b'},
-                                          {"timeout", required_argument, NULL, 't'},
-                                          {"nodes", required_argument, NULL, 'n'},
-                                          {"rank", required_argument, NULL, 'r'},
-                                          {"job", required_argument, NULL, 'j'},
-                                          {"tag", required_argument, NULL, 'g'},
-                                          {"size", required_argument, NULL, 'n'},
-                                          {"spin", no_argument, NULL, 's'},
-                                          {0}};
+    static const struct option known[] = {
+        MEETING_OPTIONS, {"tag", required_argument, NULL, 'g'}, {0}};
     const char *tag = NULL;
-    for (int option; (option = next_option(argc, argv, "n:", known)) != -1;) {
-        if (option == 'b')
-            options->box = optarg;
-        else if (option == 't')
-            options->timeout = parse_seconds("--timeout", optarg);
-        else if (option == 'n')
-            options->size = (int)parse_integer("-n", optarg, 1, PAPERS_MAX_NODES);
-        else if (option == 'r')
-            options->rank = (int)parse_integer("--rank", optarg, 0, PAPERS_MAX_NODES - 1);
-        else if (option == 'j')
-            options->job = optarg;
-        else if (option == 'g')
+    char problem[VALUE_PROBLEM_MAX];
+    for (int option; (option = next_option(argc, argv, MEETING_LETTERS, known)) != -1;) {
+        if (option == 'g')
             tag = parse_tag(optarg);
-        else
-            options->spin = 1;
+        else if (!meeting_option(option, options, problem))
+            usage_error("%s", problem);
     }
     refuse_operands(argc, argv);
     return tag;
@@ -66,27 +43,11 @@ static int meet(int argc, char **argv)
 {
     papers_options_t options = PAPERS_OPTIONS_INIT;
     const char *tag = read_options(argc, argv, &options);
-    if (!inspect_job_is_given(&options))
-        return complain("there is no job, so there is nobody to meet. Set PAPERS_SIZE and "
-                        "PAPERS_RANK (or give -n and --rank) on each node, or start the script "
-                        "with `papers run -n N`, mpiexec or srun. To pass alone, give -n 1.");
-
-    /* One node is a job of its own, even inside another job, or beside another such node. */
-    char name[32];
-    if (options.size == 1 && options.rank < 0 && value_box_is(options.box, "shm")) {
-        snprintf(name, sizeof name, "alone-%d", getpid());
-        options.rank = 0;
-        options.job = options.job ? options.job : name;
-    }
-
-    papers_t *job;
-    int status = papers_open_with(&job, &options);
-    if (status == PAPERS_ETIMEDOUT || status == PAPERS_EDEAD || status == PAPERS_ELEFT)
-        return complain("%s", papers_strerror(status));
-    if (status)
-        return complain_once("%s", papers_strerror(status));
+    papers_t *job = meeting_is_arranged(&options) ? meeting_join(options) : NULL;
+    if (!job)
+        return EXIT_FAILURE;
     /* Opening already waits for everyone; the barrier then lets them go together. */
-    status = tag ? tags_compare(job, tag) : 0;
+    int status = tag ? tags_compare(job, tag) : 0;
     if (status == 0)
         status = papers_barrier(job);
     int other = 0;
