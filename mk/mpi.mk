@@ -19,7 +19,10 @@ BENCH_PLUGINS := $(FOUND_MPIS:%=$(BUILD)/lib/papers/bench-%.so)
 LOADER_OS := $(wildcard driver/os/elf_*.c) driver/os/value.c
 SHIM_OS := $(LOADER_OS) $(addprefix driver/os/,archive_folder.c installed.c unshared.c json.c utf8.c)
 
-ALL += $(MPIBOX_PLUGINS) $(BENCH_PLUGINS) $(if $(SHIMS),$(BUILD)/lib/libpapers-openmpi.so)
+SHIM_COMMON := $(SHIM_OS) $(filter libpapers/trace/%,$(LIB_SOURCES))
+SHIM_KIT := $(addprefix $(BUILD)/lib/papers/,build-shim shim-sources.tar)
+
+ALL += $(MPIBOX_PLUGINS) $(BENCH_PLUGINS) $(BUILD)/lib/libpapers-openmpi.so
 TIDY_FLAGS += -DSHIM_ABI=0 $(if $(FOUND_MPIS),$(call mpi_includes,$(firstword $(FOUND_MPIS))))
 
 define mpi_rules
@@ -36,10 +39,10 @@ $(BUILD)/obj/$(1)/shim/limits.o: $(wildcard shim/defaults/*)
 # It is not linked with MPI: the loader fills in its weak imports from the program's own.
 $(BUILD)/obj/$(1)/shim-weak.o: $(call mpi_objects,$(1),$(wildcard shim/*.c))
 	$$(CC) -r -nostdlib -o $$@ $$^
-	$$(OBJCOPY) --wildcard -W 'PMPI*' -W 'MPI*' -W 'OMPI_*' -W 'ompi_*' $$@
+	$$(OBJCOPY) --wildcard --weaken-symbols=shim/mpi.symbols $$@
 
 $(BUILD)/lib/libpapers-shim-$(1).so: $(BUILD)/obj/$(1)/shim-weak.o shim/shim.map $(SHARED_LIB) \
-		$(call objects,$(SHIM_OS) $(filter libpapers/trace/%,$(LIB_SOURCES)))
+		$(call objects,$(SHIM_COMMON))
 	$$(LINK_OBJECTS) -shared -Wl,-Bsymbolic,--version-script=shim/shim.map \
 		-Wl,-rpath,'$$$$ORIGIN' $(SHARED_LIB) -ldl -lm
 
@@ -54,9 +57,18 @@ $(foreach mpi,$(FOUND_MPIS),$(eval $(call mpi_rules,$(mpi))))
 
 # libpapers comes with it, so that its thread variables get their room when the program starts.
 $(LOADER): $(call objects,$(wildcard shim/loader/*.c) $(LOADER_OS)) shim/loader/loader.map $(SHIMS) \
-		$(SHARED_LIB)
+		$(SHARED_LIB) | $(SHIM_KIT)
 	$(LINK_OBJECTS) -shared -Wl,-soname,$(@F),-z,nodelete,-rpath,'$$ORIGIN' \
 		-Wl,--version-script=shim/loader/loader.map,--no-as-needed $(SHARED_LIB) -ldl
+
+# What the loader needs to build a shim for any other MPI.
+$(BUILD)/lib/papers/build-shim: shim/loader/build-shim
+	install -D $< $@
+
+$(BUILD)/lib/papers/shim-sources.tar: $(SHIM_COMMON) include/papers.h driver/fault.h \
+		$(wildcard shim/*.* shim/defaults/* driver/os/*.h libpapers/trace/*.h)
+	mkdir -p $(@D)
+	tar -cf $@ --owner=0 --group=0 --numeric-owner --mode=a=r,u+w --mtime=@1 $(sort $^)
 
 $(BUILD)/lib/libpapers-openmpi.so: $(LOADER)
 	ln -sf $(<F) $@

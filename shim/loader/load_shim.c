@@ -1,5 +1,6 @@
 #include "load_shim.h"
 
+#include "built_shim.h"
 #include "interpose.h"
 #include "mpi_search.h"
 #include "shim/binding.h"
@@ -12,14 +13,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const struct family {
-    const char *name, *package;
-    const char *sign; /* a symbol that only its libraries have */
-} families[] = {
-    {"mpich", "libmpich-dev", "MPIR_Dup_fn"},
-    {"openmpi", "libopenmpi-dev", "ompi_mpi_comm_world"},
-};
 
 static struct {
     char folder[PATH_MAX]; /* the loader's own */
@@ -105,36 +98,6 @@ static void *watch(const char *name, void *watcher)
     return shim_function(name);
 }
 
-static bool open_shim(const struct elf_object *mpi)
-{
-    const struct family *family = NULL;
-    if (!*mpi->path)
-        return REFUSE(STATIC_MPI);
-    state.mpi = dlopen(mpi->path, RTLD_LAZY | RTLD_NOLOAD);
-    for (size_t i = 0; state.mpi && i < sizeof families / sizeof *families; i++)
-        if (elf_contains(mpi, dlsym(state.mpi, families[i].sign)))
-            family = &families[i];
-    if (!family)
-        return REFUSE("%s has the ABI of neither MPICH nor Open MPI", mpi->path);
-
-    char path[PATH_MAX + 64];
-    snprintf(path, sizeof path, "%s/" SHIM_PREFIX "%s.so", state.folder, family->name);
-    state.shim = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!state.shim)
-        return REFUSE("no shim for %s: install %s and build PAPERS again (%s)", mpi->path,
-                      family->package, dlerror());
-    state.binding = dlsym(state.shim, "papers_shim_binding");
-    if (!state.binding || strcmp(state.binding->version, PAPERS_VERSION) != 0)
-        return REFUSE("%.500s is from another version of PAPERS", path);
-    const char *suffix = strstr(elf_soname(mpi), ".so.");
-    if (suffix && state.binding->abi && strtol(suffix + 4, NULL, 10) != state.binding->abi)
-        return REFUSE("the shim was built for ABI %ld, which %s lacks: build PAPERS with that MPI",
-                      state.binding->abi, mpi->path);
-    state.binding->mpi = state.mpi;
-    state.binding->next = next_for_shim;
-    return true;
-}
-
 /*
  * The shim names no MPI library, and its imports from MPI are weak. Filling them in here leaves a
  * library that was loaded with RTLD_LOCAL out of everyone else's sight.
@@ -148,19 +111,80 @@ static bool link_shim(const struct elf_object *shim, const struct elf_object *mp
             continue;
         void *address = dlsym(state.mpi, import.name);
         if (!address && !(function && elf_function(shim, import.name + 1)))
-            return REFUSE("%s lacks %s: build PAPERS with that MPI", mpi->path, import.name);
+            return REFUSE("%s lacks %s", mpi->path, import.name);
         if (!elf_set_import(shim, import.slot, address))
             return REFUSE("cannot link the shim: %m");
     }
     return true;
 }
 
+/* The number in the library's soname, or 0. */
+static long abi_of(const struct elf_object *mpi)
+{
+    const char *suffix = strstr(elf_soname(mpi), ".so.");
+    return suffix ? strtol(suffix + strlen(".so."), NULL, 10) : 0;
+}
+
+static bool shim_fits(const char *path, const struct elf_object *mpi)
+{
+    state.binding = dlsym(state.shim, "papers_shim_binding");
+    if (!state.binding || strcmp(state.binding->version, PAPERS_VERSION) != 0)
+        return REFUSE("%.500s is from another version of PAPERS", path);
+    if (abi_of(mpi) && state.binding->abi && abi_of(mpi) != state.binding->abi)
+        return REFUSE("%.500s is for another ABI than that of %s", path, mpi->path);
+    state.binding->mpi = state.mpi;
+    state.binding->next = next_for_shim;
+    struct elf_object *objects = elf_objects();
+    bool linked =
+        objects ? link_shim(elf_holder(objects, state.binding), mpi) : REFUSE("out of memory");
+    free(objects);
+    return linked;
+}
+
+static bool try_shim(const char *path, const struct elf_object *mpi)
+{
+    state.shim = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!state.shim)
+        return REFUSE("%s", dlerror());
+    if (shim_fits(path, mpi))
+        return true;
+    dlclose(state.shim);
+    state.shim = state.binding = NULL;
+    return false;
+}
+
+/* The standard ABI is known by its library's name, and the others by a symbol of their own. */
+static const char *family_of(const struct elf_object *mpi)
+{
+    return strncmp(elf_soname(mpi), "libmpi_abi.", strlen("libmpi_abi.")) == 0 ? "abi"
+           : elf_contains(mpi, dlsym(state.mpi, "MPIR_Dup_fn"))                ? "mpich"
+           : elf_contains(mpi, dlsym(state.mpi, "ompi_mpi_comm_world"))        ? "openmpi"
+                                                                               : NULL;
+}
+
+static bool open_shim(const struct elf_object *mpi)
+{
+    if (!*mpi->path)
+        return REFUSE(STATIC_MPI);
+    state.mpi = dlopen(mpi->path, RTLD_LAZY | RTLD_NOLOAD);
+    const char *family = state.mpi ? family_of(mpi) : NULL;
+    if (!family)
+        return REFUSE("%s has the ABI of neither MPICH, Open MPI nor the standard", mpi->path);
+
+    char path[PATH_MAX + 64];
+    snprintf(path, sizeof path, "%s/" SHIM_PREFIX "%s.so", state.folder, family);
+    if (try_shim(path, mpi))
+        return true;
+    *state.problem = '\0';
+    return built_shim_find(state.folder, family, mpi->path, abi_of(mpi), path)
+               ? try_shim(path, mpi)
+               : REFUSE("no shim fits %.400s: %.600s", mpi->path, path);
+}
+
 static bool install_shim(const struct elf_object *objects)
 {
     const struct elf_object *mpi = elf_holder(objects, state.in_mpi);
     const struct elf_object *shim = elf_holder(objects, state.binding);
-    if (!link_shim(shim, mpi))
-        return false;
     if (!wrappers_list(&state.wrappers, shim, mpi))
         return REFUSE("out of memory");
     state.init = watch("MPI_Init", watched_init);

@@ -18,8 +18,5 @@ for mpi in "${mpis[@]}"; do
     all_offloaded Barrier Ibarrier Allreduce Allgather Bcast Fetch_and_op
 done
 
-mpi=conda-mpich
-mpi_compile mpicc_abi -D_GNU_SOURCE -o "$scratch/standard" tests/shim/loading/work.c -ldl
-expect "MPI 5's standard ABI runs on plain MPI" 0 'plain MPI: .*libmpi_abi' \
-    launch 2 papers mpi "$scratch/standard"
+subtest "shims that are built on first use" tests/shim/building.sh
 done_testing
