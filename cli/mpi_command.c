@@ -1,4 +1,6 @@
 /* `papers mpi`: runs one rank of an MPI program with the shim preloaded. */
+#include "mpi_command.h"
+
 #include "command.h"
 
 #include <errno.h>
@@ -37,9 +39,7 @@ static int preload(void)
 {
     char path[PATH_MAX];
     if (!find_loader(path))
-        return complain_once(LOADER
-                             " was not built: install libmpich-dev or libopenmpi-dev, and run "
-                             "make again");
+        return complain_once(LOADER " was not built: run make");
     if (strchr(path, ':'))
         return complain_once("cannot preload %s, because of the colon in its path", path);
     const char *name = path;
@@ -50,6 +50,18 @@ static int preload(void)
     if ((name != path && !append("LD_LIBRARY_PATH", path)) || !append("LD_PRELOAD", name))
         return complain_once("cannot set the environment: %m");
     return 0;
+}
+
+int exec_with_shim(char **program)
+{
+    int status = preload();
+    if (status)
+        return status;
+    execvp(*program, program);
+    int error = errno;
+    complain_once("cannot run %s: %s%s", *program, strerror(error),
+                  program_advice(*program, error));
+    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
 static int run(int argc, char **argv)
@@ -83,21 +95,15 @@ static int run(int argc, char **argv)
     char **program = argv + optind;
     if (!*program)
         usage_error("name a program to run");
-    int status = preload();
-    if (status)
-        return status;
-    execvp(*program, program);
-    int error = errno;
-    complain_once("cannot run %s: %s%s", *program, strerror(error),
-                  program_advice(*program, error));
-    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    return exec_with_shim(program);
 }
 
 const struct command mpi_command = {
     .name = "mpi",
     .summary = "run an unchanged MPI program with its small collectives on the box",
     .help = "Usage: mpiexec -n N papers mpi [OPTION...] PROGRAM [ARGUMENT...]\n"
-            "Runs one rank of an MPICH or Open MPI program with the PAPERS shim preloaded.\n\n"
+            "Runs one rank of an MPI program with the PAPERS shim preloaded. If no shim fits\n"
+            "its MPI, one is built with that MPI's mpicc, or $MPICC.\n\n"
             "  --box BOX    the box to use (default: $PAPERS_BOX, else shm)\n"
             "  --timeout T  fail a wait in the box that takes longer, such as 5s\n"
             "  --stats      at the end, print what was offloaded, and why the rest was not\n"

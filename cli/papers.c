@@ -14,6 +14,7 @@
 /* Each is a `const struct command NAME_command` in a file of its own. */
 #define EACH_COMMAND(X)                                                                            \
     X(run)                                                                                         \
+    X(advise)                                                                                      \
     X(mpi)                                                                                         \
     X(barrier)                                                                                     \
     X(bench)                                                                                       \

@@ -77,3 +77,28 @@ shim-defaults: ## measure the shim's built-in limits again (PROFILES=... picks s
 	mk/setup/install-packages bench
 	$(MAKE) all
 	BUILD=$(BUILD) bench/defaults/run $(PROFILES)
+
+# ---- The cost files of `papers advise`, and the worked example that follows from them ----
+
+COSTS := cli/advise/costs
+COST_FILES := $(patsubst $(COSTS)/%,$(BUILD)/lib/papers/costs/%,$(wildcard $(COSTS)/*))
+CG := $(BUILD)/examples/cg-$(firstword $(FOUND_MPIS))
+
+$(COMMAND): | $(COST_FILES)
+
+$(BUILD)/lib/papers/costs/%: $(COSTS)/%
+	install -D -m 644 $< $@
+
+$(BUILD)/bench/cost_probe: $(call objects,bench/costs/cost_probe.c shim/box_timing.c) $(STATIC_LIB)
+	$(LINK)
+
+.PHONY: costs
+needs-costs: $(COMMAND) emulator $(BUILD)/bench/cost_probe $(CG)
+
+costs: needs-costs ## write the cost files again from the emulator, and the worked example's tables
+	BUILD=$(BUILD) bench/costs/run $(COSTS)
+	bench/costs/cg-page $(CG) >$(BUILD)/cg.md
+	mv $(BUILD)/cg.md docs/conjugate-gradients.md
+	$(MAKE) $(COMMAND)
+
+test-costs: ## check the cost files against the emulator

@@ -34,11 +34,11 @@ install-host: $(ALL)
 	$(foreach page,$(MAN_PAGES),install -D -m 644 $(page) "$(DEST)/$(call man_path,$(page))" &&) true
 
 install-mpi: install-host
-ifneq ($(strip $(FOUND_MPIS)),)
 	install -m 644 -t "$(DEST)/lib" $(LOADER) $(SHIMS) $(MPIBOX_PLUGINS)
-	install -m 644 -t "$(DEST)/lib/papers" $(BENCH_PLUGINS)
+	install -m 644 -t "$(DEST)/lib/papers" $(BENCH_PLUGINS) $(filter %.tar,$(SHIM_KIT))
+	install -m 755 -t "$(DEST)/lib/papers" $(filter-out %.tar,$(SHIM_KIT))
+	install -D -m 644 -t "$(DEST)/lib/papers/costs" $(COST_FILES)
 	ln -sf libpapers-mpi.so "$(DEST)/lib/libpapers-openmpi.so"
-endif
 
 # An optional part: it is built here only if its tools are present, and may be left out.
 can_build_emulator = [ -f $(EMU_DIR)/emulator.mjs ] || { [ "$(filter-out 0,$(NO_INSTALL))" = "" ] && \

@@ -7,6 +7,7 @@
 #include "box_timing.h"
 #include "driver/os/value.h"
 #include "ethernet.h"
+#include "hosts.h"
 
 #include <fenv.h>
 #include <limits.h>
@@ -109,9 +110,9 @@ static double slowest(struct race *race, double seconds)
 /* Times `plain` in MPI, or the box if that is NULL. The first batch also opens connections. */
 static double best_time(struct race *race, const struct timed_call *call, const call_kind *plain)
 {
-    int batches = papers_is_emulated(race->job) ? 1 : BATCHES, calls = 1;
+    int calls = 1;
     double best = 0;
-    for (int batch = 0; batch < batches && !race->failed; batch++) {
+    for (int batch = 0; batch < BATCHES && !race->failed; batch++) {
         double seconds;
         if (plain)
             seconds = time_plain(race, *plain, call, calls);
@@ -119,7 +120,9 @@ static double best_time(struct race *race, const struct timed_call *call, const 
             race->error = box_time(race->job, call, calls, &seconds);
         seconds = slowest(race, seconds);
         best = batch == 0 || seconds < best ? seconds : best;
-        if (batch > 0 && best > BATCH_SECONDS)
+        /* An emulated time is exact, unless a rank slept through milliseconds of it. */
+        if (papers_is_emulated(race->job) ? best < BATCH_SECONDS
+                                          : batch > 0 && best > BATCH_SECONDS)
             break;
         calls = best * BATCH_CALLS > BATCH_SECONDS ? 1 + (int)(BATCH_SECONDS / best) : BATCH_CALLS;
     }
@@ -174,18 +177,12 @@ static bool goes_on(const struct race *race, call_kind call, int step)
 
 static int own_host(papers_t *job)
 {
-    int rank = papers_rank(job);
-    if (papers_is_emulated(job)) {
-        const char *name = "PAPERS_EMU_SHARE";
-        long long share = 1;
-        value_integer(name, value_variable(name), 1, INT_MAX, &share, (char[VALUE_PROBLEM_MAX]){0});
-        return rank - rank % (int)share;
-    }
-    MPI_Comm host;
-    PMPI_Comm_split_type(shim.quiet, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-    PMPI_Bcast(&rank, 1, MPI_INT, 0, host);
-    PMPI_Comm_free(&host);
-    return rank;
+    if (!papers_is_emulated(job))
+        return lowest_rank_on_host();
+    const char *name = "PAPERS_EMU_SHARE";
+    long long share = 1;
+    value_integer(name, value_variable(name), 1, INT_MAX, &share, (char[VALUE_PROBLEM_MAX]){0});
+    return papers_rank(job) - papers_rank(job) % (int)share;
 }
 
 static void find_hosts(papers_t *job)

@@ -300,7 +300,7 @@ static int start(void)
     if (plan.settings.survey) {
         tracing_identify(attempt.rank);
         tracing_turn_on();
-        survey_start(attempt.crowded);
+        survey_start();
         return MPI_SUCCESS;
     }
     papers_t *job = join(&attempt, &plan);

@@ -2,14 +2,14 @@
 #include "survey.h"
 
 #include "driver/os/clock.h"
+#include "hosts.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { RANK_CALLS_MAX = 200000, JOB_CALLS_MAX = 2000000 };
 
 static struct {
-    bool running, crowded;
+    bool running;
     int64_t began, room;
     struct survey_call *calls;
     _Atomic int64_t count, small_calls, small_ns;
@@ -20,7 +20,7 @@ bool survey_is_wanted(void)
     return value_variable(SURVEY_VARIABLE) != NULL;
 }
 
-void survey_start(bool crowded)
+void survey_start(void)
 {
     int ranks;
     PMPI_Comm_size(shim.quiet, &ranks);
@@ -31,7 +31,6 @@ void survey_start(bool crowded)
     if (!survey.calls)
         say("no memory is left to record the calls in");
     survey.running = ready;
-    survey.crowded = crowded;
     survey.began = clock_now();
 }
 
@@ -72,9 +71,8 @@ void survey_finish(void)
         struct survey_head head = {.run_ns = clock_now() - survey.began,
                                    .small_ns = survey.small_ns,
                                    .small_calls = survey.small_calls,
-                                   .kept = survey.count < survey.room ? survey.count : survey.room,
-                                   .crowded = survey.crowded};
-        gethostname(head.host, sizeof head.host - 1);
+                                   .kept = survey.count < survey.room ? survey.count : survey.room};
+        head.host = lowest_rank_on_host();
         int rank, ranks;
         PMPI_Comm_rank(shim.quiet, &rank);
         PMPI_Comm_size(shim.quiet, &ranks);

@@ -8,7 +8,7 @@
 bool survey_is_wanted(void);
 
 /* Both are collective. Where no survey has started, the second does nothing. */
-void survey_start(bool crowded);
+void survey_start(void);
 void survey_finish(void);
 
 /* Safe from any thread. */

@@ -13,12 +13,11 @@
 enum { SMALL_BYTES = 256 }; /* in one rank's vector */
 
 struct survey_head {
-    char host[TRACE_HOST_BYTES];
+    int64_t host;     /* the lowest rank there */
     int64_t run_ns;   /* from MPI_Init to MPI_Finalize */
     int64_t small_ns; /* in small blocking collectives */
     int64_t small_calls;
     int64_t kept; /* the first calls, of any kind, which follow */
-    int64_t crowded;
 };
 
 struct survey_call {

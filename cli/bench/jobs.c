@@ -81,6 +81,7 @@ static int run_jobs(const struct plan *plan, int argc, char **argv, struct resul
 {
     if (plan->nodes.count > 1 && plan->groups.count > 0)
         usage_error("--groups goes with one node count, not several");
+    plan_check_rows(plan, plan->groups.count > 0 ? plan->groups.count : plan->nodes.count);
     char *self = realpath("/proc/self/exe", NULL);
     char **words = calloc((size_t)argc + 4, sizeof *words);
     int status = 0;

@@ -42,6 +42,9 @@ bool plan_take(struct plan *plan, int option, const char *value);
 const char *plan_box(const struct plan *plan);
 bool plan_is_emulated(const struct plan *plan);
 
+/* Exits if timing this many groups, or jobs, would give more results than a set holds. */
+void plan_check_rows(const struct plan *plan, int groups);
+
 /* Notes the plan as the options that would repeat it. */
 void plan_note(const struct plan *plan, struct results *set);
 

@@ -146,6 +146,7 @@ static int sweep_job(struct sweep *sweep, struct backend *backend, const char *t
             groups.items[groups.count++] = nodes;
         groups.items[groups.count++] = backend->size;
     }
+    plan_check_rows(plan, groups.count);
     if (plan->nodes.count == 0)
         plan->nodes = (struct list){{backend->size}, 1};
     for (int i = 0; i < groups.count; i++)

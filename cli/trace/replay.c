@@ -6,12 +6,17 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { SIZE_CLASSES = 65 };
+/* Sizes by powers of two, for the whole job and then for smaller groups. */
+enum { SIZE_CLASSES = 65, CLASSES = 2 * SIZE_CLASSES };
 
-/* The calls of one name and about one size, once for each member. Times are sums. */
+static const double cautious_slowdown = 1.25;
+
+/* The calls of one name and class, once for each member. */
 struct bucket {
-    size_t calls;
+    double median; /* of the recorded costs */
+    size_t calls;  /* that have a price, and the sums of their costs */
     double recorded, on_box;
 };
 
@@ -24,38 +29,45 @@ struct runner {
 
 struct replay {
     const struct trace *trace;
-    const struct results *costs;
-    bool everywhere;
-    struct bucket buckets[TRACE_NAMES_MAX][SIZE_CLASSES];
+    const struct costs *costs;
+    enum replay_mode mode;
+    uint32_t stand_ins[TRACE_NAMES_MAX][2]; /* for smaller groups, and for the whole job */
+    struct bucket buckets[TRACE_NAMES_MAX][CLASSES];
+    double *prices; /* by event; NaN for none */
+    bool priced_any;
+    double squares; /* of the collectives' departures from their medians */
+    double start, recorded_end;
     struct runner *runners;
     int *arrivals; /* by meeting; negative once it is given up */
 };
 
+static bool is_whole_job(const struct trace *trace, const struct trace_event *event)
+{
+    return event->nodes == 0 || event->nodes >= trace->ranks;
+}
+
 static struct bucket *bucket_of(struct replay *replay, const struct trace_event *event)
 {
-    return &replay->buckets[event->name][event->bytes ? 64 - __builtin_clzll(event->bytes) : 0];
+    int size = event->bytes ? 64 - __builtin_clzll(event->bytes) : 0;
+    return &replay->buckets[event->name]
+                           [is_whole_job(replay->trace, event) ? size : SIZE_CLASSES + size];
 }
 
 static bool is_served(const struct replay *replay, const struct bucket *bucket)
 {
-    return bucket->calls > 0 && (replay->everywhere || bucket->on_box < bucket->recorded);
+    return bucket->calls > 0 &&
+           (replay->mode == REPLAY_EVERYWHERE || bucket->on_box < bucket->recorded);
 }
 
 /* NaN if the costs have nothing for it. */
 static double listed_cost(const struct replay *replay, const struct trace_event *event)
 {
-    return cost_of_call(replay->costs, replay->trace->names[event->name], event->bytes,
-                        event->nodes > 0 ? event->nodes : replay->trace->ranks);
+    return cost_of_call(replay->costs,
+                        replay->stand_ins[event->name][is_whole_job(replay->trace, event)],
+                        event->bytes, event->nodes > 0 ? event->nodes : replay->trace->ranks);
 }
 
-static double box_cost(const struct replay *replay, const struct trace_event *event)
-{
-    return event->posted || (event->nodes > 0 && event->meeting < 0) ? NAN
-                                                                     : listed_cost(replay, event);
-}
-
-/* The time that the call took once nobody was waiting for a late member. */
-static double recorded_cost(const struct trace *trace, const struct trace_event *event)
+double replay_recorded_cost(const struct trace *trace, const struct trace_event *event)
 {
     if (event->meeting < 0)
         return event->duration;
@@ -64,22 +76,35 @@ static double recorded_cost(const struct trace *trace, const struct trace_event 
     return cost >= 0 ? cost : event->duration;
 }
 
-/* False if the costs have nothing for any call. */
-static bool price(struct replay *replay)
+static double box_cost(struct replay *replay, const struct trace_event *event)
+{
+    if (replay->mode == REPLAY_NO_BOX || event->posted ||
+        (event->nodes > 0 && event->meeting < 0) || (event->nodes == 1 && replay->trace->ranks > 1))
+        return NAN;
+    double cost = listed_cost(replay, event);
+    if (replay->mode != REPLAY_CAUTIOUS)
+        return cost;
+    double excess = replay_recorded_cost(replay->trace, event) - bucket_of(replay, event)->median;
+    return cost * cautious_slowdown + fmax(excess, 0);
+}
+
+static void price(struct replay *replay)
 {
     const struct trace *trace = replay->trace;
-    bool any = false;
-    for (const struct trace_event *e = trace->events; e < trace->events + trace->event_count; e++) {
-        double cost = box_cost(replay, e);
-        if (isnan(cost))
+    for (int name = 0; name < trace->name_count; name++)
+        for (struct bucket *b = replay->buckets[name]; b < replay->buckets[name] + CLASSES; b++)
+            *b = (struct bucket){.median = b->median};
+    replay->priced_any = false;
+    for (size_t i = 0; i < trace->event_count; i++) {
+        replay->prices[i] = box_cost(replay, &trace->events[i]);
+        if (isnan(replay->prices[i]))
             continue;
-        struct bucket *bucket = bucket_of(replay, e);
+        struct bucket *bucket = bucket_of(replay, &trace->events[i]);
         bucket->calls++;
-        bucket->recorded += recorded_cost(trace, e);
-        bucket->on_box += cost;
-        any = true;
+        bucket->recorded += replay_recorded_cost(trace, &trace->events[i]);
+        bucket->on_box += replay->prices[i];
+        replay->priced_any = true;
     }
-    return any;
 }
 
 static void complete(struct replay *replay, const struct trace_event *event, double ended)
@@ -98,7 +123,9 @@ static double replayed_arrival(const struct replay *replay, const struct trace_e
 
 static double chosen_cost(struct replay *replay, const struct trace_event *event)
 {
-    return is_served(replay, bucket_of(replay, event)) ? box_cost(replay, event) : NAN;
+    return is_served(replay, bucket_of(replay, event))
+               ? replay->prices[event - replay->trace->events]
+               : NAN;
 }
 
 static void release(struct replay *replay, const struct trace_meeting *meeting)
@@ -114,7 +141,7 @@ static void release(struct replay *replay, const struct trace_meeting *meeting)
         /* Plain MPI lets some members leave a broadcast or a scan before all have come. */
         bool left_early = trace_arrival(trace, event) + event->duration < recorded_last;
         double from = isnan(cost) && left_early ? replayed_arrival(replay, event) : last;
-        complete(replay, event, from + (isnan(cost) ? recorded_cost(trace, event) : cost));
+        complete(replay, event, from + (isnan(cost) ? replay_recorded_cost(trace, event) : cost));
     }
 }
 
@@ -181,9 +208,9 @@ static void print_calls(const struct replay *replay)
     for (int name = 0; name < replay->trace->name_count; name++) {
         struct bucket all = {0};
         size_t served = 0;
-        for (const struct bucket *b = replay->buckets[name];
-             b < replay->buckets[name] + SIZE_CLASSES; b++) {
-            all = (struct bucket){all.calls + b->calls, all.recorded + b->recorded,
+        for (const struct bucket *b = replay->buckets[name]; b < replay->buckets[name] + CLASSES;
+             b++) {
+            all = (struct bucket){0, all.calls + b->calls, all.recorded + b->recorded,
                                   all.on_box + b->on_box};
             served += is_served(replay, b) ? b->calls : 0;
         }
@@ -210,10 +237,12 @@ static const char *why_unpriced(const struct replay *replay)
     return why;
 }
 
-static void estimate(struct replay *replay)
+static void line_up(struct replay *replay)
 {
     const struct trace *trace = replay->trace;
-    double start = INFINITY, recorded_end = -INFINITY, replayed_end = -INFINITY;
+    replay->start = INFINITY;
+    replay->recorded_end = -INFINITY;
+    memset(replay->arrivals, 0, trace->meeting_count * sizeof *replay->arrivals);
     const struct trace_event *event = trace->events;
     for (int rank = 0; rank < trace->ranks; rank++) {
         struct runner *runner = &replay->runners[rank];
@@ -223,47 +252,115 @@ static void estimate(struct replay *replay)
         runner->end = event;
         runner->shift = clock_offset(trace, runner);
         for (const struct trace_event *e = runner->next; e < runner->end; e++) {
-            start = fmin(start, e->began + runner->shift);
-            recorded_end = fmax(recorded_end, e->began + e->duration + runner->shift);
+            replay->start = fmin(replay->start, e->began + runner->shift);
+            replay->recorded_end =
+                fmax(replay->recorded_end, e->began + e->duration + runner->shift);
         }
     }
-    trace_report_unmatched(trace, stdout);
-    if (!price(replay)) {
-        printf("No estimate: %s.\n", why_unpriced(replay));
-        print_calls(replay);
-        return;
-    }
-    run(replay);
-    for (event = trace->events; event < trace->events + trace->event_count; event++)
-        if (event->began + event->duration >= replay->runners[event->rank].busy_until)
-            replayed_end = fmax(replayed_end, replayed_arrival(replay, event) + event->duration);
+}
 
-    double recorded = recorded_end - start, replayed = replayed_end - start;
-    printf(
-        "From the first call to the last: %.3f ms as recorded, %.3f ms with the box (modelled).\n",
-        recorded / 1e3, replayed / 1e3);
-    printf("The box would %s %.3f ms, or %.1f%%.\n", replayed <= recorded ? "save" : "lose",
-           fabs(recorded - replayed) / 1e3,
-           recorded > 0 ? 100 * fabs(recorded - replayed) / recorded : 0);
+double replay_run(struct replay *replay, const struct costs *costs, enum replay_mode mode)
+{
+    const struct trace *trace = replay->trace;
+    replay->costs = costs;
+    replay->mode = mode;
+    line_up(replay);
+    price(replay);
+    run(replay);
+    double end = -INFINITY;
+    for (const struct trace_event *e = trace->events; e < trace->events + trace->event_count; e++)
+        if (e->began + e->duration >= replay->runners[e->rank].busy_until)
+            end = fmax(end, replayed_arrival(replay, e) + e->duration);
+    return end - replay->start;
+}
+
+bool replay_priced_any(const struct replay *replay)
+{
+    return replay->priced_any;
+}
+
+void replay_print(struct replay *replay, const struct costs *costs, enum replay_mode mode)
+{
+    double replayed = replay_run(replay, costs, mode),
+           recorded = replay->recorded_end - replay->start;
+    trace_report_unmatched(replay->trace, stdout);
+    if (replay->priced_any) {
+        printf("From the first call to the last: %.3f ms as recorded, %.3f ms with the box "
+               "(modelled).\n",
+               recorded / 1e3, replayed / 1e3);
+        printf("The box would %s %.3f ms, or %.1f%%.\n", replayed <= recorded ? "save" : "lose",
+               fabs(recorded - replayed) / 1e3,
+               recorded > 0 ? 100 * fabs(recorded - replayed) / recorded : 0);
+    } else {
+        printf("No estimate: %s.\n", why_unpriced(replay));
+    }
     print_calls(replay);
 }
 
-bool replay(const struct trace *trace, const struct results *costs, bool everywhere)
+struct sample {
+    struct bucket *bucket;
+    double cost;
+};
+
+static int by_bucket_and_cost(const void *left, const void *right)
 {
-    struct replay *state = calloc(1, sizeof *state);
-    struct runner *runners = calloc((size_t)trace->ranks + 1, sizeof *runners);
-    int *arrivals = calloc(trace->meeting_count + 1, sizeof *arrivals);
-    bool have_memory = state && runners && arrivals;
-    if (have_memory) {
-        state->trace = trace;
-        state->costs = costs;
-        state->everywhere = everywhere;
-        state->runners = runners;
-        state->arrivals = arrivals;
-        estimate(state);
+    const struct sample *a = left, *b = right;
+    return a->bucket != b->bucket ? (a->bucket > b->bucket) - (a->bucket < b->bucket)
+                                  : (a->cost > b->cost) - (a->cost < b->cost);
+}
+
+static bool find_medians(struct replay *replay)
+{
+    const struct trace *trace = replay->trace;
+    struct sample *samples = calloc(trace->event_count + 1, sizeof *samples);
+    size_t count = 0;
+    if (!samples)
+        return false;
+    for (const struct trace_event *e = trace->events; e < trace->events + trace->event_count; e++)
+        if (e->meeting >= 0)
+            samples[count++] =
+                (struct sample){bucket_of(replay, e), replay_recorded_cost(trace, e)};
+    qsort(samples, count, sizeof *samples, by_bucket_and_cost);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && samples[end].bucket == samples[first].bucket)
+            end++;
+        double median = samples[first].bucket->median = samples[(first + end - 1) / 2].cost;
+        for (size_t i = first; i < end; i++)
+            replay->squares += pow(samples[i].cost - median, 2);
     }
-    free(arrivals);
-    free(runners);
-    free(state);
-    return have_memory;
+    free(samples);
+    return true;
+}
+
+double replay_scatter(const struct replay *replay)
+{
+    return 2 * sqrt(replay->squares / replay->trace->ranks);
+}
+
+struct replay *replay_open(const struct trace *trace)
+{
+    struct replay *replay = calloc(1, sizeof *replay);
+    if (!replay)
+        return NULL;
+    replay->trace = trace;
+    replay->runners = calloc((size_t)trace->ranks + 1, sizeof *replay->runners);
+    replay->arrivals = calloc(trace->meeting_count + 1, sizeof *replay->arrivals);
+    replay->prices = calloc(trace->event_count + 1, sizeof *replay->prices);
+    for (int name = 0; name < trace->name_count; name++)
+        for (int whole_job = 0; whole_job < 2; whole_job++)
+            replay->stand_ins[name][whole_job] = cost_stand_ins(trace->names[name], whole_job);
+    if (replay->runners && replay->arrivals && replay->prices && find_medians(replay))
+        return replay;
+    replay_close(replay);
+    return NULL;
+}
+
+void replay_close(struct replay *replay)
+{
+    if (!replay)
+        return;
+    free(replay->prices);
+    free(replay->arrivals);
+    free(replay->runners);
+    free(replay);
 }

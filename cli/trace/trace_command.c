@@ -1,4 +1,6 @@
 /* papers trace: who kept the others waiting, and what a box would save. */
+#include "trace_command.h"
+
 #include "cli/command.h"
 #include "cli/readers/readers.h"
 #include "libpapers/inspect/inspect.h"
@@ -11,13 +13,13 @@ static const char help[] =
     "Reads what PAPERS_TRACE wrote (one file, or one from each host), and says which rank kept\n"
     "the others waiting. The same files open in Perfetto.\n\n"
     "  --costs RESULTS  estimate the run on a box, from `papers bench` results (CSV or JSON)\n"
+    "                   or on a kind of node, such as pi4\n"
     "  --all            put every call on the box, and not only those at which it is faster\n\n"
     "Example:\n"
     "  PAPERS_TRACE=run.json mpiexec -n 4 papers mpi ./app\n"
-    "  papers bench --box emu -n 4 --ops barrier,reduce --bytes 8,32 --save box.csv\n"
-    "  papers trace --costs box.csv run.json\n";
+    "  papers trace --costs pi4 run.json\n";
 
-static int read_files(struct trace *trace, char *const *paths)
+int trace_read_files(struct trace *trace, char *const *paths)
 {
     for (; *paths; paths++) {
         if (!journal_recover(*paths))
@@ -34,22 +36,24 @@ static int estimate(const struct trace *trace, const char *results, bool everywh
 {
     if (trace->event_count == 0)
         return complain("the trace holds no calls");
-    struct results costs = {0};
-    int status = results_load(&costs, results);
-    int ranks = trace->ranks; /* some may have no record */
-    for (size_t i = 0; i < trace->event_count; i++)
-        ranks = trace->events[i].nodes > ranks ? trace->events[i].nodes : ranks;
-    int timed_nodes = cost_nodes(&costs, ranks);
-    if (status == EXIT_SUCCESS && timed_nodes == 0)
-        status = complain("%s holds no results from a box", results);
-    if (status == EXIT_SUCCESS && !replay(trace, &costs, everywhere))
+    struct costs costs = {0};
+    int status = costs_load(&costs, results);
+    struct replay *replay = status ? NULL : replay_open(trace);
+    if (replay) {
+        replay_print(replay, &costs, everywhere ? REPLAY_EVERYWHERE : REPLAY_AS_LISTED);
+        int ranks = trace->ranks; /* some may have no record */
+        for (size_t i = 0; i < trace->event_count; i++)
+            ranks = trace->events[i].nodes > ranks ? trace->events[i].nodes : ranks;
+        if (cost_nodes(&costs, ranks) != ranks)
+            printf("\nThe trace has %d ranks, but the nearest costs are for %d nodes.\n", ranks,
+                   cost_nodes(&costs, ranks));
+        if (trace->dropped > 0)
+            printf("\nThe trace stops %.0f calls short of the program's end.\n", trace->dropped);
+    } else if (status == EXIT_SUCCESS) {
         status = complain("out of memory");
-    if (status == EXIT_SUCCESS && timed_nodes != ranks)
-        printf("\nThe trace has %d ranks, but the nearest costs are for %d nodes.\n", ranks,
-               timed_nodes);
-    if (status == EXIT_SUCCESS && trace->dropped > 0)
-        printf("\nThe trace stops %.0f calls short of the program's end.\n", trace->dropped);
-    results_free(&costs);
+    }
+    replay_close(replay);
+    costs_free(&costs);
     return status;
 }
 
@@ -76,7 +80,7 @@ static int examine(int argc, char **argv)
         usage_error("--all goes with --costs");
 
     struct trace trace = {0};
-    int status = read_files(&trace, argv);
+    int status = trace_read_files(&trace, argv);
     if (status == EXIT_SUCCESS && results)
         status = estimate(&trace, results, everywhere);
     else if (status == EXIT_SUCCESS)

@@ -13,6 +13,7 @@
 #include "driver/fault.h"
 #include "driver/os/clock.h"
 #include "driver/os/cores.h"
+#include "driver/os/installed.h"
 #include "driver/os/json.h"
 #include "driver/os/process.h"
 #include "driver/os/utf8.h"
@@ -22,6 +23,7 @@
 #include "libpapers/trace/journal.h"
 #include "libpapers/trace/trace.h"
 #include "shim/profile.h"
+#include "shim/survey_format.h"
 
 #include <stdbool.h>
 #include <stdio.h>
