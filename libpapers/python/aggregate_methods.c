@@ -30,7 +30,7 @@ PyObject *handle_barrier(PyObject *self, PyObject *const *args, Py_ssize_t count
         return forward(self, "_barrier", args, count, names);
     struct handle *handle = (struct handle *)self;
     struct call call;
-    return none_if(CALL(handle, COLLECTIVE, papers_barrier(handle->group)));
+    return none_if(CALL(handle, BRIEF, papers_barrier(handle->group)));
 }
 
 PyObject *handle_barrier_timeout(PyObject *self, PyObject *args)
@@ -78,7 +78,7 @@ PyObject *handle_reduce(PyObject *self, PyObject *const *args, Py_ssize_t count,
     struct handle *handle = (struct handle *)self;
     struct call call;
     double value = whole ? small_or_nan(args[0]) : PyFloat_AsDouble(args[0]);
-    if (!CALL(handle, COLLECTIVE, papers_reduce_one(handle->group, &value, (papers_op_t)op)))
+    if (!CALL(handle, BRIEF, papers_reduce_one(handle->group, &value, (papers_op_t)op)))
         return NULL;
     if (isnan(value))
         return forward(self, "_reduce_exactly", args, count, NULL);

@@ -3,7 +3,7 @@
 #define LIBPAPERS_PYTHON_EXTENSION_H
 
 #define Py_LIMITED_API 0x030B0000 /* the first with the buffer protocol */
-#define PY_SSIZE_T_CLEAN
+/* Use no format with #: built with the headers of 3.13, it fails on 3.11. */
 #include <Python.h>
 
 #include "papers.h"
@@ -22,19 +22,23 @@ struct handle {
     _Atomic bool closing; /* waits read this without the GIL */
 };
 
-/* One call into the library, made without the GIL. */
+/* One call into the library. */
 struct call {
     struct handle *handle; /* NULL while the job is being opened */
     bool collective;
-    PyThreadState *thread;
-    struct call *outer; /* handlers make calls inside calls */
-    double next_look;   /* when Python's own signal handlers get their next turn */
+    PyThreadState *thread; /* NULL while it has the GIL */
+    struct call *outer;    /* handlers make calls inside calls */
+    double next_look;      /* when Python's own signal handlers get their next turn */
     struct {
         PyObject *type, *value, *traceback;
     } raised; /* by a handler of either kind */
 };
 
-enum manner { ALONE, COLLECTIVE };
+/*
+ * A BRIEF call is collective, and often over sooner than the GIL could change hands, so it keeps
+ * the GIL until the library begins to wait. It must take no lock that is held around a handler.
+ */
+enum manner { ALONE, COLLECTIVE, BRIEF };
 
 /* Releases the GIL; or gives false, with an exception, if the handle cannot be used now. */
 bool call_begin(struct call *call, struct handle *handle, enum manner manner);

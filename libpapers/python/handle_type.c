@@ -75,13 +75,13 @@ static PyObject *subset(PyObject *self, PyObject *args)
 {
     struct handle *handle = (struct handle *)self;
     struct call call;
-    const char *bits;
-    Py_ssize_t length;
+    PyObject *flags;
     uint64_t mask[PAPERS_MASK_WORDS(PAPERS_MAX_NODES)] = {0};
     papers_t *part = NULL;
-    if (!PyArg_ParseTuple(args, "y#", &bits, &length))
+    if (!PyArg_ParseTuple(args, "S", &flags))
         return NULL;
-    for (int rank = 0; rank < length && rank < handle->size; rank++)
+    const char *bits = PyBytes_AsString(flags);
+    for (int rank = 0; rank < PyBytes_Size(flags) && rank < handle->size; rank++)
         mask[rank / 64] |= (uint64_t)(bits[rank] != 0) << rank % 64;
     bool made = CALL(handle, COLLECTIVE, papers_subset(handle->group, mask, &part));
     return adopt(self, made, part);

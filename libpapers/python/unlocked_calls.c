@@ -50,8 +50,8 @@ bool handle_is_usable(struct handle *handle, enum manner manner)
 {
     if (handle->closing || !handle->group)
         return raise_error(PAPERS_ESTATE, "the group is closed");
-    if (manner == COLLECTIVE && (handle->in_collective ||
-                                 (handle->holder && handle->holder != PyThread_get_thread_ident())))
+    if (manner != ALONE && (handle->in_collective ||
+                            (handle->holder && handle->holder != PyThread_get_thread_ident())))
         return raise_error(PAPERS_ESTATE,
                            "this node is already in a collective call on the group: a handler "
                            "must not make one, and each thread needs a group of its own");
@@ -76,17 +76,24 @@ bool call_begin(struct call *call, struct handle *handle, enum manner manner)
         if (!handle_is_usable(handle, manner))
             return false;
         handle->calls++;
-        handle->in_collective |= manner == COLLECTIVE;
+        handle->in_collective |= manner != ALONE;
     }
-    *call = (struct call){.handle = handle, .collective = manner == COLLECTIVE, .outer = current};
+    *call = (struct call){.handle = handle, .collective = manner != ALONE, .outer = current};
     current = call;
-    call->thread = PyEval_SaveThread();
+    if (manner != BRIEF)
+        call->thread = PyEval_SaveThread();
     return true;
+}
+
+static void enter_python(struct call *call)
+{
+    if (call->thread)
+        PyEval_RestoreThread(call->thread);
 }
 
 bool call_end(struct call *call, int status)
 {
-    PyEval_RestoreThread(call->thread);
+    enter_python(call);
     current = call->outer;
     bool failed = status < 0 || call->raised.type;
     if (failed)
@@ -121,6 +128,8 @@ int call_progress(void *unused)
     struct call *call = current;
     if (!call)
         return 0;
+    if (!call->thread)
+        call->thread = PyEval_SaveThread();
     double now = papers_time(NULL);
     if (call->next_look == 0)
         call->next_look = now + LOOK_INTERVAL;
@@ -128,7 +137,7 @@ int call_progress(void *unused)
         call->next_look = now + LOOK_INTERVAL;
         /* Only the main thread runs them. Another could be ended here, as Python exits. */
         if (syscall(SYS_gettid) == getpid()) {
-            PyEval_RestoreThread(call->thread);
+            enter_python(call);
             PyErr_CheckSignals();
             leave_python(call);
         }
@@ -141,7 +150,7 @@ void call_handler(const papers_signal_t *signal, void *unused)
 {
     (void)unused;
     struct call *call = current;
-    PyEval_RestoreThread(call->thread);
+    enter_python(call);
     Py_XDECREF(PyObject_CallMethod((PyObject *)call->handle, "_dispatch", "IKiK", signal->code,
                                    (unsigned long long)signal->value, signal->sender,
                                    (unsigned long long)signal->sequence));

@@ -44,6 +44,6 @@ check "and no other fault" matches "$output" 'Found 1 error'
 
 PYTHONPATH=libpapers/python $python -B -c \
     'import sys, wheel_backend; wheel_backend.build_sdist(sys.argv[1])' "$scratch"
-CFLAGS=-O0 install "an sdist, which has nothing built" "$scratch"/papers-*.tar.gz
+CFLAGS=-O0 MAKEFLAGS=FOUND_MPIS= install "an sdist, which has nothing built" "$scratch"/papers-*.tar.gz
 
 done_testing
