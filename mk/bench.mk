@@ -1,6 +1,6 @@
 # The benchmarks. docs/performance.md has their figures.
 
-BENCHES := $(addprefix bench-,peers shim tuning tickets mpi-driver models music link usb scale)
+BENCHES := $(addprefix bench-,peers shim tuning tickets mpi-driver python models music link usb scale)
 B := $(BUILD)/bench
 
 .PHONY: bench shim-defaults $(BENCHES)
