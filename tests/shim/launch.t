@@ -67,7 +67,7 @@ expect "a shim that was not built" 1 'libpapers-mpi.so was not built' "$moved/bi
 cp -P "$BUILD"/lib/libpapers{.so*,-mpi.so} "$moved/lib"
 run launch 2 "$moved/bin/papers" mpi "$program" basic
 check "no shim for this MPI: the program runs" ended_with 0 '^passed basic$'
-check "  and one line says what to install" lines 1 'plain MPI: no shim for .*libmpich-dev'
+check "  and one line says what is missing" lines 1 'plain MPI: no shim fits .*papers/build-shim'
 cp "$BUILD/lib/libpapers-shim-mpich.so" "$moved/lib"
 expect "a prefix with a space" 0 "$all" launch 2 "$moved/bin/papers" mpi "$program" basic
 
