@@ -1,5 +1,6 @@
 /* papers emu: faults and figures for a running emulator, and one that outlives its jobs. */
 #include "command.h"
+#include "launch.h"
 
 #include <errno.h>
 #include <spawn.h>
@@ -9,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { ANSWER_SIZE = 1 << 16, EXIT_SIGNALLED = 128 };
+enum { ANSWER_SIZE = 1 << 16 };
 
 static const char help[] =
     "Usage: papers emu [--job NAME] COMMAND...\n"
@@ -32,7 +33,7 @@ static int run_program(char **argv)
         return complain("cannot run %s: %s", argv[0], strerror(error));
     while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
-    return WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+    return exit_status_of(status);
 }
 
 static int send_words(struct papers_emu_console *console, char **words)

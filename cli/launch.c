@@ -26,8 +26,6 @@
 /* It carries a signal's number. Sent as itself, that would merge with one already pending. */
 #define SIGNAL_TO_PASS_ON (SIGRTMIN + 1)
 
-enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALLED = 128 };
-
 struct supervisor {
     const struct launch *job;
     sigset_t watched, original_mask;
@@ -42,7 +40,7 @@ struct supervisor {
     int64_t give_up_at; /* 0 for never */
 };
 
-static int exit_status_of(int wait_status)
+int exit_status_of(int wait_status)
 {
     return WIFSIGNALED(wait_status) ? EXIT_SIGNALLED + WTERMSIG(wait_status)
                                     : WEXITSTATUS(wait_status);

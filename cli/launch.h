@@ -15,4 +15,9 @@ struct launch {
 /* Gives the job's exit status, once none of its processes is left. */
 int launch(const struct launch *job);
 
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALLED = 128 };
+
+/* As a shell gives it, from a status of waitpid(). */
+int exit_status_of(int wait_status);
+
 #endif

@@ -17,6 +17,8 @@
     X(advise)                                                                                      \
     X(mpi)                                                                                         \
     X(barrier)                                                                                     \
+    X(fire)                                                                                        \
+    X(clock)                                                                                       \
     X(bench)                                                                                       \
     X(tune)                                                                                        \
     X(trace)                                                                                       \

@@ -4,6 +4,7 @@
 #include "exits.h"
 #include "internal.h"
 #include "libpapers/trace/recorder.h"
+#include "opening.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -71,6 +72,34 @@ static int watch_exits(void *context)
     return joining->hopeless ? -1 : interrupt_check_open();
 }
 
+void opening_end(papers_t *group)
+{
+    group->rank = group->link->rank;
+    group->size = group->link->size;
+}
+
+int opening_post(const papers_options_t *options, papers_t **group, papers_request_t **join,
+                 int64_t *timeout)
+{
+    struct settings settings;
+    papers_t *everyone = NULL;
+    interrupt_begin_open(options);
+    int status = settings_resolve(options, &settings);
+    if (status == 0)
+        status = connect_job(&settings, true, &everyone);
+    status = interrupt_end_open(status);
+    if (status == 0) {
+        papers_request_t request;
+        request_prepare(&request, everyone, OPERATION_JOIN);
+        status = request_post(&request, join);
+        *timeout = settings.timeout;
+    }
+    if (status)
+        papers_close(everyone);
+    *group = status ? NULL : everyone;
+    return status;
+}
+
 static int await_everyone(papers_t *group, const struct settings *settings,
                           const papers_options_t *options)
 {
@@ -83,8 +112,7 @@ static int await_everyone(papers_t *group, const struct settings *settings,
     group->job->interruptible = !options->uninterruptible;
     if (joining.hopeless)
         return fault_gone(PAPERS_EDEAD, joining.exits.exited, PAPERS_MAX_NODES);
-    group->rank = group->link->rank;
-    group->size = group->link->size;
+    opening_end(group);
     if (status == 0 && group->job->recorder)
         recorder_identify(group->job->recorder, group->rank, papers_box(group),
                           papers_is_emulated(group));

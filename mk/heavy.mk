@@ -17,6 +17,7 @@ test-arm: ## cross-build for aarch64 and armhf, and run the host tests under qem
 test-perfetto: ## open traces in Perfetto's trace processor
 test-scale: ## check the model of large trees against emulated ones
 test-hw: ## check and simulate the boards
+test-rig: ## the camera rig: trigger pins, nodes that reboot, chronyd and the systemd unit
 test-docs: ## run the commands that the README and the manual show
 test-soak: ## a sliver of `make soak`
 
@@ -100,14 +101,35 @@ $(GUEST)/gpiod%/back-end.o: $(PORTS)/gpio/gpiod%.c $(wildcard $(PORTS)/gpio/*.h)
 		$(GUEST)/gpiod%/lib/libgpiod.so
 	$(COMPILE) -isystem $(@D)/include -c -o $@ $<
 
+$(GUEST)/gpiod%/output_line.o: $(OUTPUT_LINE) $(OUTPUT_LINE:.c=.h) $(GUEST)/gpiod%/lib/libgpiod.so
+	$(COMPILE) -isystem $(@D)/include -DLIBGPIOD=$* -c -o $@ $<
+
 define guest_program
 $(GUEST)/gpiod%/$(1): $(GUEST)/gpiod%/back-end.o $(2) $(INTERNAL_LIB)
 	$$(LINK) -L$(GUEST)/gpiod$$*/lib -Wl,-rpath,'$$$$ORIGIN/../lib:$$$$ORIGIN/..' -lgpiod
 endef
-$(eval $(call guest_program,bin/papers,$(call objects,$(VARIANT_SOURCES))))
+$(eval $(call guest_program,bin/papers,$(GUEST)/gpiod%/output_line.o \
+	$(call objects,$(filter-out $(OUTPUT_LINE),$(VARIANT_SOURCES)))))
 $(eval $(call guest_program,tests/conformance,$(call folder_objects,driver/conformance)))
 $(eval $(call guest_program,tests/kernel_node,$(call test_objects,kernel_node)))
 $(eval $(call guest_program,lib/papers/papers-broker,$(call objects,$(BROKER_SOURCES))))
+
+# ---- The camera rig ----
+
+needs-rig: $(ALL) $(BUILD)/chrony $(T)/model_chip.so $(T)/fast_clock.so \
+	$(foreach major,1 2,$(GUEST)/gpiod$(major)/bin/papers)
+
+$(T)/model_chip.so: $(call test_objects,model_chip)
+$(T)/fast_clock.so: $(call test_objects,fast_clock)
+$(T)/model_chip.so $(T)/fast_clock.so:
+	$(LINK_OBJECTS) -shared -ldl
+
+# Installing it would replace the machine's own time daemon.
+$(BUILD)/chrony:
+	mk/setup/unpack-debian "$(CACHE)/chrony" $$(. /etc/os-release && echo $$VERSION_CODENAME) \
+		$$(dpkg --print-architecture) chrony 'chrony/lib(gnutls|nettle|hogweed|p11-kit|tasn1|idn2|unistring)[-0-9t]+'
+	mkdir -p $(@D)
+	ln -sfn "$(CACHE)/chrony" $@
 
 # ---- The Raspberry Pi's two architectures, with every optional library ----
 

@@ -48,6 +48,7 @@ lint-cxx:
 lint-gpiod: $(foreach major,1 2,$(GUEST)/gpiod$(major)/lib/libgpiod.so)
 	for major in 1 2; do $(call TIDY,$(PORTS)/gpio/gpiod$$major.c) -std=c11 \
 		-isystem $(GUEST)/gpiod$$major/include || exit; done
+	$(call TIDY,$(OUTPUT_LINE)) -std=c11 -DLIBGPIOD=2 -isystem $(GUEST)/gpiod2/include
 
 lint-firmware: $(FIRMWARE)
 	mk/checks/tidy-firmware $(FIRMWARE_DIR)/cmake $(filter firmware/rp2040/%.c,$(FILES))

@@ -14,7 +14,7 @@ READERS := $(shell $(CC) $(CPPFLAGS) -E -include csv.h -include jansson.h -xc /d
 endif
 NO_READERS := cli/readers/readers_missing.c
 READER_SOURCES := $(filter-out $(NO_READERS),$(wildcard cli/readers/*.c))
-COMMAND_SOURCES := shim/calls.c shim/profile.c $(wildcard libpapers/inspect/*.c) \
+COMMAND_SOURCES := $(OUTPUT_LINE) shim/calls.c shim/profile.c $(wildcard libpapers/inspect/*.c) \
 	$(filter-out cli/readers/%,$(wildcard cli/*.c cli/*/*.c))
 
 $(COMMAND): $(call objects,$(COMMAND_SOURCES) $(if $(READERS),$(READER_SOURCES),$(NO_READERS))) \

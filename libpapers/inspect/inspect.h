@@ -15,9 +15,13 @@
 #include "driver/os/cores.h"
 #include "driver/os/installed.h"
 #include "driver/os/json.h"
+#include "driver/os/output_line.h"
 #include "driver/os/process.h"
 #include "driver/os/utf8.h"
 #include "driver/os/value.h"
+
+/* `papers fire` follows the clock of a job that is still forming. */
+#include "libpapers/opening.h"
 
 /* It also reads and writes these formats. */
 #include "libpapers/trace/journal.h"
