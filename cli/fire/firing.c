@@ -16,6 +16,7 @@
 #define START_TIME (5 * MILLISECOND) /* for a command to start undisturbed */
 
 #define WATCH_PERIOD (100 * MILLISECOND)
+#define EMULATED_STEP (250 * MICROSECOND)
 #define CALM_TIME (500 * MILLISECOND)
 
 struct firing {
@@ -64,11 +65,6 @@ static int checked(struct firing *firing, int status)
 static int look(struct firing *firing)
 {
     return checked(firing, papers_clock_status(firing->roster->job, &firing->roster->clock));
-}
-
-static int sleep_until(struct firing *firing, int64_t time)
-{
-    return checked(firing, papers_sleep_until(firing->roster->job, time));
 }
 
 static int skip_to(struct firing *firing, int64_t next, const char *cause, const char *amount)
@@ -120,6 +116,24 @@ static int collect(struct firing *firing, bool wait)
                      firing->exit_status);
     }
     return 0;
+}
+
+/* Emulated time could leap ahead of a running command, so beside one it is held to real time. */
+static int sleep_until(struct firing *firing, int64_t time)
+{
+    struct roster *roster = firing->roster;
+    while (papers_is_emulated(roster->job) && firing->running.process) {
+        clock_sleep(EMULATED_STEP);
+        int status = collect(firing, false);
+        if (status || (status = look(firing)) != 0)
+            return status;
+        int64_t step = roster->clock.time + EMULATED_STEP;
+        if (step >= time)
+            break;
+        if ((status = checked(firing, papers_sleep_until(roster->job, step))) != 0)
+            return status;
+    }
+    return checked(firing, papers_sleep_until(roster->job, time));
 }
 
 /* Watches the others and the running command until `time`, and then looks at the clock. */
@@ -198,7 +212,7 @@ static int act(struct firing *firing, int64_t time)
     int64_t left = time - roster->clock.time;
     int64_t deadline = time - roster->clock.offset - llround((double)left * roster->clock.drift);
     int64_t lateness = 0;
-    /* A child cannot see emulated time, so there it starts when told, and takes none. */
+    /* A child cannot see emulated time, so there it starts when told. */
     bool emulated = papers_is_emulated(roster->job);
     char line[48];
     snprintf(line, sizeof line, "%" PRId64 " %" PRId64 "\n", roster->mine.next_round, time);
@@ -223,7 +237,7 @@ static int act(struct firing *firing, int64_t time)
         return fputs(line, stdout) < 0 || fflush(stdout) != 0 ? EXIT_FAILURE : 0;
     if (emulated) {
         release(firing, 0);
-        return collect(firing, true);
+        return 0;
     }
     int64_t rest = deadline + within_period(firing, START_TIME, 4) - clock_raw();
     if (rest > 0)
