@@ -9,6 +9,8 @@
 #define QUIET_TIME (2 * MILLISECOND)
 #define SPIN_TIME (300 * MICROSECOND)
 
+enum { POLLS_CHARGED = 100, POLL_TIME = 100 };
+
 static int64_t local_time(const struct job *job)
 {
     return job->driver->emulated_time ? job->driver->emulated_time(job->box) : clock_raw();
@@ -127,6 +129,17 @@ static papers_clock_status_t show(struct common_clock *clock, int64_t local)
     return status;
 }
 
+/* A node's computing takes no emulated time, so a loop that only watches the clock would not end.
+ */
+static void charge_polling(struct job *job, int64_t local)
+{
+    struct common_clock *clock = &job->clock;
+    clock->repeats = local == clock->looked_at ? clock->repeats + 1 : 0;
+    clock->looked_at = local;
+    if (clock->repeats >= POLLS_CHARGED)
+        job->driver->emulated_sleep(job->box, local + (int64_t)POLLS_CHARGED * POLL_TIME);
+}
+
 int papers_clock_status(papers_t *group, papers_clock_status_t *status)
 {
     if (!group || !status)
@@ -147,6 +160,8 @@ int papers_clock_status(papers_t *group, papers_clock_status_t *status)
         pthread_mutex_lock(&clock->lock);
     }
     *status = show(clock, local);
+    if (job->driver->emulated_sleep)
+        charge_polling(job, local);
     pthread_mutex_unlock(&clock->lock);
     return 0;
 }

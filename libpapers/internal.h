@@ -63,6 +63,8 @@ struct common_clock {
     bool asking;        /* `operation` is in flight */
     int64_t rest_until; /* the local time until which nobody waits for a box that did not answer */
     int64_t shown;      /* the latest time given out */
+    int64_t looked_at;  /* the emulated time of the latest look */
+    int repeats;        /* of looks at that time */
 };
 
 /* This node's part in a job. It lives as long as any of its groups. */
