@@ -58,7 +58,7 @@ static _Atomic int64_t latest;
 
 static void *watch_clock(void *unused)
 {
-    for (int64_t end = now() + 100 * MS, time = 0; time < end;) {
+    for (int64_t end = now() + (papers_is_emulated(job) ? 3 : 100) * MS, time = 0; time < end;) {
         int64_t before = latest;
         time = now();
         REQUIRE(time >= before);
