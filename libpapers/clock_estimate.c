@@ -6,6 +6,9 @@
 #define RATE_MAX 250e-6
 #define WANDER (1e-6 / (double)SECOND)
 
+/* A child box may step back by less than this, to follow its parent. */
+#define STEP_MAX (1 * MILLISECOND)
+
 /* A burst is due once the error may have grown by this, or by an eighth of what it was. */
 #define GROWTH_ALLOWED 100.0
 #define PERIOD_MIN (1 * MILLISECOND)
@@ -118,6 +121,10 @@ static void plan_next_burst(struct clock_estimate *estimate)
 
 bool clock_estimate_add(struct clock_estimate *estimate, const struct clock_reading *reading)
 {
+    int64_t least_before =
+        estimate->latest.at + estimate->origin + nearest(estimate->latest.offset.low);
+    if (estimate->known && reading->box_ns + reading->error < least_before - STEP_MAX)
+        estimate->restarted = true;
     narrow_offset(estimate, reading);
 
     double reading_width = width(offset_of(reading, estimate->origin));

@@ -23,6 +23,7 @@ struct clock_fix {
 /* All 0 at first. */
 struct clock_estimate {
     bool known;
+    bool restarted; /* the box's clock has gone back, so it is no longer the same clock */
     int64_t origin; /* an offset near the true one, so that doubles lose nothing */
     struct clock_fix latest;
     struct bounds rate; /* of the offset, at latest.at */

@@ -44,6 +44,8 @@ static int take_readings(struct job *job)
         status = step(job->everyone, &clock->operation, true);
         clock->asking = status == PAPERS_PENDING;
     } while (status == 0 && !clock_estimate_add(&clock->estimate, &clock->operation.reading));
+    if (clock->estimate.restarted)
+        return fault_set(PAPERS_EBOX, "the box's clock has gone back: the box was reset");
     return status;
 }
 
@@ -73,7 +75,8 @@ struct refresh {
 
 static bool is_fresh(const struct common_clock *clock, int64_t local)
 {
-    return clock->estimate.known && (local < clock->estimate.stale_at || local < clock->rest_until);
+    return clock->estimate.known && !clock->estimate.restarted &&
+           (local < clock->estimate.stale_at || local < clock->rest_until);
 }
 
 static int test_refresh(void *context)
@@ -217,7 +220,9 @@ static int read_while_asleep(struct job *job, int64_t *nap)
     struct common_clock *clock = &job->clock;
     pthread_mutex_lock(&clock->lock);
     int status =
-        clock->asking || local_time(job) >= clock->estimate.due_at ? take_readings(job) : 0;
+        clock->asking || clock->estimate.restarted || local_time(job) >= clock->estimate.due_at
+            ? take_readings(job)
+            : 0;
     int64_t next = clock->estimate.due_at - local_time(job);
     if (status == PAPERS_PENDING) {
         /* The sooner a reply is seen, the more it says; one that is overdue says little. */

@@ -106,6 +106,7 @@ static void run_minute(const struct port *const ports[2], double step, struct ou
                            1;
             outcome->breaches += fabs(off) > (double)status.error + 1;
             outcome->breaches += fabs(drift - status.drift) > status.drift_error + 1e-6;
+            outcome->breaches += node->estimate.restarted;
             outcome->error = fmax(outcome->error, (double)status.error);
             least = fmin(least, off);
             most = fmax(most, off);
@@ -151,7 +152,11 @@ static void check_jump(const char *cause, int64_t step, double rate)
     time += 5e7;
     int64_t off = clock_estimate_at(&node.estimate, shown_by(&node.crystal, time)).time -
                   shown_by(&box, time);
-    check(llabs(off) < 300, "it recovers from %s: off by %lld ns", cause, (long long)off);
+    if (step < 0)
+        check(node.estimate.restarted, "it notices %s", cause);
+    else
+        check(llabs(off) < 300 && !node.estimate.restarted, "it recovers from %s: off by %lld ns",
+              cause, (long long)off);
 }
 
 int main(void)
@@ -163,5 +168,6 @@ int main(void)
     check_rig(&usb, &usb, 40e3);
     check_jump("an hour's suspension", 3600 * SECOND, 0);
     check_jump("a sudden 20 ppm", 0, 20e-6);
+    check_jump("a box that was reset", -9 * SECOND, 0);
     return done_testing();
 }
