@@ -1,6 +1,6 @@
 # The benchmarks. docs/performance.md has their figures.
 
-BENCHES := $(addprefix bench-,peers shim tuning tickets mpi-driver python models music link usb scale)
+BENCHES := $(addprefix bench-,peers shim tuning tickets mpi-driver python models fire music link usb scale)
 B := $(BUILD)/bench
 
 .PHONY: bench shim-defaults $(BENCHES)
@@ -46,6 +46,9 @@ $(B)/models: $(call objects,bench/models.c) $(STATIC_LIB)
 bench-models: ## shared objects, messages, locks and queues (MODELS_BOX=...)
 bench-models: $(COMMAND) $(B)/models $(if $(filter emu%,$(MODELS_BOX)),emulator)
 	for box in $(MODELS_BOX); do $(COMMAND) run --box $$box -n 2 $(B)/models || exit; done
+
+bench-fire: $(COMMAND) ## the skew of a command's start, beside `papers barrier &&` (NODES=...)
+	BUILD=$(BUILD) bench/fire-skew.sh $(NODES)
 
 bench-music: $(COMMAND) $(MUSIC) ## the skew between the music's nodes
 	BUILD=$(BUILD) bench/music.sh
