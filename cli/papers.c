@@ -19,6 +19,9 @@
     X(barrier)                                                                                     \
     X(fire)                                                                                        \
     X(clock)                                                                                       \
+    X(bcast)                                                                                       \
+    X(gather)                                                                                      \
+    X(reduce)                                                                                      \
     X(bench)                                                                                       \
     X(tune)                                                                                        \
     X(trace)                                                                                       \

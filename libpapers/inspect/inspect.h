@@ -54,6 +54,9 @@ bool inspect_started_by_mpiexec(void);
 /* Whether this process would be rank 0, or alone. */
 bool inspect_is_first_node(void);
 
+/* The rank that this process would have, or -1 if only joining can tell. */
+int inspect_given_rank(const papers_options_t *options);
+
 /* The name of the job that this process would join. */
 int inspect_job_name(const char *given, char name[INSPECT_NAME_MAX]);
 

@@ -105,6 +105,12 @@ bool inspect_is_first_node(void)
            settings.job.rank <= 0 && (settings.job.rank == 0 || settings.job.size <= 1);
 }
 
+int inspect_given_rank(const papers_options_t *options)
+{
+    struct settings settings;
+    return settings_resolve(options, &settings) == 0 ? settings.job.rank : -1;
+}
+
 int inspect_job_name(const char *given, char name[INSPECT_NAME_MAX])
 {
     papers_options_t options = PAPERS_OPTIONS_INIT;
