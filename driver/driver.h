@@ -124,6 +124,7 @@ struct idle {
     int64_t waited;                    /* since the wait began or last saw activity */
     int64_t limit;                     /* come back within this; 0 forbids sleeping */
     bool wants_signals;                /* come back when a signal arrives */
+    bool is_sleep;                     /* it is only for a time, so spinning gains nothing */
     uint64_t scratch[2];               /* the driver's; 0 at first */
 };
 

@@ -71,8 +71,10 @@ INLINE int wait_watching(const struct wait *wait, struct interrupt_watch *watch)
         if (must_poll(wait))
             idle.limit =
                 clock_min(idle.limit, clock_min(NAP_MIN + idle.waited / NAP_FRACTION, NAP_MAX));
-        if (wait->wake_at)
+        if (wait->wake_at) {
             idle.limit = *wait->wake_at > now ? clock_min(idle.limit, *wait->wake_at - now) : 0;
+            idle.is_sleep = !must_poll(wait);
+        }
         job->driver->idle(link, &idle);
     }
 }

@@ -75,7 +75,9 @@ void shm_idle(struct box_group *base, struct idle *idle)
         sleeper = (struct sleeper){.stalled_at = idle->waited, .step = step};
 
     presence_check_liveness(group->box);
-    if (pace_pause(&group->box->pace, idle->waited - sleeper.stalled_at) || idle->limit == 0)
+    bool may_pause = !idle->is_sleep || group->box->pace.never_sleep;
+    if ((may_pause && pace_pause(&group->box->pace, idle->waited - sleeper.stalled_at)) ||
+        idle->limit == 0)
         sleeper.armed_value = 0;
     else
         doze(group, idle, &sleeper);

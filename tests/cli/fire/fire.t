@@ -27,7 +27,7 @@ check "without making the rounds up" test "$(grep -c "^$((${before% *} + 3)) " "
 check "all in step, with no drift" in_step 20000000
 
 new_job 2
-for rank in 0 1; do start $rank --every 1ms --count 100; done
+for rank in 0 1; do start $rank --every 3ms --tolerance 2.9ms --count 100; done
 finish
 check "--count ends all nodes" test "$status" = '0 0' -a "$(cat "$scratch"/out? | grep -Ec '^[0-9]{3}')" = 0
 
