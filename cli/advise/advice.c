@@ -21,7 +21,8 @@ static struct tally count_calls(const struct trace *trace)
 {
     struct tally tally = {0};
     for (const struct trace_event *e = trace->events; e < trace->events + trace->event_count; e++) {
-        if (e->posted || strncmp(trace->names[e->name], "MPI_I", strlen("MPI_I")) == 0) {
+        const char *name = trace->names[e->name];
+        if (e->posted || strncmp(name, "MPI_I", strlen("MPI_I")) == 0 || strstr(name, "_init")) {
             tally.nonblocking_calls++;
         } else if (e->nodes > 1 && e->bytes <= SMALL_BYTES) {
             tally.small_calls++;

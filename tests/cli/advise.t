@@ -37,6 +37,8 @@ made_up 0 0 100 4096
 expect "long calls are not small" 0 '^Small collectives took 0.0%' advice
 made_up 0 0 100 8 MPI_Iallreduce
 expect "nonblocking calls get no verdict" 0 '^Unknown' advice
+made_up 0 0 100 8 MPI_Allreduce_init
+expect "nor do persistent ones" 0 '^200 nonblocking calls are left out' advice
 made_up 0 0 100 8 MPI_Bcast
 expect "nor do calls with no cost" 0 '^Unknown' advice
 
