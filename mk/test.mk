@@ -141,6 +141,7 @@ MPI_TESTS := $(T)/yield.so \
 $(T)/fortran%: tests/shim/bindings.F90
 	mkdir -p $(@D)
 	mpif90.$(lastword $(subst -, ,$*)) -DBINDING=$(firstword $(subst -, ,$*)) -w \
+		-DFOR_$(lastword $(subst -, ,$*)) -ffree-line-length-none \
 		-fallow-argument-mismatch -o $@ $<
 
 $(T)/yield.so: $(call test_objects,yield)

@@ -14,11 +14,13 @@ struct box_call {
     const void *in;
     void *out;
     size_t bytes;              /* of `in`; in a Scatter or an Alltoall, of one block */
-    const struct basic *basic; /* for a reduction, with `op` and `count` */
+    const struct basic *basic; /* for a reduction, with `op` and `count`; a scan may lack it */
     papers_op_t op;
     bool gathered; /* the box only gathers this reduction, and the ranks fold it */
     bool dissents; /* this rank cannot take part, so all must use MPI */
     size_t count;
+    uint8_t made_as; /* the program's call_kind, if that is not `call`; else 0 */
+    bool ragged;     /* each block starts with a header, and may be shorter: see ragged.h */
 };
 
 INLINE bool call_is_broadcast(call_kind call)
@@ -77,11 +79,12 @@ INLINE int box_call_make(papers_t *group, const struct box_call *call)
     case CALL_ALLTOALL:
         return papers_alltoall(group, call->in, call->out, carriers, carrier);
     case CALL_BARRIER:
-    case CALL_IBARRIER:
         return papers_barrier(group);
     case CALL_VOTE:
         return papers_any(group, *(const int *)call->in, call->out);
     default:
+        if (call_is_scan(call->call) && UNLIKELY(!call->basic)) /* the caller will fold the parts */
+            return papers_gather(group, call->in, call->out, carriers, carrier);
         return (call->call == CALL_SCAN     ? papers_scan
                 : call->call == CALL_EXSCAN ? papers_exscan
                                             : papers_reduce)(group, call->in, call->out,
@@ -96,7 +99,7 @@ INLINE int box_call_make(papers_t *group, const struct box_call *call)
  */
 void box_call_deliver(const struct box_call *call, char *parts, int rank, int size);
 
-/* Makes a sender's call in MPI instead. */
+/* Makes a sender's call in MPI instead. It must be the call that the program made. */
 void box_call_replay(const struct box_call *call, MPI_Comm comm);
 
 #endif

@@ -81,3 +81,19 @@ bool buffer_unpack_part(const struct buffer *buffer, int block, const void *pack
     free(whole);
     return true;
 }
+
+void *buffer_allocate(struct buffer *buffer, MPI_Count count)
+{
+    MPI_Count lower, extent, first, span;
+    PMPI_Type_get_extent_x(buffer->type, &lower, &extent);
+    PMPI_Type_get_true_extent_x(buffer->type, &first, &span);
+    MPI_Count reach = (count - 1) * extent;
+    MPI_Count lowest = first + (reach < 0 ? reach : 0),
+              end = first + span + (reach > 0 ? reach : 0);
+    lowest &= -(MPI_Count)alignof(max_align_t);
+    /* An operator written for a struct may also copy the last one's padding. */
+    char *memory = malloc((size_t)(end - lowest) + alignof(max_align_t));
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the base may lie far outside the memory. */
+    buffer->base = (char *)((uintptr_t)memory - (uintptr_t)lowest);
+    return memory;
+}

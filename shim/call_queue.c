@@ -1,6 +1,7 @@
 #include "communicator.h"
 #include "kept_call.h"
 #include "progress_thread.h"
+#include "ragged.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,7 @@ static struct call_record own_record(struct communicator *communicator)
     const struct box_call *call = &head->call;
     record.state = head->ahead ? RANK_AHEAD : RANK_WAITING;
     record.call = (uint8_t)call->call;
+    record.made_as = call->made_as;
     record.type = call->basic ? (uint8_t)call->basic->type : 0;
     record.op = (uint8_t)call->op;
     record.gathered = call->gathered;
@@ -46,15 +48,16 @@ static struct call_record own_record(struct communicator *communicator)
 static void finish_head(struct call_queue *queue, outcome result)
 {
     struct queued_call *head = queue->head;
-    bool ahead = head->ahead;
+    bool posted = head->posted;
     queue->head = head->next;
     queue->bytes -= part_size(head);
     queue->skipped_before = head->skipped;
     queue->in_doubt |= head->in_doubt;
     queue->moves++;
-    if (head->outcome)
-        atomic_store_explicit(head->outcome, result, memory_order_release);
-    if (ahead)
+    if (head->result)
+        atomic_store_explicit(&head->result->outcome, head->ahead && result < 0 ? 0 : result,
+                              memory_order_release);
+    if (posted)
         free(head);
 }
 
@@ -89,9 +92,7 @@ static bool use_kept(struct communicator *communicator)
     } else if (!queue->head) {
         return false;
     } else if (records_agree(&own, &kept->record)) {
-        if (!is_scan)
-            kept_call_deliver(communicator, kept);
-        finish_head(queue, is_scan ? -WHY_LATE : MPI_SUCCESS);
+        finish_head(queue, is_scan ? -WHY_LATE : kept_call_deliver(communicator, kept));
     } else if (own.voids > kept->record.voids) {
         pass_over(queue, &own, &kept->record, SKIPPED_VOID);
     } else {
@@ -114,31 +115,21 @@ static void keep_arrived(struct call_queue *queue)
     queue->wanted = true;
 }
 
-bool call_queue_grow_sink(struct call_queue *queue, size_t bytes)
-{
-    if (bytes > queue->sink_bytes) {
-        free(queue->sink);
-        queue->sink = malloc(bytes);
-        queue->sink_bytes = queue->sink ? bytes : 0;
-    }
-    return queue->sink;
-}
-
-static int make_call(struct communicator *communicator, struct box_call call, bool ahead)
+static int make_call(struct communicator *communicator, struct box_call call, bool posted)
 {
     struct call_queue *queue = &communicator->queue;
     papers_t *group = communicator->group;
     if (call.dissents)
         return papers_first_post(group, 1, &queue->flag, &queue->request);
-    if (call.call == CALL_IBARRIER)
-        return papers_barrier_post(group, &queue->request);
+    if (call.ragged)
+        return ragged_round(communicator, &call, posted);
     if (call.gathered) {
         if (!call_queue_grow_sink(queue, call.bytes * communicator->size))
             return PAPERS_ENOMEM;
         call = (struct box_call){CALL_ALLGATHER, 0, call.in, queue->sink, .bytes = call.bytes};
     }
-    return ahead ? call_queue_start(queue, group, communicator->size, call)
-                 : box_call_make(group, &call);
+    return posted ? call_queue_start(queue, group, communicator->size, call)
+                  : box_call_make(group, &call);
 }
 
 static int gather_records(struct communicator *communicator)
@@ -176,7 +167,7 @@ static int begin_stage(struct communicator *communicator)
     case STAGE_KEEP:
         return make_call(communicator, kept_call_in_box(communicator, queue->arriving), true);
     default:
-        return make_call(communicator, queue->head->call, queue->head->ahead);
+        return make_call(communicator, queue->head->call, queue->head->posted);
     }
 }
 
@@ -196,11 +187,13 @@ static void replay(struct communicator *communicator)
 {
     struct call_queue *queue = &communicator->queue;
     /* After a later call, MPI would pair this one with the wrong partner. */
-    if (communicator->freed || (uint32_t)(call_queue_skipped(queue) - queue->head->skipped))
+    const struct box_call *call = &queue->head->call;
+    if (communicator->freed || call->made_as || (call_is_scan(call->call) && !call->basic) ||
+        (uint32_t)(call_queue_skipped(queue) - queue->head->skipped))
         call_queue_give_up(communicator);
     mismatch_report(&queue->records[communicator->rank], &queue->records[queue->other],
                     papers_job_rank(communicator->group, queue->other));
-    box_call_replay(&queue->head->call, communicator->handle);
+    box_call_replay(call, communicator->handle);
     finish_in_mpi(queue);
     queue->stage = STAGE_START;
 }
@@ -227,9 +220,10 @@ static int begin_to_run(struct communicator *communicator, struct verdict verdic
     struct queued_call *head = queue->head;
     bool is_ibarrier = head->call.call == CALL_IBARRIER;
     head->call.gathered = verdict.gathered;
-    if (!verdict.partial || (head->ahead && !is_ibarrier))
+    queue->slot = head->call.bytes; /* what a rank that keeps the call makes room for */
+    if (!verdict.partial || head->ahead)
         return STAGE_CALL;
-    struct late_ranks **late = is_ibarrier ? head->late : &queue->late;
+    struct late_ranks **late = is_ibarrier ? &head->result->late : &queue->late;
     if (!(*late = late_ranks_list(communicator, &queue->records[communicator->rank])))
         return PAPERS_ENOMEM;
     if (!is_ibarrier)
@@ -261,6 +255,10 @@ static int obey(struct communicator *communicator, struct verdict verdict)
         queue->other = verdict.other;
         if (queue->head->ahead)
             return STAGE_REPLAY;
+        if (queue->head->posted) {
+            finish_head(queue, mismatch_report(own, other, job_rank));
+            break;
+        }
         mismatch_report(own, other, job_rank);
         finish_in_mpi(queue);
         break;
@@ -279,16 +277,17 @@ static int obey(struct communicator *communicator, struct verdict verdict)
 }
 
 /* For the oldest call, once the box has ended it. */
-static void deliver_head(struct communicator *communicator)
+static outcome deliver_head(struct communicator *communicator)
 {
     struct call_queue *queue = &communicator->queue;
     const struct box_call *call = &queue->head->call;
     if (queue->head->ahead)
-        return;
+        return MPI_SUCCESS;
     if (queue->late)
         late_ranks_set_call(queue->late, call, call->gathered ? queue->sink : call->out);
     else if (call->gathered && call->out)
-        box_call_deliver(call, queue->sink, communicator->rank, communicator->size);
+        return call_queue_deliver(communicator, queue->sink);
+    return call->dissents ? -WHY_MISMATCH : MPI_SUCCESS;
 }
 
 /* Gives the stage after one that has ended with `status`, or a libpapers error. */
@@ -304,9 +303,10 @@ static int next_stage(struct communicator *communicator, int status)
         queue->in_doubt = false;
         return STAGE_CALL;
     case STAGE_CALL:
+        if (queue->head->call.ragged && !ragged_settle(communicator, &queue->head->call))
+            return STAGE_CALL;
         queue->in_doubt &= call_is_one_way(queue->head->call.call);
-        deliver_head(communicator);
-        finish_head(queue, queue->head->call.dissents ? -WHY_MISMATCH : MPI_SUCCESS);
+        finish_head(queue, deliver_head(communicator));
         return STAGE_START;
     case STAGE_COMPARE:
         return obey(communicator,
@@ -331,17 +331,17 @@ static int report_failure(const struct call_queue *queue)
 static void fail_all(struct communicator *communicator)
 {
     struct call_queue *queue = &communicator->queue;
-    if (queue->request && queue->head && queue->head->ahead && queue->stage == STAGE_CALL) {
+    if (queue->request && queue->head && queue->head->posted && queue->stage == STAGE_CALL) {
         struct queued_call *running = queue->head;
-        if (running->outcome)
-            *running->outcome = report_failure(queue);
+        if (running->result)
+            running->result->outcome = report_failure(queue);
         queue->head = running->next;
         queue->abandoned = running;
     }
     queue->stage = STAGE_START;
     while (queue->head) {
         /* A sender has nobody to tell, and a rank that leaves without its part did not want it. */
-        bool silent = !queue->head->outcome;
+        bool silent = !queue->head->result;
         finish_head(queue, silent ? MPI_ERR_OTHER : report_failure(queue));
     }
 }
@@ -365,6 +365,7 @@ static enum stage first_stage(struct call_queue *queue)
     struct queued_call *head = queue->head;
     queue->in_doubt |= head->in_doubt;
     head->in_doubt = false;
+    queue->slot = ragged_first_slot(&head->call);
     if (queue->in_doubt && head->call.call < CALL_BARRIER && !call_is_broadcast(head->call.call))
         return STAGE_CHECK;
     return call_is_one_way(head->call.call) && (uint32_t)(head->skipped - queue->skipped_before) &&
@@ -415,7 +416,6 @@ void call_queue_probe(struct communicator *communicator)
 static void append(struct communicator *communicator, struct queued_call *call, int status)
 {
     struct call_queue *queue = &communicator->queue;
-    progress_thread_exclude(communicator);
     call->next = NULL;
     call->skipped = call_queue_skipped(queue);
     call->last_skipped = queue->last_skipped;
@@ -433,12 +433,13 @@ static void append(struct communicator *communicator, struct queued_call *call, 
 
 outcome call_queue_wait(struct communicator *communicator, const struct box_call *call, int status)
 {
-    atomic_int result = OUTCOME_PENDING;
-    struct queued_call own = {.call = *call, .outcome = &result};
+    struct call_result result = {.outcome = OUTCOME_PENDING};
+    struct queued_call own = {.call = *call, .result = &result};
+    progress_thread_exclude(communicator);
     append(communicator, &own, status);
-    while (result == OUTCOME_PENDING)
+    while (result.outcome == OUTCOME_PENDING)
         call_queue_advance(communicator, MOVER_WAIT);
-    return result;
+    return result.outcome;
 }
 
 /* Whether the others may be about to take this rank for late. */
@@ -454,7 +455,15 @@ static bool is_judged_absent(const struct communicator *communicator)
 outcome call_queue_post(struct communicator *communicator, struct queued_call *part, int status)
 {
     struct call_queue *queue = &communicator->queue;
-    queue->spare = NULL;
+    bool may_wait = !part->result;
+    if (part == queue->spare)
+        queue->spare = NULL;
+    progress_thread_exclude(communicator);
+    /* A sender's request ends at once, unless it is the one that must wait for room. */
+    if (part->ahead && part->result && queue->bytes + part_size(part) <= QUEUE_BYTES_MAX) {
+        part->result->outcome = MPI_SUCCESS;
+        part->result = NULL;
+    }
     append(communicator, part, status);
     if (status != PAPERS_PENDING)
         call_queue_advance(communicator, MOVER_POLL);
@@ -463,21 +472,12 @@ outcome call_queue_post(struct communicator *communicator, struct queued_call *p
         end_stage(communicator, papers_wait(&queue->request));
         call_queue_advance(communicator, MOVER_POLL);
     }
-    while (queue->head && queue->bytes > QUEUE_BYTES_MAX)
+    while (may_wait && queue->head && queue->bytes > QUEUE_BYTES_MAX)
         call_queue_advance(communicator, MOVER_WAIT);
+    if (!may_wait) /* its request has any failure */
+        return MPI_SUCCESS;
     /* A receiver may have left since it took the part, or have refused the call. */
     return queue->failure && queue->failure != PAPERS_ELEFT ? report_failure(queue) : MPI_SUCCESS;
-}
-
-struct queued_call *call_queue_new_part(struct call_queue *queue, size_t bytes)
-{
-    free(queue->spare);
-    queue->spare = calloc(1, sizeof *queue->spare + bytes);
-    if (queue->spare) {
-        queue->spare->ahead = true;
-        queue->spare->capacity = bytes;
-    }
-    return queue->spare;
 }
 
 void call_queue_clear(struct call_queue *queue)

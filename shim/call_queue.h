@@ -1,7 +1,7 @@
 /*
  * A communicator's calls on their way through the box, oldest first. It is usually empty, and a
- * call passes it by. It holds the parts of senders that have run ahead, Ibarriers, and a call that
- * waits behind those or has met a mismatch.
+ * call passes it by. It holds the parts of senders that have run ahead, nonblocking calls, and a
+ * call that waits behind those or has met a mismatch.
  *
  * The thread that is in a call on the communicator owns its queue. At other times, whoever holds
  * the lock in progress_thread.c does.
@@ -19,14 +19,21 @@ struct communicator;
 /* In place of an outcome, while there is none yet. */
 enum { OUTCOME_PENDING = INT32_MIN };
 
+/* How a queued call has ended. The outcome is set last. */
+struct call_result {
+    atomic_int outcome;
+    char *parts;             /* of a nonblocking reduction, which its caller must fold and free */
+    struct late_ranks *late; /* those that an Ibarrier must still hear from */
+};
+
 struct queued_call {
     struct queued_call *next;
     struct box_call call;
     uint64_t skipped, last_skipped; /* the queue's, when the call was made */
-    bool ahead;                     /* its caller has returned, and the queue frees it */
+    bool posted;                    /* its caller has returned, and the queue frees it */
+    bool ahead;                     /* it is posted, and wants nothing back */
     bool in_doubt;                  /* the queue's `new_doubt`, when the call was made */
-    atomic_int *outcome;            /* where that goes, or NULL */
-    struct late_ranks **late;       /* an Ibarrier's: where those go that it must still hear from */
+    struct call_result *result;     /* or NULL */
     size_t capacity;
     alignas(max_align_t) char data[];
 };
@@ -67,6 +74,7 @@ struct call_queue {
     int other;  /* whose record STAGE_REPLAY follows */
     char *sink; /* for what the box gathers on the way */
     size_t sink_bytes;
+    size_t slot; /* the bytes of each block in this round of a ragged call */
     int failure; /* the libpapers error that has finished the group, or 0 */
     char *failure_text;
     bool in_doubt;  /* until the ranks are seen to be in step */
@@ -110,10 +118,17 @@ struct queued_call *call_queue_new_part(struct call_queue *queue, size_t bytes);
 
 bool call_queue_grow_sink(struct call_queue *queue, size_t bytes);
 
+/* Gives the oldest call everyone's `parts` of a Gather or reduction. It may overwrite them. */
+outcome call_queue_deliver(struct communicator *communicator, char *parts);
+
+int call_queue_start_barrier(struct call_queue *queue, papers_t *group);
+
 /* As box_call_make(), but it may stay pending in `request`. With no `out`, it has the sink. */
 INLINE int call_queue_start(struct call_queue *queue, papers_t *group, int size,
                             struct box_call call)
 {
+    if (call.call == CALL_IBARRIER)
+        return call_queue_start_barrier(queue, group);
     if (!call.out) {
         size_t total = call.bytes * size;
         if (UNLIKELY(total > queue->sink_bytes) && !call_queue_grow_sink(queue, total))

@@ -2,9 +2,12 @@
 
 #include "collectives.h"
 #include "devices.h"
+#include "long_blocks.h"
 #include "progress_thread.h"
+#include "requests.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 enum {
@@ -12,6 +15,7 @@ enum {
     TURN_TRIES = 8,
     /* The other half is kept for communicators that show a need. */
     EARLY_GROUPS = PAPERS_MAX_GROUPS / 2,
+    TWIN_GROUPS = PAPERS_MAX_GROUPS * 3 / 4,
 };
 
 static int keyval = MPI_KEYVAL_INVALID;
@@ -19,6 +23,7 @@ struct communicator world;
 
 static atomic_int attached_count; /* the communicators that hold a group of their own */
 static atomic_int early_groups;
+static atomic_uint last_number; /* of any group here */
 
 /* A handle can come back as another communicator, so each deletion voids every thread's memo. */
 static atomic_uint_fast64_t deletions;
@@ -50,11 +55,11 @@ void communicator_destroy(struct communicator *communicator)
 {
     if (communicator->group)
         communicator_detach(communicator);
-    free(communicator->scratch);
+    free(communicator->scratch.memory);
     free(communicator);
 }
 
-static void communicator_release(struct communicator *communicator)
+void communicator_release(struct communicator *communicator)
 {
     if (--communicator->references == 0)
         (communicator->group ? progress_thread_retire : communicator_destroy)(communicator);
@@ -62,8 +67,9 @@ static void communicator_release(struct communicator *communicator)
 
 static int forget(MPI_Comm comm, int key, void *communicator, void *context)
 {
-    (void)comm, (void)key, (void)context;
+    (void)key, (void)context;
     deletions++;
+    requests_forget_communicator(comm);
     communicator_release(communicator);
     return MPI_SUCCESS;
 }
@@ -78,8 +84,10 @@ void communicators_start(void)
     world.rank = papers_rank(shim.job);
     world.size = papers_size(shim.job);
     limits_for_group(MPI_COMM_WORLD, world.limits);
+    limits_for_forms(world.size, world.limits);
     world.references = 1;
     late_ranks_start();
+    long_blocks_start();
     progress_thread_add(&world);
     progress_thread_start();
 }
@@ -87,8 +95,10 @@ void communicators_start(void)
 void communicators_stop(void)
 {
     progress_thread_stop();
+    requests_stop();
     late_ranks_stop();
-    free(world.scratch);
+    long_blocks_stop();
+    free(world.scratch.memory);
     PMPI_Comm_free_keyval(&keyval);
 }
 
@@ -112,10 +122,14 @@ static int list_members(struct communicator *communicator)
     return refusal;
 }
 
+static size_t mask_bytes(void)
+{
+    return PAPERS_MASK_WORDS(world.size) * sizeof(uint64_t);
+}
+
 static int describe(MPI_Comm comm, struct communicator **described)
 {
-    size_t mask_bytes = PAPERS_MASK_WORDS(world.size) * sizeof(uint64_t);
-    struct communicator *communicator = calloc(1, sizeof *communicator + mask_bytes);
+    struct communicator *communicator = calloc(1, sizeof *communicator + mask_bytes());
     if (!communicator) {
         PMPI_Comm_call_errhandler(comm, MPI_ERR_NO_MEM);
         return MPI_ERR_NO_MEM;
@@ -134,8 +148,10 @@ static int describe(MPI_Comm comm, struct communicator **described)
         communicator->refusal = WHY_ONE_RANK;
     else
         communicator->refusal = list_members(communicator);
-    if (!communicator->refusal)
+    if (!communicator->refusal) {
         limits_for_group(comm, communicator->limits);
+        limits_for_forms(communicator->size, communicator->limits);
+    }
     *described = communicator;
     return MPI_SUCCESS;
 }
@@ -230,15 +246,18 @@ static bool take_turn(const struct communicator *communicator)
     return false;
 }
 
-static int make_group(const struct communicator *communicator, papers_t **group)
+static int make_group(struct communicator *communicator, papers_t **group)
 {
     papers_t *in_job_order;
     int error = papers_subset(shim.job, communicator->members, &in_job_order);
     if (error)
         return error;
-    int reordered;
-    error = papers_any(in_job_order, papers_rank(in_job_order) != communicator->rank, &reordered);
-    if (!error && !reordered) {
+    enum { REORDERED, NUMBER, FACTS };
+    uint32_t facts[FACTS] = {papers_rank(in_job_order) != communicator->rank, last_number + 1};
+    error = papers_reduce(in_job_order, facts, facts, FACTS, PAPERS_U32, PAPERS_MAX);
+    if (!error)
+        last_number = communicator->number = facts[NUMBER];
+    if (!error && !facts[REORDERED]) {
         *group = in_job_order;
         return 0;
     }
@@ -305,6 +324,31 @@ void communicator_created(MPI_Comm parent, MPI_Comm child)
         take_group(communicator);
 }
 
+outcome communicator_twin(const struct communicator *parent, call_kind call, int objection,
+                          struct communicator **twin)
+{
+    struct communicator *made = calloc(1, sizeof *made + mask_bytes());
+    if (!objection && (!made || attached_count >= TWIN_GROUPS))
+        objection = WHY_NO_GROUP;
+    outcome result = PMPI_Allreduce(MPI_IN_PLACE, &objection, 1, MPI_INT, MPI_MAX, parent->handle);
+    if (result || objection || !made) {
+        free(made);
+        return result ? result : -objection;
+    }
+    made->handle = parent->handle;
+    made->rank = parent->rank;
+    made->size = parent->size;
+    made->references = 1;
+    made->limits[call] = parent->limits[call];
+    list_members(made);
+    result = take_group(made);
+    if (result)
+        free(made);
+    else
+        *twin = made;
+    return result;
+}
+
 outcome communicator_expect_group(const struct communicator *communicator)
 {
     atomic_store_explicit(&early_groups, 0, memory_order_relaxed);
@@ -313,14 +357,16 @@ outcome communicator_expect_group(const struct communicator *communicator)
     return communicator->calls_to_skip ? -WHY_NO_GROUP : -WHY_GROUP_NOT_MADE;
 }
 
-void *communicator_scratch(struct communicator *communicator, size_t bytes)
+void *scratch_grow(struct scratch *scratch, size_t bytes)
 {
-    if (bytes > communicator->scratch_size) {
-        free(communicator->scratch);
-        communicator->scratch = calloc(1, bytes);
-        communicator->scratch_size = communicator->scratch ? bytes : 0;
-    }
-    return communicator->scratch;
+    void *memory = calloc(1, bytes);
+    if (!memory)
+        return NULL;
+    if (scratch->memory)
+        memcpy(memory, scratch->memory, scratch->bytes);
+    free(scratch->memory);
+    *scratch = (struct scratch){memory, bytes};
+    return memory;
 }
 
 outcome communicator_raise(const struct communicator *communicator, int error)

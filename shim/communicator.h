@@ -3,19 +3,35 @@
 #define SHIM_COMMUNICATOR_H
 
 #include "call_queue.h"
+#include "ragged.h"
 
 #include <stdatomic.h>
+
+/* Room that is kept from call to call. */
+struct scratch {
+    void *memory;
+    size_t bytes;
+};
+
+void *scratch_grow(struct scratch *scratch, size_t bytes);
+
+/* It keeps what it held, but may move. NULL if memory is short. */
+INLINE void *scratch_reserve(struct scratch *scratch, size_t bytes)
+{
+    return LIKELY(bytes <= scratch->bytes) ? scratch->memory : scratch_grow(scratch, bytes);
+}
 
 struct communicator {
     MPI_Comm handle;
     papers_t *group; /* NULL until it is needed */
     int rank, size;
-    uint32_t limits[PROFILE_CALLS];
     struct call_queue queue;
-    int refusal;       /* a fallback_reason that holds for good, or 0 */
-    int calls_to_skip; /* before the next try for a group */
-    void *scratch;
-    size_t scratch_size;
+    uint32_t limits[COLLECTIVE_CALLS];
+    unsigned number;       /* of its group: no member has another group with the same */
+    unsigned ragged_calls; /* so far */
+    int refusal;           /* a fallback_reason that holds for good, or 0 */
+    int calls_to_skip;     /* before the next try for a group */
+    struct scratch scratch;
     atomic_int references; /* the attribute, and a call that frees it */
     bool freed;            /* it lasts only until its queue is empty */
     struct communicator *next;
@@ -38,6 +54,14 @@ int communicator_free(MPI_Comm *comm, int (*plain)(MPI_Comm *));
  */
 void communicator_created(MPI_Comm parent, MPI_Comm child);
 
+/*
+ * Collective: makes a twin of `parent` for one `call`, with a group of its own, unless some rank
+ * gives a fallback_reason as its `objection`. Give it up with communicator_release().
+ */
+outcome communicator_twin(const struct communicator *parent, call_kind call, int objection,
+                          struct communicator **twin);
+void communicator_release(struct communicator *communicator);
+
 /* Says that a call has come which cannot wait for a group, and gives its outcome if there is none.
  */
 outcome communicator_expect_group(const struct communicator *communicator);
@@ -54,9 +78,6 @@ outcome communicator_outcome(struct communicator *communicator, int result);
 
 /* Collective: takes every rank to MPI with this one, in a call that makes them all wait. */
 outcome communicator_dissent(struct communicator *communicator, struct box_call call);
-
-/* Room that lasts until the communicator's next call; NULL if memory is short. */
-void *communicator_scratch(struct communicator *communicator, size_t bytes);
 
 /* The slow halves of the functions below, which are on every call's path. */
 outcome communicator_look_up(MPI_Comm comm, struct communicator **found);
@@ -122,36 +143,38 @@ INLINE outcome communicator_admit(struct communicator *communicator, call_kind c
     return LIKELY(communicator == &world) ? MPI_SUCCESS : communicator_expect_group(communicator);
 }
 
+/*
+ * Enters the queue with a call that has been admitted, and tries to pass it by. After 0 the call is
+ * over. Any other status goes on to communicator_await(), or if `posted` to communicator_post().
+ */
+INLINE int communicator_try(struct communicator *communicator, struct box_call call, bool posted)
+{
+    struct call_queue *queue = &communicator->queue;
+    if (!call_queue_enter(queue, call.call) || UNLIKELY(call.gathered))
+        return NOT_MADE;
+    int status;
+    if (call.ragged) {
+        struct box_call copy = call; /* so that the original can stay in registers */
+        status = ragged_make(communicator, &copy, posted);
+    } else {
+        status = posted ? call_queue_start(queue, communicator->group, communicator->size, call)
+                        : box_call_make(communicator->group, &call);
+    }
+    if (UNLIKELY(status))
+        return status;
+    call_queue_leave(queue);
+    progress_tick();
+    return 0;
+}
+
 /* Makes a call that has been admitted, and waits for its end. A failure goes to the handler. */
 INLINE outcome communicator_call(struct communicator *communicator, struct box_call call)
 {
-    int status = call_queue_enter(&communicator->queue, call.call) && LIKELY(!call.gathered)
-                     ? box_call_make(communicator->group, &call)
-                     : NOT_MADE;
-    if (UNLIKELY(status)) {
-        struct box_call copy = call; /* so that the original can stay in registers */
-        return communicator_await(communicator, &copy, status);
-    }
-    call_queue_leave(&communicator->queue);
-    progress_tick();
-    return MPI_SUCCESS;
-}
-
-/* Likewise for a rank that only sends, and does not wait. The call's buffers lie in `part`. */
-INLINE outcome communicator_send(struct communicator *communicator, struct queued_call *part,
-                                 struct box_call call)
-{
-    int status =
-        call_queue_enter(&communicator->queue, call.call) && LIKELY(!call.gathered)
-            ? call_queue_start(&communicator->queue, communicator->group, communicator->size, call)
-            : NOT_MADE;
-    if (UNLIKELY(status)) {
-        part->call = call;
-        return communicator_post(communicator, part, status);
-    }
-    call_queue_leave(&communicator->queue);
-    progress_tick();
-    return MPI_SUCCESS;
+    int status = communicator_try(communicator, call, false);
+    if (LIKELY(!status))
+        return MPI_SUCCESS;
+    struct box_call copy = call;
+    return communicator_await(communicator, &copy, status);
 }
 
 #endif

@@ -24,9 +24,14 @@ void datatypes_start(void);
 enum { SLOT_BITS = 8, SLOTS = 1 << SLOT_BITS };
 extern HIDDEN struct basic basics[SLOTS]; /* open addressing; a size of 0 marks a free one */
 
+INLINE size_t handle_hash(uintptr_t handle, unsigned bits)
+{
+    return (size_t)(handle * UINT64_C(0x9E3779B97F4A7C15) >> (64 - bits));
+}
+
 static inline struct basic *basic_slot(MPI_Datatype type)
 {
-    size_t slot = (uint64_t)(uintptr_t)type * UINT64_C(0x9E3779B97F4A7C15) >> (64 - SLOT_BITS);
+    size_t slot = handle_hash((uintptr_t)type, SLOT_BITS);
     while (UNLIKELY(basics[slot].handle != type) && basics[slot].size)
         slot = (slot + 1) % SLOTS;
     return &basics[slot];
@@ -130,6 +135,9 @@ INLINE void buffer_unpack(const struct buffer *buffer, int first, int blocks, co
     else
         buffer_convert(buffer, first, blocks, (void *)packed, false);
 }
+
+/* Points `buffer` at new room for `count` elements. Gives the memory to free, or NULL. */
+void *buffer_allocate(struct buffer *buffer, MPI_Count count);
 
 /* Fills only the first `bytes` of a block. Returns false if memory is short. */
 bool buffer_unpack_part(const struct buffer *buffer, int block, const void *packed, size_t bytes);

@@ -1,40 +1,10 @@
-/* The MPI functions that the box may serve, and those that make and free communicators. */
-#include "ibarrier.h"
-#include "scalar_calls.h"
-#include "shim_tracing.h"
+/* The one-sided functions that the box may serve, and those that make and free communicators. */
+#include "observed.h"
 #include "window.h"
-
-static inline double stats_clock(void)
-{
-    return UNLIKELY(shim.settings.stats) ? PMPI_Wtime() : 0;
-}
-
-static inline int counted(call_kind call, double began, outcome result, int error)
-{
-    if (UNLIKELY(shim.settings.stats))
-        stats_record(call, result < 0 ? -result : 0, PMPI_Wtime() - began);
-    return error;
-}
-
-/*
- * The body of a function that tries `in_box`, and evaluates `plain` only if that declines. `shape`
- * is evaluated only for a trace.
- */
-#define OFFLOAD_SHAPED(call, shape, in_box, plain)                                                 \
-    int64_t traced_from = UNLIKELY(shim.tracing) ? tracing_begin(call) : 0;                        \
-    double began = stats_clock();                                                                  \
-    outcome result = in_box;                                                                       \
-    int error = counted(call, began, result, UNLIKELY(result < 0) ? (plain) : result);             \
-    if (UNLIKELY(shim.tracing))                                                                    \
-        tracing_end(call, traced_from, shape, error);                                              \
-    return error
-
-#define OFFLOAD(call, in_box, plain) OFFLOAD_SHAPED(call, NULL, in_box, plain)
-#define SHAPE(count, type) (&(struct traced_shape){comm, count, type})
 
 /* The body of a function that makes a window, which the box may then take over. */
 #define ADOPT(call, plain, base)                                                                   \
-    double began = stats_clock();                                                                  \
+    int64_t began = stats_clock();                                                                 \
     int error = plain;                                                                             \
     outcome result = error ? -WHY_ARGUMENTS : window_adopt(*win, base, bytes, unit, info, comm);   \
     return counted(call, began, result, result < 0 ? error : result)
@@ -60,24 +30,6 @@ static inline int counted(call_kind call, double began, outcome result, int erro
 #define UNIT MPI_Aint
 #include "entry_counted.h"
 #endif
-
-INLINE int barrier(MPI_Comm comm)
-{
-    OFFLOAD_SHAPED(CALL_BARRIER, SHAPE(0, MPI_BYTE), express_barrier(comm), PMPI_Barrier(comm));
-}
-
-int MPI_Barrier(MPI_Comm comm)
-{
-    int error = window_count ? windows_before_barrier() : MPI_SUCCESS;
-    if (LIKELY(!error))
-        error = barrier(comm);
-    return UNLIKELY(shim.settings.all_windows) && !error ? windows_after_barrier() : error;
-}
-
-int MPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
-{
-    OFFLOAD(CALL_IBARRIER, offload_ibarrier(comm, request), PMPI_Ibarrier(comm, request));
-}
 
 int MPI_Fetch_and_op(const void *operand, void *old, MPI_Datatype type, int rank,
                      MPI_Aint displacement, MPI_Op op, MPI_Win win)

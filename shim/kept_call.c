@@ -34,26 +34,25 @@ void kept_call_free(struct kept_call *kept)
     free(kept);
 }
 
-void kept_call_deliver(struct communicator *communicator, struct kept_call *kept)
+outcome kept_call_deliver(struct communicator *communicator, struct kept_call *kept)
 {
     struct call_queue *queue = &communicator->queue;
     const struct box_call *call = &queue->head->call;
     if (call->call == CALL_IBARRIER) {
         late_ranks_notify(kept->late);
-        *queue->head->late = kept->late;
+        queue->head->result->late = kept->late;
         kept->late = NULL;
-        return;
+        return MPI_SUCCESS;
     }
     if (call_is_broadcast(call->call)) {
         memcpy(call->out, kept->data, call->bytes);
-        return;
+        return MPI_SUCCESS;
     }
     memcpy(kept->data + communicator->rank * call->bytes, call->in, call->bytes);
-    if (!kept->late) {
-        box_call_deliver(call, kept->data, communicator->rank, communicator->size);
-        return;
-    }
+    if (!kept->late)
+        return call_queue_deliver(communicator, kept->data);
     late_ranks_set_call(kept->late, call, kept->data);
     queue->late = kept->late;
     kept->late = NULL;
+    return MPI_SUCCESS;
 }

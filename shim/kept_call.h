@@ -23,6 +23,6 @@ void kept_call_free(struct kept_call *kept);
 struct box_call kept_call_in_box(const struct communicator *communicator, struct kept_call *kept);
 
 /* To the queue's oldest call, which agrees with it. */
-void kept_call_deliver(struct communicator *communicator, struct kept_call *kept);
+outcome kept_call_deliver(struct communicator *communicator, struct kept_call *kept);
 
 #endif

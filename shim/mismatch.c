@@ -8,7 +8,13 @@ bool records_agree(const struct call_record *one, const struct call_record *othe
 {
     return one->state != RANK_ABSENT && other->state != RANK_ABSENT && one->call == other->call &&
            one->root == other->root && one->length == other->length && one->type == other->type &&
-           one->op == other->op;
+           one->op == other->op && one->made_as == other->made_as;
+}
+
+/* Such a call cannot move to MPI once it is made: later ones may be there before it. */
+static bool has_request(const struct call_record *record)
+{
+    return record->made_as >= CALL_NONBLOCKING;
 }
 
 /* A call that MPI refused on one rank alone raises only one of the two counts. */
@@ -59,7 +65,8 @@ static struct survey take_survey(const struct call_record *records, int size)
             survey.first_waiting = i;
         survey.ahead |= record->state == RANK_AHEAD;
         survey.differing |= !records_agree(record, call);
-        survey.other_kind |= record->call != call->call || record->root != call->root;
+        survey.other_kind |= record->call != call->call || record->root != call->root ||
+                             record->made_as != call->made_as;
         survey.gathered |= record->gathered;
         survey.dissent |= record->dissents;
         survey.waiter |= record->has_waiter;
@@ -75,9 +82,9 @@ static struct verdict judge_differing(const struct call_record *records, int siz
         return (struct verdict){.action = own->state == RANK_ABSENT ? ACTION_REST : ACTION_RETRY};
     if (has_skipped(own, &records[survey->earliest]))
         return (struct verdict){ACTION_PASS, .other = survey->earliest};
-    if (!survey->ahead && !survey->other_kind && survey->first_missing == size)
+    if (!survey->ahead && !survey->other_kind && survey->first_missing == size && !has_request(own))
         return (struct verdict){.action = ACTION_PLAIN};
-    if (own->state == RANK_AHEAD && own->call != CALL_IBARRIER && survey->first_waiting < size)
+    if (own->state == RANK_AHEAD && survey->first_waiting < size)
         return (struct verdict){.action = ACTION_DROP}; /* one that waits will report it */
     int other = 0;
     while (records_agree(own, &records[other]))
@@ -99,14 +106,17 @@ static struct verdict judge_missing(const struct call_record *records, int size,
             return in_call ? (struct verdict){.action = ACTION_RUN} : keep;
         holds_up = rank == call->root || !own->has_room;
     } else if (call_is_scan(call->call)) {
-        if (survey->first_waiting < survey->first_missing && !survey->lacks_room)
+        if (survey->first_waiting < survey->first_missing && !survey->lacks_room &&
+            !has_request(call))
             return in_call ? (struct verdict){.action = ACTION_LATE} : keep;
         holds_up = rank == survey->first_missing;
     } else if ((call_is_one_way(call->call) || call->call == CALL_IBARRIER) && survey->absent) {
         /* Those in this call may go on to a broadcast, which does not need the others. */
         bool partial = call->call == CALL_IBARRIER || survey->missing > 1 ||
                        survey->first_missing != call->root;
-        if (!survey->lacks_room && (!partial || (survey->waiter && !survey->skipped && size > 2)))
+        bool may_follow = !has_request(call) || call->call == CALL_IBARRIER;
+        if (!survey->lacks_room &&
+            (!partial || (may_follow && survey->waiter && !survey->skipped && size > 2)))
             return (struct verdict){in_call ? ACTION_RUN : ACTION_KEEP, survey->earliest,
                                     .gathered = call->call == CALL_REDUCE, .partial = partial};
         holds_up = size == 2 || !own->has_room;
@@ -116,7 +126,7 @@ static struct verdict judge_missing(const struct call_record *records, int size,
                                                                                 : ACTION_RETRY};
     if (!in_call)
         return (struct verdict){ACTION_PASS, .other = survey->earliest};
-    if (own->state == RANK_AHEAD && own->call != CALL_IBARRIER)
+    if (own->state == RANK_AHEAD)
         return (struct verdict){.action = ACTION_DROP};
     return (struct verdict){ACTION_FAIL, .other = survey->first_missing};
 }
@@ -155,7 +165,9 @@ static void describe(char text[DESCRIPTION_MAX], const struct call_record *recor
     if (call_is_one_way(call) && !call_is_scan(call) && record->root >= 0)
         snprintf(root, sizeof root, " with root %d", (int)record->root);
     snprintf(text, DESCRIPTION_MAX, "%s%s%s",
-             call == CALL_VOTE ? "a new communicator or window" : call_name(call), length, root);
+             call == CALL_VOTE ? "a new communicator or window"
+                               : call_name(record->made_as ? record->made_as : call),
+             length, root);
 }
 
 int mismatch_report(const struct call_record *own, const struct call_record *other, int job_rank)
@@ -171,7 +183,7 @@ int mismatch_report(const struct call_record *own, const struct call_record *oth
                 .call = side->last_call, .length = side->last_length, .root = -1};
         describe(texts[i], side);
     }
-    bool same_call = sides[0].call == sides[1].call;
+    bool same_call = sides[0].call == sides[1].call && sides[0].made_as == sides[1].made_as;
     bool refused = sides[1].length == LENGTH_REFUSED;
     bool lengths = same_call && !refused && sides[1].length != LENGTH_UNKNOWN &&
                    sides[0].length != sides[1].length;

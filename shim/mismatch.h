@@ -9,7 +9,7 @@
 
 enum rank_state {
     RANK_ABSENT,  /* it has not made the call, and its progress thread speaks for it */
-    RANK_WAITING, /* it is in the call */
+    RANK_WAITING, /* it is in the call, or has a request for it */
     RANK_AHEAD    /* it has posted its part and returned */
 };
 
@@ -19,9 +19,10 @@ enum rank_state {
 
 struct call_record {
     uint8_t state, call, type, op;
-    uint8_t gathered, dissents;
-    uint8_t has_room;  /* for another call that it has yet to ask for */
-    uint8_t last_call; /* the latest that it left to MPI, with `last_length` */
+    uint8_t made_as; /* as in a box_call */
+    uint8_t gathered : 1, dissents : 1;
+    uint8_t has_room : 1; /* for another call that it has yet to ask for */
+    uint8_t last_call;    /* the latest that it left to MPI, with `last_length` */
     int32_t root;
     uint32_t length, last_length; /* of the longest buffer */
     /* The calls that it has left to MPI since its last in the box. */

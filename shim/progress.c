@@ -3,7 +3,11 @@
 
 #include "driver/os/clock.h"
 
+#include <sched.h>
+
 #define LIVELY_INTERVAL MILLISECOND
+
+enum { POLLS_BEFORE_YIELDING = 8 };
 
 THREAD_LOCAL unsigned progress_ticks;
 
@@ -12,6 +16,13 @@ void progress_probe(void)
     /* MPICH drives nothing if a probe finds a message, or is on a one-rank communicator. */
     int found;
     PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, shim.quiet, &found, MPI_STATUS_IGNORE);
+}
+
+/* A test cannot sleep, so on a crowded core the ranks that have yet to arrive need this yield. */
+void progress_pause(unsigned *polls)
+{
+    if (++*polls > POLLS_BEFORE_YIELDING)
+        sched_yield();
 }
 
 /* libpapers spins for some microseconds before it first calls this. */

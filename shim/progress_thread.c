@@ -55,16 +55,18 @@ static void note_busy(struct call_queue *queue)
 static bool is_urgent(const struct call_queue *queue)
 {
     return queue->head && (!shim.virtual_box || queue->head->next || queue->stage != STAGE_CALL ||
-                           queue->head->call.bytes > ONE_STEP_BYTES);
+                           queue->head->call.ragged || queue->head->call.bytes > ONE_STEP_BYTES);
 }
 
 /* Whether the others could be waiting in the box for a call that needs nothing from this rank. */
 static bool may_be_missed(struct communicator *communicator)
 {
     const uint32_t *limits = communicator->limits;
+    bool one_way = limits[CALL_SCAN] || limits[CALL_EXSCAN];
+    for (int call = 0; call < COLLECTIVE_CALLS; call++)
+        one_way |= limits[call] && call_is_broadcast(call_nearest(call));
     return call_queue_skipped(&communicator->queue) != communicator->queue.skipped_before ||
-           (communicator->size > 2 && (limits[CALL_BCAST] || limits[CALL_SCATTER] ||
-                                       limits[CALL_SCAN] || limits[CALL_EXSCAN]));
+           (communicator->size > 2 && one_way);
 }
 
 /* Gives the time until the queue should be looked at again. */
@@ -240,7 +242,7 @@ void progress_thread_exclude(struct communicator *communicator)
 void progress_thread_admit(struct communicator *communicator)
 {
     struct call_queue *queue = &communicator->queue;
-    while (!thread.running && queue->head && queue->head->call.call != CALL_IBARRIER)
+    while (!thread.running && queue->head && queue->head->ahead && !queue->head->result)
         call_queue_advance(communicator, MOVER_WAIT);
     bool has_work = queue->head || queue->kept || queue->failure || queue->stage != STAGE_START;
     if (!has_work && !queue->attention) {

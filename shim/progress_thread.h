@@ -28,10 +28,15 @@ void progress_thread_admit(struct communicator *communicator);
 extern HIDDEN atomic_int busy_queues;
 void progress_thread_assist(void);
 
+static inline bool queues_are_busy(void)
+{
+    return UNLIKELY(atomic_load_explicit(&busy_queues, memory_order_relaxed) != 0);
+}
+
 /* Does the thread's work on the program's own. Returns whether any queue had calls. */
 static inline bool queues_poll(void)
 {
-    if (LIKELY(atomic_load_explicit(&busy_queues, memory_order_relaxed) == 0))
+    if (!queues_are_busy())
         return false;
     progress_thread_assist();
     return true;

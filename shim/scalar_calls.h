@@ -1,7 +1,7 @@
 /*
- * The calls in whose latency the shim's own work shows most. Their commonest form, with a
- * predefined datatype and buffers that lie apart, is settled here. Any other takes the general way,
- * which would treat these alike.
+ * Fast paths for the calls in whose latency the shim's own work shows most. Their commonest form,
+ * with a predefined datatype and buffers that lie apart, is settled here. Any other takes the
+ * general way, which would treat these alike.
  */
 #ifndef SHIM_SCALAR_CALLS_H
 #define SHIM_SCALAR_CALLS_H
@@ -10,7 +10,10 @@
 #include "communicator.h"
 #include "datatype.h"
 
-INLINE outcome express_barrier(MPI_Comm comm)
+/* In place of an outcome: the call must take the general way. */
+enum { NO_FAST_PATH = OUTCOME_PENDING };
+
+INLINE outcome fast_barrier(MPI_Comm comm)
 {
     struct communicator *communicator;
     outcome result = communicator_find(comm, &communicator);
@@ -31,7 +34,7 @@ INLINE const struct basic *plain_elements(struct side send, const void *receive)
                : NULL;
 }
 
-INLINE outcome express_allreduce(struct side send, void *receive, MPI_Op op, MPI_Comm comm)
+INLINE outcome fast_allreduce(struct side send, void *receive, MPI_Op op, MPI_Comm comm)
 {
     struct communicator *communicator;
     outcome result = communicator_find(comm, &communicator);
@@ -45,8 +48,7 @@ INLINE outcome express_allreduce(struct side send, void *receive, MPI_Op op, MPI
         UNLIKELY((unsigned)box_op > PAPERS_LXOR) || UNLIKELY(!(basic->native_ops >> box_op & 1)) ||
         (box_op >= PAPERS_LAND && UNLIKELY(communicator->size == 1)) || UNLIKELY(shim.devices) ||
         UNLIKELY(!box_rounds_alike(basic)))
-        return offload_reduction(CALL_ALLREDUCE, &(struct side){send.base, send.count, send.type},
-                                 receive, op, 0, comm);
+        return NO_FAST_PATH;
 
     size_t count = (size_t)send.count;
     result = communicator_admit(communicator, CALL_ALLREDUCE, (uint64_t)count * basic->size);
@@ -59,8 +61,7 @@ INLINE outcome express_allreduce(struct side send, void *receive, MPI_Op op, MPI
 }
 
 /* Allgather or Alltoall. */
-INLINE outcome express_exchange(call_kind call, struct side send, struct side receive,
-                                MPI_Comm comm)
+INLINE outcome fast_exchange(call_kind call, struct side send, struct side receive, MPI_Comm comm)
 {
     struct communicator *communicator;
     outcome result = communicator_find(comm, &communicator);
@@ -73,11 +74,8 @@ INLINE outcome express_exchange(call_kind call, struct side send, struct side re
     uint64_t bytes = basic ? (uint64_t)send.count * basic->size : 0;
     uint64_t total = bytes * communicator->size;
     if (UNLIKELY(!basic) || UNLIKELY(shim.devices) ||
-        UNLIKELY(overlap(send.base, call == CALL_ALLTOALL ? total : bytes, receive.base, total))) {
-        struct side in = send, out = receive;
-        return call == CALL_ALLTOALL ? offload_alltoall(&in, &out, comm)
-                                     : offload_allgather(&in, &out, comm);
-    }
+        UNLIKELY(overlap(send.base, call == CALL_ALLTOALL ? total : bytes, receive.base, total)))
+        return NO_FAST_PATH;
 
     result = communicator_admit(communicator, call, total);
     if (UNLIKELY(result))
@@ -88,8 +86,8 @@ INLINE outcome express_exchange(call_kind call, struct side send, struct side re
 }
 
 /* Gather or Scatter. MPI has most of them, and is quick, so the shim must stand aside quickly. */
-INLINE outcome express_blocks(call_kind call, struct side send, struct side receive, int root,
-                              MPI_Comm comm)
+INLINE outcome fast_rooted(call_kind call, struct side send, struct side receive, int root,
+                           MPI_Comm comm)
 {
     struct communicator *communicator;
     outcome result = communicator_find(comm, &communicator);
@@ -100,9 +98,24 @@ INLINE outcome express_blocks(call_kind call, struct side send, struct side rece
     uint64_t total = basic ? (uint64_t)own.count * basic->size * communicator->size : 0;
     if (total > communicator->limits[call] && root >= 0 && root < communicator->size)
         return communicator_admit(communicator, call, total);
-    struct side in = send, out = receive;
-    return call == CALL_GATHER ? offload_gather(&in, &out, root, comm)
-                               : offload_scatter(&in, &out, root, comm);
+    return NO_FAST_PATH;
+}
+
+INLINE outcome offload_blocking(struct arguments arguments)
+{
+    call_kind call = arguments.call;
+    struct side send = arguments.send, receive = arguments.receive;
+    outcome result = NO_FAST_PATH;
+    if (call == CALL_ALLREDUCE)
+        result = fast_allreduce(send, (void *)receive.base, arguments.op, arguments.comm);
+    else if (call == CALL_ALLGATHER || call == CALL_ALLTOALL)
+        result = fast_exchange(call, send, receive, arguments.comm);
+    else if (call == CALL_GATHER || call == CALL_SCATTER)
+        result = fast_rooted(call, send, receive, arguments.root, arguments.comm);
+    if (LIKELY(result != NO_FAST_PATH))
+        return result;
+    struct arguments copy = arguments; /* so that the original can stay in registers */
+    return offload(call, &copy, NULL);
 }
 
 #endif

@@ -61,6 +61,7 @@ int PMPI_Intercomm_create_from_groups(MPI_Group, int, MPI_Group, int, const char
 int MPI_Session_init(MPI_Info info, MPI_Errhandler handler, MPI_Session *session)
 {
     discovery_announce();
+    shim.sessions = true;
     return PMPI_Session_init(info, handler, session);
 }
 

@@ -1,6 +1,6 @@
 /*
- * What all parts of the MPI shim share. entry.c holds the MPI functions. Each asks the box first,
- * through a function that returns an outcome, and calls PMPI if that declines.
+ * What all parts of the MPI shim share. The entry files hold the MPI functions. Each asks the box
+ * first, through a function that returns an outcome, and calls PMPI if that declines.
  *
  * The one rule: whether a valid call is declined may depend only on what all its ranks know alike.
  * Anything else is settled in the box, with a call that the others find unlike theirs (mismatch.h).
@@ -29,6 +29,7 @@ typedef enum {
     WHY_OPERATOR,
     WHY_DATATYPE,
     WHY_INTERCOMMUNICATOR,
+    WHY_NEIGHBOURHOOD,
     WHY_OTHER_JOB,
     WHY_SESSION,
     WHY_REVOKED,
@@ -60,6 +61,7 @@ struct shim {
     MPI_Comm world; /* MPI_COMM_WORLD, for as long as its calls need no look-up */
     MPI_Comm quiet; /* a duplicate of the world that returns its errors and carries no message */
     bool threads;   /* some rank has MPI_THREAD_MULTIPLE */
+    bool sessions;  /* this rank has begun one, which may have threads of its own */
     bool devices;   /* some rank has a GPU runtime */
     bool virtual_box;
     bool tracing;
@@ -85,6 +87,11 @@ bool limits_admit_any(void);
 
 void limits_print(void); /* the world's */
 
+/* ---- form_limits.c ---- */
+
+/* Derives the other collectives' limits from the first PROFILE_CALLS. */
+void limits_for_forms(int ranks, uint32_t limits[COLLECTIVE_CALLS]);
+
 /* ---- progress.c ---- */
 
 /* The progress callback of every wait in the box. */
@@ -92,6 +99,9 @@ int progress_while_waiting(void *context);
 
 /* Drives MPI once. This costs more than a whole barrier. */
 void progress_probe(void);
+
+/* Between the turns of a loop that polls. `polls` starts at 0. */
+void progress_pause(unsigned *polls);
 
 enum { TICKS_PER_PROBE = 256 };
 extern THREAD_LOCAL unsigned progress_ticks;
@@ -112,7 +122,18 @@ __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 int report_box_error(int error);
 int report_box_failure(int error, const char *text);
 
-void stats_record(call_kind call, int why, double seconds);
+/* Starts the clock for the run's time. */
+void stats_start(void);
+
+/* Counts a call; `why` is its fallback_reason, or 0. */
+void stats_record(call_kind call, int why, int64_t nanoseconds);
+
+/* For this thread's next record: the call does not go to MPI, but nor does the box serve it. */
+void stats_blame(fallback_reason why);
+
+/* For time that is spent on a call after it was counted. */
+void stats_add_time(call_kind call, int why, int64_t nanoseconds);
+
 void stats_print(const char *box); /* collective */
 
 /* ---- fault_tolerance.c ---- */

@@ -334,16 +334,23 @@ static int start(void)
     return MPI_SUCCESS;
 }
 
+static int start_and_time(void)
+{
+    int error = start();
+    stats_start();
+    return error;
+}
+
 int MPI_Init(int *argc, char ***argv)
 {
     discovery_announce();
     int error = PMPI_Init(argc, argv);
-    return error ? error : start();
+    return error ? error : start_and_time();
 }
 
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
     discovery_announce();
     int error = PMPI_Init_thread(argc, argv, required, provided);
-    return error ? error : start();
+    return error ? error : start_and_time();
 }

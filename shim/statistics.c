@@ -19,6 +19,7 @@ static const char *const reason_names[WHY_COUNT] = {
     [WHY_OPERATOR] = "operator",
     [WHY_DATATYPE] = "datatype",
     [WHY_INTERCOMMUNICATOR] = "intercommunicator",
+    [WHY_NEIGHBOURHOOD] = "neighbourhood",
     [WHY_OTHER_JOB] = "other-job",
     [WHY_SESSION] = "session",
     [WHY_REVOKED] = "revoked",
@@ -34,10 +35,17 @@ static const char *const reason_names[WHY_COUNT] = {
     [WHY_PLAIN_WINDOW] = "plain-window",
 };
 
-/* A row counts the offloads, then each reason, then the time. */
-enum { OFFLOADED = 0, NANOSECONDS = WHY_COUNT, COLUMNS };
+/* A row counts the offloads, then each reason, then the time in all and in the offloads. */
+enum { OFFLOADED = 0, NANOSECONDS = WHY_COUNT, OFFLOADED_NANOSECONDS, COLUMNS };
+
+struct table {
+    uint64_t rows[CALL_COUNT][COLUMNS];
+    uint64_t run; /* nanoseconds from MPI_Init to MPI_Finalize */
+};
 
 static _Atomic uint64_t counters[CALL_COUNT][COLUMNS];
+static int64_t run_began;
+static _Thread_local int blamed;
 
 void say(const char *format, ...)
 {
@@ -64,11 +72,47 @@ int report_box_failure(int error, const char *text)
     return error == PAPERS_ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER;
 }
 
-void stats_record(call_kind call, int why, double seconds)
+void stats_start(void)
 {
+    run_began = clock_now();
+}
+
+void stats_add_time(call_kind call, int why, int64_t nanoseconds)
+{
+    _Atomic uint64_t *row = counters[call];
+    atomic_fetch_add_explicit(&row[NANOSECONDS], nanoseconds, memory_order_relaxed);
+    if (why == OFFLOADED)
+        atomic_fetch_add_explicit(&row[OFFLOADED_NANOSECONDS], nanoseconds, memory_order_relaxed);
+}
+
+void stats_blame(fallback_reason why)
+{
+    blamed = why;
+}
+
+void stats_record(call_kind call, int why, int64_t nanoseconds)
+{
+    why = why ? why : blamed;
+    blamed = 0;
     atomic_fetch_add_explicit(&counters[call][why], 1, memory_order_relaxed);
-    atomic_fetch_add_explicit(&counters[call][NANOSECONDS], (uint64_t)(seconds * 1e9),
-                              memory_order_relaxed);
+    stats_add_time(call, why, nanoseconds);
+}
+
+/* With integers alone, since the program may have set a locale with another decimal point. */
+static void print_ratio(FILE *out, const char *name, uint64_t dividend, uint64_t divisor,
+                        int places)
+{
+    uint64_t scale = 1;
+    for (int i = 0; i < places; i++)
+        scale *= 10;
+    uint64_t scaled = (uint64_t)((double)dividend / (double)divisor * (double)scale + 0.5);
+    fprintf(out, " %s=%" PRIu64 ".%0*" PRIu64, name, scaled / scale, places, scaled % scale);
+}
+
+static void print_share(FILE *out, const char *name, uint64_t nanoseconds, uint64_t run)
+{
+    print_ratio(out, name, 100 * nanoseconds, run, 2);
+    fputc('%', out);
 }
 
 static uint64_t fallbacks(const uint64_t *row)
@@ -79,41 +123,51 @@ static uint64_t fallbacks(const uint64_t *row)
     return sum;
 }
 
-static void print_row(FILE *out, const char *name, const uint64_t *row)
+static void print_row(FILE *out, const char *name, const uint64_t *row, uint64_t run)
 {
-    fprintf(out, "%s offloaded=%" PRIu64 " fallback=%" PRIu64 " calls=%" PRIu64 " seconds=%.6f",
-            name, row[OFFLOADED], fallbacks(row), row[OFFLOADED] + fallbacks(row),
-            (double)row[NANOSECONDS] * 1e-9);
+    fprintf(out, "%s offloaded=%" PRIu64 " fallback=%" PRIu64 " calls=%" PRIu64, name,
+            row[OFFLOADED], fallbacks(row), row[OFFLOADED] + fallbacks(row));
+    print_ratio(out, "seconds", row[NANOSECONDS], SECOND, 6);
+    print_share(out, "share", row[NANOSECONDS], run);
     for (int why = 1; why < WHY_COUNT; why++)
         if (row[why])
             fprintf(out, " %s=%" PRIu64, reason_names[why], row[why]);
     fputc('\n', out);
 }
 
-static void print_table(FILE *out, uint64_t sums[CALL_COUNT][COLUMNS], int ranks, const char *box)
+static void print_table(FILE *out, const struct table *sums, int ranks, const char *box)
 {
-    uint64_t offloaded = 0, declined = 0;
+    uint64_t offloaded = 0, declined = 0, in_collectives = 0, in_box = 0;
     fprintf(out, "papers-mpi: calls summed over %d rank%s, on %s\n", ranks, ranks > 1 ? "s" : "",
             box);
     for (int call = 0; call < CALL_COUNT; call++) {
-        if (sums[call][OFFLOADED] || fallbacks(sums[call]))
-            print_row(out, call_name(call), sums[call]);
-        offloaded += sums[call][OFFLOADED];
-        declined += fallbacks(sums[call]);
+        const uint64_t *row = sums->rows[call];
+        if (row[OFFLOADED] || fallbacks(row) || row[NANOSECONDS])
+            print_row(out, call_name(call), row, sums->run);
+        offloaded += row[OFFLOADED];
+        declined += fallbacks(row);
+        in_collectives += call < COLLECTIVE_CALLS ? row[NANOSECONDS] : 0;
+        in_box += call < COLLECTIVE_CALLS ? row[OFFLOADED_NANOSECONDS] : 0;
     }
+    fputs("run", out);
+    print_ratio(out, "seconds", sums->run, SECOND, 6);
+    print_share(out, "collectives", in_collectives, sums->run);
+    print_share(out, "in-box", in_box, sums->run);
+    fputc('\n', out);
     fprintf(out, "total offloaded=%" PRIu64 " fallback=%" PRIu64 "\n", offloaded, declined);
 }
 
 void stats_print(const char *box)
 {
-    uint64_t own[CALL_COUNT][COLUMNS], sums[CALL_COUNT][COLUMNS];
+    static struct table own, sums;
+    own.run = (uint64_t)(clock_now() - run_began) + 1;
     for (int call = 0; call < CALL_COUNT; call++)
         for (int column = 0; column < COLUMNS; column++)
-            own[call][column] = counters[call][column];
+            own.rows[call][column] = counters[call][column];
     int rank, ranks;
     PMPI_Comm_rank(shim.quiet, &rank);
     PMPI_Comm_size(shim.quiet, &ranks);
-    PMPI_Reduce(own, sums, CALL_COUNT * COLUMNS, MPI_UINT64_T, MPI_SUM, 0, shim.quiet);
+    PMPI_Reduce(&own, &sums, sizeof own / sizeof own.run, MPI_UINT64_T, MPI_SUM, 0, shim.quiet);
     if (rank != 0)
         return;
 
@@ -121,7 +175,7 @@ void stats_print(const char *box)
     char *text = NULL;
     size_t length;
     FILE *memory = open_memstream(&text, &length);
-    print_table(memory ? memory : stderr, sums, ranks, box);
+    print_table(memory ? memory : stderr, &sums, ranks, box);
     if (memory && fclose(memory) == 0)
         fputs(text, stderr);
     free(text);

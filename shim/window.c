@@ -200,7 +200,7 @@ static size_t lay_out(struct window *window, const struct offer *offers)
 /* Returns a libpapers error, or a positive fallback_reason. */
 static int furnish(struct window *window, struct communicator *communicator, struct offer own)
 {
-    struct offer *offers = communicator_scratch(communicator, window->size * sizeof own);
+    struct offer *offers = scratch_reserve(&communicator->scratch, window->size * sizeof own);
     if (!offers)
         return PAPERS_ENOMEM;
     int error = papers_gather(communicator->group, &own, offers, sizeof own, PAPERS_BYTE);

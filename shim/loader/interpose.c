@@ -73,7 +73,9 @@ static bool wants_plain_mpi(const struct wrappers *wrappers, const struct elf_ob
 static bool completes_requests(const char *name)
 {
     return strncmp(name, "MPI_Wait", 8) == 0 || strncmp(name, "MPI_Test", 8) == 0 ||
-           strncmp(name, "MPI_Request_", 12) == 0;
+           strncmp(name, "MPI_Request_", 12) == 0 || strncmp(name, "MPI_Start", 9) == 0 ||
+           strcmp(name, "MPI_Cancel") == 0 || strcmp(name, "MPI_Type_free") == 0 ||
+           strcmp(name, "MPI_Op_free") == 0;
 }
 
 static bool allocates(const struct elf_object *tool)

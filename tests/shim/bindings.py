@@ -21,6 +21,21 @@ backwards.Allgather(array("i", [rank]), everyone)
 assert list(everyone) == list(reversed(range(size)))
 assert world.bcast({"from": rank}, root=1) == {"from": 1}
 
+counts = list(range(1, size + 1))
+runs = array("i", [0] * sum(counts))
+world.Allgatherv(array("i", [rank] * counts[rank]), [runs, counts])
+assert list(runs) == [each for each in range(size) for _ in range(counts[each])]
+
+
+def append_digit(left: memoryview, right: memoryview, _: MPI.Datatype) -> None:
+    memoryview(right).cast("i")[0] += 10 * memoryview(left).cast("i")[0]
+
+
+digits = array("i", [rank + 1])
+appending = MPI.Op.Create(append_digit, commute=False)
+MPI.Request.Waitall([world.Iallreduce(MPI.IN_PLACE, digits, appending)])
+assert str(digits[0]) == "123456789"[:size]
+
 info = MPI.Info.Create()
 info.Set("papers_atomics", "true")
 ticket = array("q", [-1])

@@ -58,10 +58,10 @@ counts() {
 
 some='[1-9][0-9]*'
 
-# all_offloaded CALL...: the last run made each call, and none fell back, but for a scan with a late rank.
+# all_offloaded CALL...: the last run made each call, and none fell back, but for empty ones or a late scan.
 all_offloaded() {
     local call
-    for call; do counts "MPI_$call" "$some" '(0|([0-9]+) .* late-rank=\2)'; done
+    for call; do counts "MPI_$call" "$some" '(0|([0-9]+) .* (late-rank|empty)=\2)'; done
 }
 
 collectives=(Bcast Reduce Allreduce Scan Exscan Gather Allgather Scatter Alltoall
@@ -71,6 +71,44 @@ window_calls=(Win_create Put Get Accumulate Get_accumulate Fetch_and_op Compare_
 answers() {
     PAPERS_MPI_LIMIT=4096 cases "$1" movement reductions same_bits ibarrier
     all_offloaded "${collectives[@]}"
+}
+
+vector_calls=(Gatherv Scatterv Allgatherv Alltoallv Alltoallw Reduce_scatter)
+
+# Every collective in every form, among RANKS ranks.
+forms() {
+    local call
+    PAPERS_MPI_LIMIT=4096 cases "$1" forms persistent_order request_progress
+    for call in "${collectives[@]/Ibarrier/Barrier}" "${vector_calls[@]}"; do
+        all_offloaded "$call" "I${call,}" "${call}_init"
+    done
+    PAPERS_MPI_LIMIT=256 cases "$1" long_blocks outstanding forms_ahead
+    for call in Gatherv Iscatterv Alltoallv Ialltoallw; do
+        counts "MPI_$call" '[0-9]+' "$some" "too-long=$some"
+    done
+}
+
+requests() {
+    PAPERS_MPI_LIMIT=4096 cases 2 persistent_fallbacks request_errors "$@"
+    counts MPI_Allreduce_init 48 32 groups-used-up=32
+    counts MPI_Gatherv_init 0 2 too-long=2
+    check "  differing lengths are named" matches "$output" \
+        'rank 0: rank 1 passed another length.*: MPI_Iallreduce of 12 bytes there'
+
+    cases 2 counted_calls
+    counts MPI_Neighbor_allgather 0 2 neighbourhood=2
+    counts MPI_Ineighbor_alltoall 0 2 neighbourhood=2
+    # Rank 0 waits for at least 0.1 s in each, which is more than 0.00% of any run that ends in time.
+    local waited='seconds=(0\.[1-9]|[1-9])[0-9.]* share=[0-9.]*[1-9][0-9.]*%'
+    counts MPI_Iallreduce 0 2 "$waited intercommunicator=2"
+    counts MPI_Iallgather 2 0 "$waited"
+    check "  the shares add up" shares_add_up
+}
+
+shares_add_up() {
+    awk '/^MPI_/ { sub(/.*share=/, ""); rows += $1 }
+        /^run / { split($0, part, "="); all = part[3] + 0; box = part[4] + 0 }
+        END { exit !(box > 0 && box < all && all <= 100 && (rows - all) ^ 2 < 0.01) }' <<<"$output"
 }
 
 windows() {
@@ -94,7 +132,7 @@ rules() {
 
     cases 2 fallbacks bad_arguments window_refusals
     counts MPI_Bcast 0 15 'bad-argument=11 empty=2 too-long=2'
-    counts MPI_Allreduce 4 "$some" 'empty=2 operator=4 datatype=4 intercommunicator=2'
+    counts MPI_Allreduce 4 "$some" 'empty=2 operator=2 datatype=4 intercommunicator=2'
     counts MPI_Gather 2 2 bad-argument=2
     counts MPI_Barrier 0 4 one-rank=2
     counts MPI_Win_create "$some" 6 'not-asked=2 window-too-large=2 cells-used-up=2'
@@ -140,7 +178,7 @@ devices() {
 fortran() {
     local binding
     for binding in 77 90 2008; do
-        expect "$mpi: Fortran binding $binding" 0 '^total offloaded=20 fallback=0$' \
+        expect "$mpi: Fortran binding $binding" 0 '^total offloaded=34 fallback=0$' \
             launch 2 papers mpi "$BUILD/tests/fortran$binding-$mpi"
     done
 }

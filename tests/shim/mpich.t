@@ -3,6 +3,8 @@
 . tests/shim/mpi.sh
 
 answers 4
+forms 3
+requests requests_past_room
 windows 3
 rules
 ahead 4

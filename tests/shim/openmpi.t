@@ -6,6 +6,8 @@ mpi=openmpi
 export PAPERS_MPI_LIMIT=4096
 
 answers 5
+forms 2
+requests
 windows 2
 rules
 ahead 2
@@ -17,7 +19,7 @@ PAPERS_MPI_LIMIT=0 cases 2 basic
 counts MPI_Allreduce 0 2 profile=2
 
 expect "mpi4py" 0 '^total ' launch 3 papers mpi /usr/bin/python3 tests/shim/bindings.py
-all_offloaded Barrier Ibarrier Allreduce Allgather Bcast Fetch_and_op
+all_offloaded Barrier Ibarrier Allreduce Allgather Bcast Fetch_and_op Allgatherv Iallreduce
 
 # These ranks cannot use Open MPI's shared memory, so they talk over loopback.
 export OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo

@@ -47,6 +47,16 @@ void checked_call(enum kind kind, int count, int root, int serial, MPI_Comm comm
     X(movement)                                                                                    \
     X(reductions)                                                                                  \
     X(same_bits)                                                                                   \
+    X(forms)                                                                                       \
+    X(long_blocks)                                                                                 \
+    X(outstanding)                                                                                 \
+    X(persistent_order)                                                                            \
+    X(persistent_fallbacks)                                                                        \
+    X(request_progress)                                                                            \
+    X(forms_ahead)                                                                                 \
+    X(requests_past_room)                                                                          \
+    X(request_errors)                                                                              \
+    X(counted_calls)                                                                               \
     X(ibarrier)                                                                                    \
     X(ibarrier_progress)                                                                           \
     X(send_progress)                                                                               \
