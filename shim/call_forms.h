@@ -61,6 +61,10 @@ INLINE outcome collective_admit(const struct collective *collective, uint64_t by
         return OUTCOME_PENDING;
     if (!collective->request && !call_is_one_way(collective->call))
         return communicator_attach(communicator);
+    if (!call_is_one_way(collective->call))
+        communicator_end_run(communicator);
+    else if (communicator_streams(communicator, collective->made_as))
+        return -WHY_STREAM;
     return LIKELY(communicator == &world) ? MPI_SUCCESS : communicator_expect_group(communicator);
 }
 

@@ -62,14 +62,13 @@ static outcome deliver_uneven(const struct delivery *delivery)
 }
 
 /* Unpacks `blocks` blocks of `bytes` each. */
-INLINE struct delivery unpacking(const struct buffer *to, int blocks, void *from, size_t bytes)
+INLINE void plan_unpacking(struct delivery *delivery, const struct buffer *to, int blocks,
+                           void *from, size_t bytes)
 {
-    return (struct delivery){to->bytes == bytes ? deliver_unpacked : deliver_uneven,
-                             from,
-                             bytes,
-                             blocks,
-                             *to,
-                             .skipped = -1};
+    delivery_init(delivery, to->bytes == bytes ? deliver_unpacked : deliver_uneven, from, bytes,
+                  blocks);
+    delivery->to = *to;
+    delivery->skipped = -1;
 }
 
 /* Makes a call whose `out` is `to` itself if that is `direct`, and otherwise its packed form. */
@@ -78,7 +77,8 @@ INLINE outcome receive_blocks(const struct collective *collective, struct box_ca
 {
     if (LIKELY(direct))
         return collective_run(collective, call, NULL);
-    struct delivery delivery = unpacking(to, blocks, call.out, call.bytes);
+    struct delivery delivery;
+    plan_unpacking(&delivery, to, blocks, call.out, call.bytes);
     return collective_run(collective, call, &delivery);
 }
 
@@ -207,7 +207,10 @@ INLINE outcome gather(call_kind call, const struct arguments *arguments, struct 
     struct box_call in_box = {call, root, in, out, .bytes = bytes};
     if (LIKELY(!own || own->bytes))
         return receive_blocks(&collective, in_box, all, size, direct);
-    struct delivery delivery = {deliver_uneven, out, bytes, size, *all, .skipped = rank};
+    struct delivery delivery;
+    plan_unpacking(&delivery, all, size, out, bytes);
+    delivery.deliver = deliver_uneven;
+    delivery.skipped = rank;
     return collective_run(&collective, in_box, &delivery);
 }
 
@@ -251,7 +254,8 @@ outcome offload_scatter(const struct arguments *arguments, struct request *reque
     buffer_pack(&blocks.all, root, 1, own);
     if (direct)
         return MPI_SUCCESS;
-    struct delivery delivery = unpacking(&blocks.own, 1, own, blocks.bytes);
+    struct delivery delivery;
+    plan_unpacking(&delivery, &blocks.own, 1, own, blocks.bytes);
     return collective_end(&collective, MPI_SUCCESS, &delivery);
 }
 

@@ -84,7 +84,7 @@ void communicators_start(void)
     world.rank = papers_rank(shim.job);
     world.size = papers_size(shim.job);
     limits_for_group(MPI_COMM_WORLD, world.limits);
-    limits_for_forms(world.size, world.limits);
+    limits_for_forms(&world);
     world.references = 1;
     late_ranks_start();
     long_blocks_start();
@@ -150,7 +150,7 @@ static int describe(MPI_Comm comm, struct communicator **described)
         communicator->refusal = list_members(communicator);
     if (!communicator->refusal) {
         limits_for_group(comm, communicator->limits);
-        limits_for_forms(communicator->size, communicator->limits);
+        limits_for_forms(communicator);
     }
     *described = communicator;
     return MPI_SUCCESS;

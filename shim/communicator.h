@@ -27,6 +27,9 @@ struct communicator {
     int rank, size;
     struct call_queue queue;
     uint32_t limits[COLLECTIVE_CALLS];
+    bool streams_in_mpi[COLLECTIVE_CALLS]; /* see form_limits.c */
+    unsigned one_way_run;                  /* such calls since the last in which all ranks wait */
+    bool after_stream;                     /* the run before this one was too long */
     unsigned number;       /* of its group: no member has another group with the same */
     unsigned ragged_calls; /* so far */
     int refusal;           /* a fallback_reason that holds for good, or 0 */
@@ -37,6 +40,9 @@ struct communicator {
     struct communicator *next;
     uint64_t members[]; /* as a mask of the job */
 };
+
+/* Derives the other collectives' limits from the first PROFILE_CALLS. */
+void limits_for_forms(struct communicator *communicator);
 
 void communicators_start(void);
 void communicators_stop(void);
@@ -102,9 +108,31 @@ static inline outcome communicator_find(MPI_Comm comm, struct communicator **fou
     return result;
 }
 
+/* A longer run of one-way calls is a stream. MPI has the rest of it, and all of the next run. */
+enum { RUN_CALLS_MAX = 64 };
+
+/* Counts a one-way call that is within its limit, and returns whether MPI must have it. */
+INLINE bool communicator_streams(struct communicator *communicator, call_kind call)
+{
+    if (LIKELY(!communicator->streams_in_mpi[call]))
+        return false;
+    communicator->one_way_run += communicator->one_way_run <= RUN_CALLS_MAX;
+    return communicator->one_way_run > RUN_CALLS_MAX || communicator->after_stream;
+}
+
+/* For a call in which all ranks wait. */
+INLINE void communicator_end_run(struct communicator *communicator)
+{
+    if (UNLIKELY(communicator->one_way_run)) {
+        communicator->after_stream = communicator->one_way_run > RUN_CALLS_MAX;
+        communicator->one_way_run = 0;
+    }
+}
+
 /* Collective: sees to it that there is a group. Only for a call in which all ranks wait anyway. */
 static inline outcome communicator_attach(struct communicator *communicator)
 {
+    communicator_end_run(communicator);
     return LIKELY(communicator->group) ? MPI_SUCCESS : communicator_seek_group(communicator);
 }
 
@@ -140,6 +168,8 @@ INLINE outcome communicator_admit(struct communicator *communicator, call_kind c
         return communicator_decline(communicator, call, bytes, bytes ? WHY_LONG : WHY_EMPTY);
     if (!call_is_one_way(call))
         return communicator_attach(communicator);
+    if (communicator_streams(communicator, call))
+        return communicator_decline(communicator, call, bytes, WHY_STREAM);
     return LIKELY(communicator == &world) ? MPI_SUCCESS : communicator_expect_group(communicator);
 }
 

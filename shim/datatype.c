@@ -183,7 +183,7 @@ void basic_copy(const struct basic *basic, void *to, const void *from, size_t co
 {
     size_t bytes = count * (size_t)basic->extent;
     if (basic->size == basic->extent) {
-        memcpy(to, from, bytes);
+        copy_bytes(to, from, bytes);
         return;
     }
     for (size_t at = 0; at < bytes; at += (size_t)basic->extent)

@@ -63,12 +63,13 @@ INLINE outcome await_result(const struct collective *collective, struct box_call
         basic_copy(basic, call.out, call.in, call.count);
         call.in = call.out;
     }
-    struct delivery delivery = {reduction->gets_result ? deliver_elements : NULL,
-                                call.out,
-                                .to.base = reduction->out,
-                                .basic = basic,
-                                .first = reduction->first,
-                                .count = reduction->count};
+    struct delivery delivery;
+    delivery_init(&delivery, reduction->gets_result ? deliver_elements : NULL, call.out, call.bytes,
+                  1);
+    delivery.to.base = reduction->out;
+    delivery.basic = basic;
+    delivery.first = reduction->first;
+    delivery.count = reduction->count;
     return collective_run(collective, call, &delivery);
 }
 
@@ -132,9 +133,9 @@ static int operands_for(const struct collective *collective)
                                           : communicator->size;
 }
 
-OUT_OF_LINE outcome reduce_with_user_operator(struct collective collective,
-                                              const struct arguments *arguments,
-                                              struct reduction reduction)
+INLINE outcome reduce_with_user_operator(struct collective collective,
+                                         const struct arguments *arguments,
+                                         struct reduction reduction)
 {
     struct communicator *communicator = collective.communicator;
     MPI_Datatype type = arguments->send.type;
@@ -171,14 +172,12 @@ OUT_OF_LINE outcome reduce_with_user_operator(struct collective collective,
     buffer_pack(&in, 0, (int)reduction.total, own);
     call.in = own;
     call.out = parts;
-    struct delivery delivery = {deliver_folded,
-                                parts,
-                                call.bytes,
-                                operands_for(&collective),
-                                out,
-                                .first = reduction.first,
-                                .count = reduction.count,
-                                .op = arguments->op};
+    struct delivery delivery;
+    delivery_init(&delivery, deliver_folded, parts, call.bytes, operands_for(&collective));
+    delivery.to = out;
+    delivery.op = arguments->op;
+    delivery.first = reduction.first;
+    delivery.count = reduction.count;
     return collective_run(&collective, call, reduction.gets_result ? &delivery : NULL);
 }
 

@@ -17,7 +17,7 @@ static void hold_handles(const struct delivery *delivery, bool held)
 struct call_result *request_expect(struct request *request)
 {
     request->state = REQUEST_IN_BOX;
-    request->delivery = (struct delivery){0};
+    delivery_init(&request->delivery, NULL, NULL, 0, 0);
     request->result = (struct call_result){.outcome = OUTCOME_PENDING};
     return &request->result;
 }

@@ -26,6 +26,7 @@ typedef enum {
     WHY_EMPTY,
     WHY_LONG,
     WHY_SLOWER,
+    WHY_STREAM,
     WHY_OPERATOR,
     WHY_DATATYPE,
     WHY_INTERCOMMUNICATOR,
@@ -64,6 +65,7 @@ struct shim {
     bool sessions;  /* this rank has begun one, which may have threads of its own */
     bool devices;   /* some rank has a GPU runtime */
     bool virtual_box;
+    bool crowded; /* the ranks outnumber their cores */
     bool tracing;
     struct settings settings;
 };
@@ -86,11 +88,6 @@ void limits_for_group(MPI_Comm comm, uint32_t limits[PROFILE_CALLS]);
 bool limits_admit_any(void);
 
 void limits_print(void); /* the world's */
-
-/* ---- form_limits.c ---- */
-
-/* Derives the other collectives' limits from the first PROFILE_CALLS. */
-void limits_for_forms(int ranks, uint32_t limits[COLLECTIVE_CALLS]);
 
 /* ---- progress.c ---- */
 

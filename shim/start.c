@@ -34,7 +34,7 @@ struct plan {
 
 struct attempt {
     int rank, size;
-    bool strict, crowded;
+    bool strict;
     char problem[512];     /* why this rank cannot use the box; empty if it can */
     MPI_Request neighbour; /* brings `neighbour_failed` from the rank before this one */
     int neighbour_failed;
@@ -70,7 +70,7 @@ static void read_profile(struct attempt *attempt, struct settings *settings)
 {
     const char *file = value_variable("PAPERS_MPI_PROFILE");
     char problem[PROFILE_PROBLEM_MAX];
-    if (!limits_default(settings, attempt->crowded, problem))
+    if (!limits_default(settings, shim.crowded, problem))
         COMPLAIN(attempt, "the built-in profile, %s", problem);
     if (!file || attempt->rank != 0)
         return;
@@ -145,7 +145,7 @@ static bool outnumber_cores(int ranks)
 static void agree_on_plan(struct attempt *attempt, struct plan *plan)
 {
     struct plan own;
-    attempt->crowded = outnumber_cores(attempt->size);
+    shim.crowded = outnumber_cores(attempt->size);
     draft_plan(attempt, &own);
     *plan = own;
     PMPI_Bcast(plan, sizeof *plan, MPI_BYTE, 0, shim.quiet);

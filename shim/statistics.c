@@ -16,6 +16,7 @@ static const char *const reason_names[WHY_COUNT] = {
     [WHY_EMPTY] = "empty",
     [WHY_LONG] = "too-long",
     [WHY_SLOWER] = "profile",
+    [WHY_STREAM] = "stream",
     [WHY_OPERATOR] = "operator",
     [WHY_DATATYPE] = "datatype",
     [WHY_INTERCOMMUNICATOR] = "intercommunicator",

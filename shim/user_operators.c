@@ -37,7 +37,7 @@ static outcome fold_in_place(const struct delivery *delivery, int count)
 outcome deliver_folded(const struct delivery *delivery)
 {
     const struct buffer *to = &delivery->to;
-    int count = (int)(delivery->stride / to->bytes);
+    int count = (int)((uint32_t)delivery->stride / (uint32_t)to->bytes);
     int error = to->dense ? fold_in_place(delivery, count) : fold_unpacked(delivery, count);
     const char *last = delivery->from + (delivery->parts - 1) * delivery->stride;
     if (!error)

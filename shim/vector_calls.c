@@ -31,7 +31,9 @@ INLINE bool describe_blocks(struct buffer *blocks, const struct side *side,
         }
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): the base may be MPI_BOTTOM. */
         char *base = (char *)((uintptr_t)side->base + layout_displacement(layout, i) * extent);
-        if (buffer_describe(&blocks[i], base, count, type))
+        if (!typed && count > 0 && count <= INT32_MAX && element.bytes <= INT32_MAX)
+            blocks[i] = (struct buffer){base, count, type, count * element.bytes, element.dense};
+        else if (buffer_describe(&blocks[i], base, count, type))
             return false;
     }
     return true;
@@ -100,7 +102,9 @@ outcome offload_allgatherv(const struct arguments *arguments, struct request *re
         buffer_pack(&blocks[rank], 0, 1, in);
     if (!in_place && own.bytes)
         buffer_pack(&own, 0, 1, in);
-    struct delivery delivery = {deliver_padded, parts, stride, size, .blocks = blocks};
+    struct delivery delivery;
+    delivery_init(&delivery, deliver_padded, parts, stride, size);
+    delivery.blocks = blocks;
     return collective_run(
         &collective, (struct box_call){CALL_ALLGATHER, 0, in, parts, .bytes = stride}, &delivery);
 }
@@ -253,13 +257,11 @@ INLINE outcome exchange_ragged(const struct collective *collective,
     /* Where all ranks wait, they can all go to MPI, which may have a better way than messages. */
     bool declines = has_long && collective->call == CALL_ALLTOALL && !collective->request;
     pack_ragged(ragged, sent, declines);
-    struct delivery delivery = {deliver_ragged,
-                                packed,
-                                stride,
-                                ragged->in.count,
-                                .blocks = ragged->in.blocks,
-                                .root = ragged->root,
-                                .tag = long_blocks_tag(communicator, communicator->ragged_calls++)};
+    struct delivery delivery;
+    delivery_init(&delivery, deliver_ragged, packed, stride, ragged->in.count);
+    delivery.blocks = ragged->in.blocks;
+    delivery.root = ragged->root;
+    delivery.tag = long_blocks_tag(communicator, communicator->ragged_calls++);
     if (UNLIKELY(has_long) && !declines) {
         stats_blame(WHY_LONG);
         if (!(delivery.long_blocks = start_long_blocks(communicator, ragged, delivery.tag)))
@@ -290,8 +292,9 @@ INLINE outcome make_ragged(call_kind call, const struct arguments *arguments,
     uint32_t room = communicator->limits[collective.made_as] / (uint32_t)size;
     struct ragged_call ragged = {.root = arguments->root,
                                  .room = room < RAGGED_BLOCK_MAX ? room : RAGGED_BLOCK_MAX};
-    if (room == 0)
-        return -WHY_LONG;
+    result = room ? collective_admit(&collective, room) : -WHY_LONG;
+    if (result && result != OUTCOME_PENDING)
+        return result;
     struct buffer *blocks;
     char *packed = room_behind(&collective, &blocks, 2 * size, (HEADER + ragged.room) * 2 * size);
     if (!packed)
@@ -302,7 +305,6 @@ INLINE outcome make_ragged(call_kind call, const struct arguments *arguments,
         blocks[rank] = (struct buffer){.dense = true};
 
     bool has_long = has_long_block(&ragged, ragged.out) || has_long_block(&ragged, ragged.in);
-    result = collective_admit(&collective, ragged.room);
     if (result == OUTCOME_PENDING && has_long)
         request->why = WHY_LONG;
     return result ? result : exchange_ragged(&collective, &ragged, packed, has_long);

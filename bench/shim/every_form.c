@@ -88,6 +88,22 @@ static void plain_start(void)
     PMPI_Start(&plain_request);
     PMPI_Wait(&plain_request, MPI_STATUS_IGNORE);
 }
+
+/* A rooted call alone between two others, which are the shim's either way. */
+#define DEFINE_LONE(name)                                                                          \
+    static void shim_lone_##name(void)                                                             \
+    {                                                                                              \
+        shim_##name();                                                                             \
+        shim_Allreduce();                                                                          \
+    }                                                                                              \
+    static void plain_lone_##name(void)                                                            \
+    {                                                                                              \
+        plain_##name();                                                                            \
+        shim_Allreduce();                                                                          \
+    }
+DEFINE_LONE(Bcast)
+DEFINE_LONE(Reduce)
+DEFINE_LONE(Gatherv)
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 static const struct call {
@@ -99,7 +115,8 @@ static const struct call {
     {#row, shim_##row, plain_##row, NULL, NULL},                                                   \
         {#row "/nonblocking", shim_i##row, plain_i##row, NULL, NULL},                              \
         {#row "/persistent", shim_start, plain_start, shim_init_##row, plain_init_##row},
-    EACH_PLAIN_CALL(LIST) EACH_OTHER_CALL(LIST)};
+#define LONE(name) {#name "+Allreduce", shim_lone_##name, plain_lone_##name, NULL, NULL},
+    EACH_PLAIN_CALL(LIST) EACH_OTHER_CALL(LIST) LONE(Bcast) LONE(Reduce) LONE(Gatherv)};
 
 static void add(void *left, void *right, int *count, MPI_Datatype *type)
 {
