@@ -1,6 +1,6 @@
 # The benchmarks. docs/performance.md has their figures.
 
-BENCHES := $(addprefix bench-,peers shim tuning tickets mpi-driver python models fire music link usb scale)
+BENCHES := $(addprefix bench-,peers shim collectives tuning tickets mpi-driver python models fire music link usb scale)
 B := $(BUILD)/bench
 
 .PHONY: bench shim-defaults $(BENCHES)
@@ -20,6 +20,14 @@ bench-peers: $(COMMAND) $(B)/peers-local $(call mpi_program,$(B)/peers,bench/pee
 bench-shim: ## the shim beside plain MPI (NODES=..., PARTS="targets sizes cg")
 bench-shim: $(ALL) $(call mpi_program,$(B)/shim,bench/shim/both_ways.c,$(RACE))
 	BUILD=$(BUILD) bench/shim/run $(NODES)
+
+bench-collectives: ## every form of each collective beside four MPIs; LAMMPS and GROMACS (NODES=...)
+	mk/setup/install-packages programs
+	$(MAKE) all needs-conda
+	BUILD=$(BUILD) PARTS="$${PARTS:-forms programs}" bench/shim/run $(or $(NODES),2 4)
+
+needs-programs: $(COMMAND) $(LOADER)
+test-programs: ## LAMMPS and GROMACS under the shim
 
 bench-tuning: $(ALL) ## the shim beside each of MPI's own algorithms
 	$(COMMAND) bench -n 2 --paths box,shim,mpi,algorithms --ops barrier,bcast,reduce --bytes 8,1024

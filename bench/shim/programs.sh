@@ -5,13 +5,13 @@
 programs=(melt peptide water)
 export OMP_NUM_THREADS=1 GMX_MAXBACKUP=-1
 
-# prepare_programs [STEPS]: the water box has 1,728 molecules, and runs for that many steps.
+# prepare_programs STEPS: the water box has 1,728 molecules, and runs for that many steps.
 prepare_programs() {
     local examples=/usr/share/lammps/examples
     cp "$examples/melt/in.melt" "$examples"/peptide/{in,data}.peptide . || return
     printf '%s\n' '#include "oplsaa.ff/forcefield.itp"' '#include "oplsaa.ff/spce.itp"' \
         '[ system ]' water '[ molecules ]' 'SOL 1728' >water.top
-    printf '%s\n' "nsteps = ${1:-500}" 'dt = 0.002' 'coulombtype = PME' 'rcoulomb = 0.9' 'rvdw = 0.9' \
+    printf '%s\n' "nsteps = $1" 'dt = 0.002' 'coulombtype = PME' 'rcoulomb = 0.9' 'rvdw = 0.9' \
         'tcoupl = v-rescale' 'tc-grps = System' 'tau-t = 0.1' 'ref-t = 300' 'ld-seed = 1' \
         'gen-vel = yes' 'gen-temp = 300' 'gen-seed = 1' 'nstlog = 100' >water.mdp
     gmx -quiet genconf -f /usr/share/gromacs/top/spc216.gro -nbox 2 2 2 -o water.gro &&

@@ -7,6 +7,9 @@ time_limit=200
 export QUICK=1 PAPERS_BOX=emu PAPERS_MPI_STRICT=1 PAPERS_MPI_LIMIT=64
 
 answers 3
+PAPERS_MPI_LIMIT=1024 cases 3 forms persistent_order request_progress
+all_offloaded Gatherv Iscatterv Ialltoallw Iallreduce Allreduce_init
+cases 2 long_blocks outstanding forms_ahead
 windows 2
 cases 2 {ibarrier,send,rma}_progress release finalize_callback
 all_offloaded Barrier Ibarrier Bcast Scan

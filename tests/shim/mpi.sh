@@ -89,7 +89,7 @@ forms() {
 }
 
 requests() {
-    PAPERS_MPI_LIMIT=4096 cases 2 persistent_fallbacks request_errors "$@"
+    PAPERS_MPI_LIMIT=4096 cases 2 threaded_requests persistent_fallbacks request_errors "$@"
     counts MPI_Allreduce_init 48 32 groups-used-up=32
     counts MPI_Gatherv_init 0 2 too-long=2
     check "  differing lengths are named" matches "$output" \

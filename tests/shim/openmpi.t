@@ -2,7 +2,9 @@
 # The shim under Open MPI, on the virtual box. Debian's mpi4py is built for it.
 . tests/shim/mpi.sh
 mpi=openmpi
-# The built-in limits leave the rooted calls and the scans to Open MPI.
+cases 2 streams
+counts MPI_Bcast 168 92 stream=92
+# The built-in limits leave long runs of rooted calls and scans to Open MPI.
 export PAPERS_MPI_LIMIT=4096
 
 answers 5

@@ -1,6 +1,7 @@
 /* The v and w forms, operators of the program's own, and nonblocking and persistent calls. */
 #include "any_call.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows few of the calls that make requests.
@@ -274,6 +275,54 @@ void case_requests_past_room(void)
     free(data);
     free(requests);
     free(statuses);
+}
+
+/* Runs of 10, 100, 10 and 10 broadcasts. */
+void case_streams(void)
+{
+    for (int run = 0; run < 4; run++) {
+        for (int i = 0; i < (run == 1 ? 100 : 10); i++)
+            checked_call(BCAST, 1, i % world_size, i, MPI_COMM_WORLD);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
+static void *make_calls(void *comm)
+{
+    for (unsigned i = 0; i < 10 * COLLECTIVES; i++)
+        any_call_run((struct any_call){i % COLLECTIVES, i % 3 > 0, *(MPI_Comm *)comm,
+                                       (int)i % world_size, 1 + (int)i % 9, .seed = i});
+    return NULL;
+}
+
+static void *await_request(void *request)
+{
+    MPI_Wait(request, MPI_STATUS_IGNORE);
+    return NULL;
+}
+
+/* Each thread has a communicator. The last waits for a call that was made before those on its own.
+ */
+void case_threaded_requests(void)
+{
+    enum { THREADS = 3 };
+    pthread_t threads[THREADS + 1];
+    MPI_Comm comms[THREADS];
+    MPI_Request request;
+    for (int i = 0; i < THREADS; i++)
+        MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+    struct any_call first = {ANY_ALLGATHERV, NONBLOCKING, comms[0], 0, 5, .seed = 1};
+    nap(0.01 * world_rank);
+    any_call_make(&first, &request);
+    pthread_create(&threads[THREADS], NULL, await_request, &request);
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&threads[i], NULL, make_calls, &comms[i]);
+    for (int i = 0; i <= THREADS; i++)
+        pthread_join(threads[i], NULL);
+    any_call_check(&first);
+    any_call_free(&first);
+    for (int i = 0; i < THREADS; i++)
+        MPI_Comm_free(&comms[i]);
 }
 
 static int class_of(int error)

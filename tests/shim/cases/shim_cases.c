@@ -92,7 +92,7 @@ int main(int argc, char **argv)
     int level;
     if (getenv("MISS_INIT"))
         PMPI_Init(&argc, &argv);
-    else if (argc > 1 && strcmp(argv[1], "threads") == 0)
+    else if (argc > 1 && strncmp(argv[1], "thread", 6) == 0)
         MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
     else
         MPI_Init(&argc, &argv);

@@ -56,6 +56,8 @@ void checked_call(enum kind kind, int count, int root, int serial, MPI_Comm comm
     X(forms_ahead)                                                                                 \
     X(requests_past_room)                                                                          \
     X(request_errors)                                                                              \
+    X(streams)                                                                                     \
+    X(threaded_requests)                                                                           \
     X(counted_calls)                                                                               \
     X(ibarrier)                                                                                    \
     X(ibarrier_progress)                                                                           \
