@@ -24,6 +24,10 @@ LINK = $(LINK_OBJECTS) $(filter %.a,$^) $(LIB_LIBS) $(PART_LIBS) -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 have = $(shell pkg-config --exists $(1) 2>/dev/null && echo yes)
+# What finds libpapers by $(call rpath,/WAY) is also linked without, for the system's own folders.
+no_rpath = $(1:$(BUILD)/%=$(BUILD)/no-rpath/%)
+both_ways = $(1) $(call no_rpath,$(1))
+rpath = $(if $(filter $(BUILD)/no-rpath/%,$@),,-Xlinker -rpath='$$ORIGIN$(1)')
 system_includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1)))
 
 .DEFAULT_GOAL := all
@@ -45,7 +49,7 @@ clean: ## remove everything that was built
 help: ## list the targets
 	sed -n 's/^\([a-z-]*\):.*## /\1 /p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
 		while read -r target text; do printf '  %-17s %s\n' "$$target" "$$text"; done
-	echo 'Settings: PREFIX, DESTDIR, CC, CFLAGS, V=1 (show commands), NO_INSTALL=1 (never run apt or npm)'
+	echo 'Settings: PREFIX, LIBDIR, DESTDIR, CC, CFLAGS, V=1 (show commands), NO_INSTALL=1 (never run apt or npm)'
 
 $(BUILD)/obj/%.o: %.c
 	echo "  CC  $<" >&2

@@ -16,12 +16,8 @@ enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 static bool find_loader(char path[PATH_MAX])
 {
-    char self[PATH_MAX], guess[PATH_MAX + 64];
-    if (!realpath("/proc/self/exe", self))
-        return false;
-    *strrchr(self, '/') = '\0';
-    snprintf(guess, sizeof guess, "%s/../lib/" LOADER, self);
-    return realpath(guess, path);
+    char found[PATH_MAX];
+    return installed_find(LOADER, NULL, found) && realpath(found, path);
 }
 
 static bool append(const char *variable, const char *item)
@@ -39,7 +35,7 @@ static int preload(void)
 {
     char path[PATH_MAX];
     if (!find_loader(path))
-        return complain_once(LOADER " was not built: run make");
+        return complain_once(LOADER " is missing: run make, or install the package papers-mpi");
     if (strchr(path, ':'))
         return complain_once("cannot preload %s, because of the colon in its path", path);
     const char *name = path;

@@ -41,24 +41,25 @@ $(BUILD)/obj/$(1)/shim-weak.o: $(call mpi_objects,$(1),$(wildcard shim/*.c))
 	$$(CC) -r -nostdlib -o $$@ $$^
 	$$(OBJCOPY) --wildcard --weaken-symbols=shim/mpi.symbols $$@
 
-$(BUILD)/lib/libpapers-shim-$(1).so: $(BUILD)/obj/$(1)/shim-weak.o shim/shim.map $(SHARED_LIB) \
-		$(call objects,$(SHIM_COMMON))
+$(call both_ways,$(BUILD)/lib/libpapers-shim-$(1).so): $(BUILD)/obj/$(1)/shim-weak.o shim/shim.map \
+		$(SHARED_LIB) $(call objects,$(SHIM_COMMON))
 	$$(LINK_OBJECTS) -shared -Wl,-Bsymbolic,--version-script=shim/shim.map \
-		-Wl,-rpath,'$$$$ORIGIN' $(SHARED_LIB) -ldl -lm
+		-Wl,-soname,$$(@F) $$(call rpath) $(SHARED_LIB) -ldl -lm
 
 $(BUILD)/lib/libpapers-over-$(1).so: $(call mpi_objects,$(1),$(wildcard driver/mpi/plugin/*.c))
 	$$(LINK_OBJECTS) -shared -Wl,-soname,$$(@F) $(call mpi_libs,$(1))
 
 # The loader comes before MPI, so that the shim is what the plug-in's MPI_ calls find.
-$(BUILD)/lib/papers/bench-$(1).so: $(call mpi_objects,$(1),$(wildcard cli/bench/mpi/*.c)) $(LOADER)
-	$$(LINK_OBJECTS) -shared -Wl,-rpath,'$$$$ORIGIN/..' $(LOADER) $(call mpi_libs,$(1))
+$(call both_ways,$(BUILD)/lib/papers/bench-$(1).so): \
+		$(call mpi_objects,$(1),$(wildcard cli/bench/mpi/*.c)) $(LOADER)
+	$$(LINK_OBJECTS) -shared $$(call rpath,/..) $(LOADER) $(call mpi_libs,$(1))
 endef
 $(foreach mpi,$(FOUND_MPIS),$(eval $(call mpi_rules,$(mpi))))
 
 # libpapers comes with it, so that its thread variables get their room when the program starts.
-$(LOADER): $(call objects,$(wildcard shim/loader/*.c) $(LOADER_OS)) shim/loader/loader.map $(SHIMS) \
-		$(SHARED_LIB) | $(SHIM_KIT)
-	$(LINK_OBJECTS) -shared -Wl,-soname,$(@F),-z,nodelete,-rpath,'$$ORIGIN' \
+$(call both_ways,$(LOADER)): $(call objects,$(wildcard shim/loader/*.c) $(LOADER_OS)) \
+		shim/loader/loader.map $(SHIMS) $(SHARED_LIB) | $(SHIM_KIT)
+	$(LINK_OBJECTS) -shared -Wl,-soname,$(@F),-z,nodelete $(call rpath) \
 		-Wl,--version-script=shim/loader/loader.map,--no-as-needed $(SHARED_LIB) -ldl
 
 # What the loader needs to build a shim for any other MPI.

@@ -13,8 +13,8 @@ TIDY_FLAGS += $(PYTHON_CFLAGS)
 $(PYTHON_OBJECTS): PART_CFLAGS = $(PYTHON_CFLAGS) -fvisibility=hidden -fno-plt
 
 # An RPATH, unlike a RUNPATH, comes before another release's libpapers in $LD_LIBRARY_PATH.
-$(PYTHON_CORE): $(PYTHON_OBJECTS) $(SHARED_LIB)
-	$(LINK_OBJECTS) -shared -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/lib' $(SHARED_LIB)
+$(call both_ways,$(PYTHON_CORE)): $(PYTHON_OBJECTS) $(SHARED_LIB)
+	$(LINK_OBJECTS) -shared -Wl,--disable-new-dtags $(call rpath,/lib) $(SHARED_LIB)
 
 .PHONY: python bench-python needs-python lint-python-package
 # Its bin/ and lib/ are laid out as an installation's, so each program finds the others.

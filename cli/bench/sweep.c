@@ -183,14 +183,14 @@ static const struct mpi_bench *load_plugin(const struct plan *plan, char *why, s
         snprintf(why, capacity, "%s", papers_strerror(status));
         return NULL;
     }
-    char self[PATH_MAX] = "./", path[PATH_MAX + 64];
-    if (realpath("/proc/self/exe", self))
-        *strrchr(self, '/') = '\0';
-    snprintf(path, sizeof path, "%s/../lib/papers/bench-%s.so", self, mpi.name);
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    char file[64], path[PATH_MAX];
+    snprintf(file, sizeof file, "papers/bench-%s.so", mpi.name);
+    bool found = installed_find(file, NULL, path);
+    void *library = found ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
     const struct mpi_bench *plugin = library ? dlsym(library, NAME_OF(MPI_BENCH_SYMBOL)) : NULL;
     if (!plugin)
-        snprintf(why, capacity, "install %s and build PAPERS again (%s)", mpi.package, dlerror());
+        snprintf(why, capacity, "install %s and build PAPERS again (%s%s)", mpi.package,
+                 found ? dlerror() : file, found ? "" : " is missing");
     return plugin;
 }
 

@@ -27,16 +27,12 @@ _Static_assert(sizeof(struct block) == 512, "a block is a sector of the drive");
 
 static int find_shipped(char *path)
 {
-    char program[PATH_MAX];
-    char guess[PATH_MAX + 32];
-    if (!realpath("/proc/self/exe", program))
-        return fault_errno("cannot find this program's folder");
-    *strrchr(program, '/') = '\0';
-    snprintf(guess, sizeof guess, "%s/../lib/papers/papers.uf2", program);
-    if (realpath(guess, path))
+    char found[PATH_MAX];
+    if (installed_find("papers/papers.uf2", NULL, found) && realpath(found, path))
         return 0;
-    return fault_set(PAPERS_ECONFIG, "no image came with this program: name a .uf2 file, or run "
-                                     "`make firmware` and install again");
+    return fault_set(PAPERS_ECONFIG,
+                     "no image came with this program: name a .uf2 file, "
+                     "install papers-firmware, or run `make firmware` and install again");
 }
 
 static int read_whole(struct image *image, int descriptor)

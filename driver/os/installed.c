@@ -39,7 +39,9 @@ __attribute__((constructor)) static void locate_library(void)
 
 bool installed_find(const char *name, const char *variable, char path[PATH_MAX])
 {
-    static const char *const ways[] = {"../lib/", "../../lib/", "../../../lib/"};
+    /* `make install` makes the link `libdir` if the libraries go elsewhere than in `lib`. */
+    static const char *const ways[] = {"../lib/papers/libdir/", "../lib/", "../../lib/",
+                                       "../../../lib/"};
     const char *chosen = !variable || getauxval(AT_SECURE) ? NULL : value_variable(variable);
 
     if (chosen)
