@@ -4,7 +4,7 @@
 
 void box_call_deliver(const struct box_call *call, char *parts, int rank, int size)
 {
-    if (call->call == CALL_GATHER) {
+    if (!call->basic) {
         memcpy(call->out, parts, call->bytes * size);
         return;
     }

@@ -33,11 +33,21 @@ INLINE bool call_is_scan(call_kind call)
     return call == CALL_SCAN || call == CALL_EXSCAN;
 }
 
+INLINE bool call_is_reduction(call_kind call)
+{
+    return (call >= CALL_REDUCE && call <= CALL_EXSCAN) || call == CALL_REDUCE_SCATTER_BLOCK;
+}
+
+/* Whether only the root gets anything. */
+INLINE bool call_is_to_root(call_kind call)
+{
+    return call == CALL_REDUCE || call == CALL_GATHER;
+}
+
 /* Whether some rank needs nothing from some other, and so may return before that one has called. */
 INLINE bool call_is_one_way(call_kind call)
 {
-    return call_is_broadcast(call) || call_is_scan(call) || call == CALL_REDUCE ||
-           call == CALL_GATHER;
+    return call_is_broadcast(call) || call_is_scan(call) || call_is_to_root(call);
 }
 
 /* How many blocks the call's longest buffer holds. */
@@ -94,7 +104,7 @@ INLINE int box_call_make(papers_t *group, const struct box_call *call)
 }
 
 /*
- * Makes the result of a Gather or a reduction from the ranks' `parts`, which it may overwrite. It
+ * Makes the result of any call but a broadcast from the ranks' `parts`, which it may overwrite. It
  * folds with MPI's own operator, in rank order.
  */
 void box_call_deliver(const struct box_call *call, char *parts, int rank, int size);

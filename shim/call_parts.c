@@ -1,5 +1,6 @@
 /* The room for a queue's parts, and their way into the box and out of it. */
 #include "communicator.h"
+#include "kept_call.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -51,4 +52,19 @@ outcome call_queue_deliver(struct communicator *communicator, char *parts)
         return MPI_ERR_NO_MEM;
     memcpy(head->result->parts, parts, bytes);
     return MPI_SUCCESS;
+}
+
+void call_queue_free(struct call_queue *queue)
+{
+    for (struct kept_call *kept = queue->kept, *next; kept; kept = next) {
+        next = kept->next;
+        kept_call_free(kept);
+    }
+    kept_call_free(queue->arriving);
+    free(queue->abandoned);
+    free(queue->failure_text);
+    free(queue->spare);
+    free(queue->records);
+    free(queue->sink);
+    memset(queue, 0, sizeof *queue);
 }

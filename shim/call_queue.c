@@ -14,6 +14,12 @@ static size_t part_size(const struct queued_call *part)
     return sizeof *part + part->capacity;
 }
 
+/* Whether the call waits for something, but perhaps not for every rank. */
+static bool may_pass_late_ranks(const struct queued_call *call)
+{
+    return !call->ahead && (call_is_broadcast(call->call.call) || call_is_scan(call->call.call));
+}
+
 /* Of the oldest call, or of this rank's absence. */
 static struct call_record own_record(struct communicator *communicator)
 {
@@ -37,9 +43,7 @@ static struct call_record own_record(struct communicator *communicator)
     record.op = (uint8_t)call->op;
     record.gathered = call->gathered;
     record.dissents = call->dissents;
-    record.has_waiter =
-        queue->tail != head && !queue->tail->ahead &&
-        (call_is_broadcast(queue->tail->call.call) || call_is_scan(queue->tail->call.call));
+    record.has_waiter = queue->waiters > may_pass_late_ranks(head);
     record.root = call->root;
     record.length = (uint32_t)(call->bytes * call_blocks(call->call, communicator->size));
     return record;
@@ -51,6 +55,7 @@ static void finish_head(struct call_queue *queue, outcome result)
     bool posted = head->posted;
     queue->head = head->next;
     queue->bytes -= part_size(head);
+    queue->waiters -= may_pass_late_ranks(head);
     queue->skipped_before = head->skipped;
     queue->in_doubt |= head->in_doubt;
     queue->moves++;
@@ -83,7 +88,7 @@ static bool use_kept(struct communicator *communicator)
     struct call_queue *queue = &communicator->queue;
     struct kept_call *kept = queue->kept;
     struct call_record own = own_record(communicator);
-    bool is_scan = call_is_scan(kept->record.call);
+    bool is_scan = record_is_blocking_scan(&kept->record);
 
     if (records_straddle(&own, &kept->record)) {
         if (!is_scan)
@@ -208,7 +213,7 @@ static int begin_to_keep(struct communicator *communicator, struct verdict verdi
     if (!kept || (verdict.partial && !(kept->late = late_ranks_list(communicator, call))))
         return PAPERS_ENOMEM;
     kept->size += late_ranks_bytes(kept->late);
-    if (!call_is_scan(call->call) && call->call != CALL_IBARRIER)
+    if (!record_is_blocking_scan(call) && call->call != CALL_IBARRIER)
         return STAGE_KEEP;
     keep_arrived(queue);
     return STAGE_START;
@@ -223,7 +228,7 @@ static int begin_to_run(struct communicator *communicator, struct verdict verdic
     queue->slot = head->call.bytes; /* what a rank that keeps the call makes room for */
     if (!verdict.partial || head->ahead)
         return STAGE_CALL;
-    struct late_ranks **late = is_ibarrier ? &head->result->late : &queue->late;
+    struct late_ranks **late = head->posted ? &head->result->late : &queue->late;
     if (!(*late = late_ranks_list(communicator, &queue->records[communicator->rank])))
         return PAPERS_ENOMEM;
     if (!is_ibarrier)
@@ -283,8 +288,9 @@ static outcome deliver_head(struct communicator *communicator)
     const struct box_call *call = &queue->head->call;
     if (queue->head->ahead)
         return MPI_SUCCESS;
-    if (queue->late)
-        late_ranks_set_call(queue->late, call, call->gathered ? queue->sink : call->out);
+    struct late_ranks *late = queue->head->posted ? queue->head->result->late : queue->late;
+    if (late)
+        late_ranks_set_call(late, call, call->gathered ? queue->sink : call->out);
     else if (call->gathered && call->out)
         return call_queue_deliver(communicator, queue->sink);
     return call->dissents ? -WHY_MISMATCH : MPI_SUCCESS;
@@ -424,6 +430,7 @@ static void append(struct communicator *communicator, struct queued_call *call, 
     *(queue->head ? &queue->tail->next : &queue->head) = call;
     queue->tail = call;
     queue->bytes += part_size(call);
+    queue->waiters += may_pass_late_ranks(call);
     if (status == NOT_MADE)
         return;
     queue->stage = STAGE_CALL;
@@ -484,15 +491,5 @@ void call_queue_clear(struct call_queue *queue)
 {
     while (queue->head)
         finish_head(queue, MPI_ERR_OTHER);
-    for (struct kept_call *kept = queue->kept, *next; kept; kept = next) {
-        next = kept->next;
-        kept_call_free(kept);
-    }
-    kept_call_free(queue->arriving);
-    free(queue->abandoned);
-    free(queue->failure_text);
-    free(queue->spare);
-    free(queue->records);
-    free(queue->sink);
-    memset(queue, 0, sizeof *queue);
+    call_queue_free(queue);
 }

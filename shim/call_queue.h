@@ -23,7 +23,7 @@ enum { OUTCOME_PENDING = INT32_MIN };
 struct call_result {
     atomic_int outcome;
     char *parts;             /* of a nonblocking reduction, which its caller must fold and free */
-    struct late_ranks *late; /* those that an Ibarrier must still hear from */
+    struct late_ranks *late; /* those that a nonblocking call must still hear from */
 };
 
 struct queued_call {
@@ -67,6 +67,7 @@ struct call_queue {
     struct queued_call *abandoned; /* by a timeout, with its request still running */
     struct kept_call *kept, *last_kept, *arriving;
     size_t bytes, kept_bytes;
+    int waiters; /* how many of its calls could end without a late rank */
     enum stage stage;
     papers_request_t *request;
     int flag; /* a vote's result */
@@ -107,6 +108,9 @@ _Noreturn void call_queue_give_up(struct communicator *communicator);
 /* The group must be closed first. */
 void call_queue_clear(struct call_queue *queue);
 
+/* Its second half, for a queue with no calls. */
+void call_queue_free(struct call_queue *queue);
+
 /* In place of a libpapers result: the call has not been made. */
 enum { NOT_MADE = PAPERS_PENDING + 1 };
 
@@ -118,7 +122,7 @@ struct queued_call *call_queue_new_part(struct call_queue *queue, size_t bytes);
 
 bool call_queue_grow_sink(struct call_queue *queue, size_t bytes);
 
-/* Gives the oldest call everyone's `parts` of a Gather or reduction. It may overwrite them. */
+/* Gives the oldest call everyone's `parts`. It may overwrite them. */
 outcome call_queue_deliver(struct communicator *communicator, char *parts);
 
 int call_queue_start_barrier(struct call_queue *queue, papers_t *group);

@@ -8,9 +8,9 @@
 struct kept_call *kept_call_new(const struct communicator *communicator,
                                 const struct call_record *record, int job_rank)
 {
-    size_t copies = call_is_scan(record->call)    ? 0
-                    : record->call == CALL_REDUCE ? (size_t)communicator->size
-                                                  : 1;
+    size_t copies = record_is_blocking_scan(record)   ? 0
+                    : call_is_reduction(record->call) ? (size_t)communicator->size
+                                                      : 1;
     size_t size = sizeof(struct kept_call) + copies * record->length;
     struct kept_call *kept = calloc(1, size);
     if (kept)
@@ -22,8 +22,9 @@ struct box_call kept_call_in_box(const struct communicator *communicator, struct
 {
     const struct call_record *record = &kept->record;
     size_t bytes = record->length / call_blocks(record->call, communicator->size);
-    char *own = kept->data + (call_is_broadcast(record->call) ? 0 : communicator->rank * bytes);
-    return (struct box_call){record->call == CALL_REDUCE ? CALL_ALLGATHER : record->call,
+    bool in_place = call_is_broadcast(record->call) || record->call == CALL_ALLTOALL;
+    char *own = kept->data + (in_place ? 0 : communicator->rank * bytes);
+    return (struct box_call){call_is_reduction(record->call) ? CALL_ALLGATHER : record->call,
                              record->root, own, kept->data, .bytes = bytes};
 }
 
@@ -38,21 +39,27 @@ outcome kept_call_deliver(struct communicator *communicator, struct kept_call *k
 {
     struct call_queue *queue = &communicator->queue;
     const struct box_call *call = &queue->head->call;
-    if (call->call == CALL_IBARRIER) {
-        late_ranks_notify(kept->late);
-        queue->head->result->late = kept->late;
-        kept->late = NULL;
-        return MPI_SUCCESS;
-    }
     if (call_is_broadcast(call->call)) {
         memcpy(call->out, kept->data, call->bytes);
         return MPI_SUCCESS;
     }
-    memcpy(kept->data + communicator->rank * call->bytes, call->in, call->bytes);
-    if (!kept->late)
+    size_t own = communicator->rank * call->bytes;
+    if (call->bytes)
+        memcpy(kept->data + own, (const char *)call->in + (call->call == CALL_ALLTOALL ? own : 0),
+               call->bytes);
+    struct late_ranks *late = kept->late;
+    if (!late)
         return call_queue_deliver(communicator, kept->data);
-    late_ranks_set_call(kept->late, call, kept->data);
-    queue->late = kept->late;
     kept->late = NULL;
-    return MPI_SUCCESS;
+    late_ranks_set_call(late, call, kept->data);
+    if (!record_has_request(&kept->record)) {
+        queue->late = late;
+        return MPI_SUCCESS;
+    }
+    outcome result = late_ranks_send(late);
+    if (queue->head->ahead)
+        free(late);
+    else
+        queue->head->result->late = late;
+    return result;
 }

@@ -19,7 +19,8 @@ struct kept_call *kept_call_new(const struct communicator *communicator,
                                 const struct call_record *record, int job_rank);
 void kept_call_free(struct kept_call *kept);
 
-/* Takes part with no data of its own. A Reduce is gathered, so that this rank's can come later. */
+/* Takes part with no data of its own. A reduction is gathered, so that this rank's can come later.
+ */
 struct box_call kept_call_in_box(const struct communicator *communicator, struct kept_call *kept);
 
 /* To the queue's oldest call, which agrees with it. */

@@ -11,12 +11,6 @@ bool records_agree(const struct call_record *one, const struct call_record *othe
            one->op == other->op && one->made_as == other->made_as;
 }
 
-/* Such a call cannot move to MPI once it is made: later ones may be there before it. */
-static bool has_request(const struct call_record *record)
-{
-    return record->made_as >= CALL_NONBLOCKING;
-}
-
 /* A call that MPI refused on one rank alone raises only one of the two counts. */
 bool records_straddle(const struct call_record *longer, const struct call_record *shorter)
 {
@@ -82,7 +76,8 @@ static struct verdict judge_differing(const struct call_record *records, int siz
         return (struct verdict){.action = own->state == RANK_ABSENT ? ACTION_REST : ACTION_RETRY};
     if (has_skipped(own, &records[survey->earliest]))
         return (struct verdict){ACTION_PASS, .other = survey->earliest};
-    if (!survey->ahead && !survey->other_kind && survey->first_missing == size && !has_request(own))
+    if (!survey->ahead && !survey->other_kind && survey->first_missing == size &&
+        !record_has_request(own))
         return (struct verdict){.action = ACTION_PLAIN};
     if (own->state == RANK_AHEAD && survey->first_waiting < size)
         return (struct verdict){.action = ACTION_DROP}; /* one that waits will report it */
@@ -99,26 +94,25 @@ static struct verdict judge_missing(const struct call_record *records, int size,
     const struct call_record *own = &records[rank], *call = &records[survey->earliest];
     const struct verdict keep = {ACTION_KEEP, .other = survey->earliest};
     bool in_call = records_agree(own, call), holds_up = true;
+    bool passes_missing = survey->first_waiting < survey->first_missing;
 
     if (call_is_broadcast(call->call)) {
         if (records_agree(&records[call->root], call) && !survey->lacks_room &&
             (survey->first_waiting < size || survey->waiter || !survey->absent))
             return in_call ? (struct verdict){.action = ACTION_RUN} : keep;
         holds_up = rank == call->root || !own->has_room;
-    } else if (call_is_scan(call->call)) {
-        if (survey->first_waiting < survey->first_missing && !survey->lacks_room &&
-            !has_request(call))
+    } else if (record_is_blocking_scan(call)) {
+        if (passes_missing && !survey->lacks_room)
             return in_call ? (struct verdict){.action = ACTION_LATE} : keep;
         holds_up = rank == survey->first_missing;
-    } else if ((call_is_one_way(call->call) || call->call == CALL_IBARRIER) && survey->absent) {
+    } else if ((call_is_to_root(call->call) || record_has_request(call)) && survey->absent) {
         /* Those in this call may go on to a broadcast, which does not need the others. */
-        bool partial = call->call == CALL_IBARRIER || survey->missing > 1 ||
+        bool partial = !call_is_to_root(call->call) || survey->missing > 1 ||
                        survey->first_missing != call->root;
-        bool may_follow = !has_request(call) || call->call == CALL_IBARRIER;
-        if (!survey->lacks_room &&
-            (!partial || (may_follow && survey->waiter && !survey->skipped && size > 2)))
+        bool waiter = survey->waiter || (call_is_scan(call->call) && passes_missing);
+        if (!survey->lacks_room && (!partial || (waiter && !survey->skipped && size > 2)))
             return (struct verdict){in_call ? ACTION_RUN : ACTION_KEEP, survey->earliest,
-                                    .gathered = call->call == CALL_REDUCE, .partial = partial};
+                                    .gathered = call_is_reduction(call->call), .partial = partial};
         holds_up = size == 2 || !own->has_room;
     }
     if (survey->absent)

@@ -33,6 +33,18 @@ struct call_record {
     uint32_t has_waiter : 1; /* it waits in a later call, which may not need every rank */
 };
 
+/* Such a call cannot move to MPI once it is made: later ones may be there before it. */
+INLINE bool record_has_request(const struct call_record *record)
+{
+    return record->made_as >= CALL_NONBLOCKING || record->call == CALL_IBARRIER;
+}
+
+/* These go to MPI when a rank is late. */
+INLINE bool record_is_blocking_scan(const struct call_record *record)
+{
+    return call_is_scan(record->call) && !record_has_request(record);
+}
+
 enum action {
     ACTION_RETRY,  /* start again */
     ACTION_REST,   /* as RETRY, but nobody can go on until this absent rank makes a call */

@@ -64,8 +64,9 @@ bool request_test(struct request *request)
 {
     if (request->state == REQUEST_IN_BOX) {
         outcome result = atomic_load_explicit(&request->result.outcome, memory_order_acquire);
-        if (result == OUTCOME_PENDING ||
-            (request->result.late && !late_ranks_have_come(request->result.late)))
+        if (!result && request->result.late)
+            result = late_ranks_test(request->result.late);
+        if (result == OUTCOME_PENDING)
             return false;
         if (result) { /* the box may still write to the scratch, and no message may ever come */
             request->scratch = (struct scratch){0};

@@ -43,7 +43,7 @@ done
 # A shim that left everything to MPI would pass all of those.
 offloads() { awk -F'[ =]' -v call="$1" '$1 == call { n += $3 } END { print n + 0 }' "$scratch/tables"; }
 if (($# == 0)); then
-    for call in "${collectives[@]}" Barrier; do
+    for call in "${collectives[@]}" Barrier "${vector_calls[@]}" Ibcast Iallreduce Ialltoallv; do
         count=$(offloads "MPI_$call")
         check "MPI_$call was offloaded $count times" test "$count" -ge 8
     done

@@ -8,8 +8,8 @@ requests requests_past_room
 windows 3
 rules
 ahead 4
-cases 4 ahead_of_late_sender
-all_offloaded Ibarrier Gather Reduce Bcast
+PAPERS_MPI_LIMIT=4096 cases 4 ahead_of_late_sender requests_of_late_ranks
+all_offloaded Ibarrier Gather Reduce Bcast Iscan Iallreduce Ialltoallv
 disagreements
 cases 2 ahead ahead_too_far
 all_offloaded Bcast

@@ -253,6 +253,40 @@ void case_forms_ahead(void)
     }
 }
 
+/* Rank 1 gets rank 0's broadcast and scan, although later ranks have yet to start the calls before.
+ */
+void case_requests_of_late_ranks(void)
+{
+    enum { CALLS = COLLECTIVES + 1 };
+    for (int round = 0; round < (quick() ? 1 : 4); round++) {
+        struct any_call calls[CALLS];
+        MPI_Request requests[CALLS + 2];
+        unsigned seed = (first_seed() + round) * 100;
+        if (world_rank > 1)
+            MPI_Recv(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        for (int i = 0; i < CALLS; i++) {
+            enum collective collective = i < COLLECTIVES ? i : round % 2 ? ANY_SCAN : ANY_BCAST;
+            bool from_root =
+                collective == ANY_BCAST || collective == ANY_SCATTER || collective == ANY_SCATTERV;
+            bool blocks = i == ANY_GATHERV && round > 1; /* its root is late */
+            calls[i] = (struct any_call){
+                collective,     blocks ? BLOCKING : NONBLOCKING,
+                MPI_COMM_WORLD, from_root ? 0 : blocks ? 2 : (i + round) % world_size,
+                1 + 4 * round,  .seed = seed + i};
+            any_call_make(&calls[i], &requests[i]);
+        }
+        MPI_Wait(&requests[CALLS - 1], MPI_STATUS_IGNORE);
+        any_call_check(&calls[CALLS - 1]);
+        for (int rank = 2; world_rank == 1 && rank < world_size; rank++)
+            MPI_Send(NULL, 0, MPI_INT, rank, 0, MPI_COMM_WORLD);
+        if (calls[ANY_GATHERV].form == BLOCKING)
+            any_call_check(&calls[ANY_GATHERV]);
+        complete_all(round, calls, CALLS - 1, requests);
+        for (int i = 0; i < CALLS; i++)
+            any_call_free(&calls[i]);
+    }
+}
+
 /* Starting a call never waits, even with more parts than the queue has room for. */
 void case_requests_past_room(void)
 {

@@ -56,6 +56,7 @@ void checked_call(enum kind kind, int count, int root, int serial, MPI_Comm comm
     X(forms_ahead)                                                                                 \
     X(requests_past_room)                                                                          \
     X(request_errors)                                                                              \
+    X(requests_of_late_ranks)                                                                      \
     X(streams)                                                                                     \
     X(threaded_requests)                                                                           \
     X(counted_calls)                                                                               \
