@@ -29,11 +29,20 @@ ifeq ($(origin ALSA),undefined)
 ALSA := $(call have,alsa)
 endif
 ALSA_LIBS := $(if $(ALSA),$(shell pkg-config --libs alsa))
-MUSIC_SOURCES := $(filter-out examples/music/card_%,$(wildcard examples/music/*.c)) \
-	$(wildcard cli/common/*.c) driver/os/value.c
 
-$(MUSIC): $(call objects,$(MUSIC_SOURCES) examples/music/card_$(if $(ALSA),alsa,none).c) \
-		$(STATIC_LIB) $(BUILD)/obj/ALSA.setting
+# And with FluidSynth's instruments, which it loads as it starts; FLUIDSYNTH= leaves them out.
+ifeq ($(origin FLUIDSYNTH),undefined)
+FLUIDSYNTH := $(call have,'fluidsynth >= 2.2 fluidsynth < 3')
+endif
+FLUID := examples/music/fluid_$(if $(FLUIDSYNTH),library,none).c
+$(call objects,examples/music/fluid_library.c): PART_CFLAGS = $(call system_includes,fluidsynth)
+MUSIC_SOURCES := $(filter-out examples/music/card_% examples/music/fluid_%, \
+	$(wildcard examples/music/*.c)) $(wildcard cli/common/*.c) driver/os/value.c
+$(BUILD)/tests/papers-music-none: $(call objects,examples/music/fluid_none.c)
+$(BUILD)/tests/clocks: $(call objects,examples/music/tone.c)
+
+$(MUSIC): $(call objects,$(MUSIC_SOURCES) $(FLUID) examples/music/card_$(if $(ALSA),alsa,none).c) \
+		$(STATIC_LIB) $(BUILD)/obj/ALSA.setting $(BUILD)/obj/FLUIDSYNTH.setting
 	$(LINK) $(ALSA_LIBS)
 
 DEMO_BENCH := $(COMMAND) bench --ops barrier,any,bcast,putget,reduce,fetchadd --bytes 8
@@ -51,3 +60,7 @@ demo: ## watch four processes meet in the virtual box, see its latencies, and he
 		$(DEMO_BENCH) -n "$$cores"; fi
 	printf "\nFrom Pachelbel's Canon, each note on a random node (any WAV goes in %s/):\n" $(BUILD)
 	cd $(BUILD) && bin/papers run -n 4 bin/papers-music --from 32 --to 36
+
+$(BUILD)/tests/punctual: $(call objects,tests/examples/music/punctual.c $(FLUID) \
+		$(filter-out %/music.c,$(MUSIC_SOURCES)) examples/music/card_none.c) $(INTERNAL_LIB)
+	$(LINK)

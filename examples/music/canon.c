@@ -6,6 +6,7 @@
 #define LEGATO 0.95    /* the part of its time for which a note is held */
 
 enum { VOICES = 3, ROUND = 32 /* sixteenths */, MELODY_ROUNDS = 6, ROUNDS = MELODY_ROUNDS + 2 };
+enum { VIOLIN = 40, CELLO = 42 };
 
 /* Notes are a letter and an octave, in D major. "=N" makes those after it N sixteenths long. */
 static const char ground[] = "=4 D3 A2 B2 F2 G2 D2 G2 A2";
@@ -32,7 +33,8 @@ static bool add_phrase(score_t *score, const char *phrase, int round, int voice)
             continue;
         }
         note_t note = {.start = time * SIXTEENTH,
-                       .length = length * SIXTEENTH * LEGATO,
+                       .end = (time + length * LEGATO) * SIXTEENTH,
+                       .strike_order = 1,
                        .channel = (uint8_t)voice,
                        .key = (uint8_t)(12 * (digit + 1) + semitones[phrase[i] - 'A']),
                        .velocity = voice == VOICES ? 110 : 96};
@@ -52,8 +54,13 @@ bool canon_load(score_t *score, problem_t *problem)
         for (int voice = 0; voice < VOICES && voice < round; voice++)
             ok = ok && add_phrase(score, melody[(round - 1 - voice) % MELODY_ROUNDS], round, voice);
     }
-    for (int voice = 0; voice <= VOICES; voice++)
-        ok = ok && add_phrase(score, last_chord[voice], ROUNDS, voice);
+    for (int voice = 0; voice <= VOICES; voice++) {
+        message_t program = {.status = (uint8_t)(PROGRAM | voice),
+                             .size = 1,
+                             .data = {voice == VOICES ? CELLO : VIOLIN}};
+        ok = ok && add_phrase(score, last_chord[voice], ROUNDS, voice) &&
+             messages_add(&score->controls, program);
+    }
     if (!ok) {
         score_free(score);
         return fail(problem, "out of memory");

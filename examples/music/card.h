@@ -2,18 +2,21 @@
 #ifndef EXAMPLES_MUSIC_CARD_H
 #define EXAMPLES_MUSIC_CARD_H
 
-#include "score.h"
+#include "synth.h"
 
 typedef struct card card_t;
 
-/* Starts playing silence, or returns NULL. `latency` is the delay beyond the card, in seconds. */
-card_t *card_open(const char *device, size_t voices, double latency, problem_t *problem);
+/*
+ * Starts playing silence, or returns NULL. `latency` is the delay beyond the card, in seconds. The
+ * card uses `synth` until it is closed.
+ */
+card_t *card_open(const char *device, synth_t *synth, double latency, problem_t *problem);
 
 /* How long before it is to be heard a note must be given. */
 double card_notice(const card_t *card);
 
-/* `heard_at` is on host_time(). */
-void card_play(card_t *card, const note_t *note, double heard_at);
+/* Messages take effect in the order given. `heard_at` is on host_time(). */
+void card_play(card_t *card, const message_t *message, bool own, double heard_at);
 
 /* Counts the breaks in the sound and the late notes. Returns false if the card has failed. */
 bool card_status(card_t *card, int *glitches, problem_t *problem);

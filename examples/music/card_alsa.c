@@ -71,14 +71,14 @@ static int feed_block(card_t *card)
 {
     frame_t block[SYNTH_BLOCK];
     pthread_mutex_lock(&card->lock);
-    synth_render(&card->stream.synth, block);
+    stream_render(&card->stream, block);
     pthread_mutex_unlock(&card->lock);
     return write_block(card, block);
 }
 
 static double seconds_rendered(const card_t *card)
 {
-    return (double)card->stream.synth.position / SYNTH_RATE;
+    return (double)card->stream.position / SYNTH_RATE;
 }
 
 static void *feed(void *context)
@@ -101,14 +101,14 @@ static int prime(card_t *card)
 {
     snd_pcm_uframes_t buffer, period;
     int error = snd_pcm_get_params(card->pcm, &buffer, &period);
-    while (error >= 0 && card->stream.synth.position <= (int64_t)buffer)
+    while (error >= 0 && card->stream.position <= (int64_t)buffer)
         error = feed_block(card);
     if (error < 0)
         return error;
     snd_pcm_sframes_t queued = 0;
     card->clockless = snd_pcm_delay(card->pcm, &queued) == 0 && queued == 0;
     if (card->clockless)
-        queued = (snd_pcm_sframes_t)card->stream.synth.position;
+        queued = (snd_pcm_sframes_t)card->stream.position;
     card->started = host_time();
     stream_observe(&card->stream, card->started, (double)queued);
     double ahead = (double)(queued > (snd_pcm_sframes_t)buffer ? queued : (long)buffer);
@@ -121,12 +121,12 @@ static void release(card_t *card)
     if (card->pcm)
         snd_pcm_close(card->pcm);
     snd_config_update_free_global();
-    synth_free(&card->stream.synth);
+    stream_free(&card->stream);
     pthread_mutex_destroy(&card->lock);
     free(card);
 }
 
-card_t *card_open(const char *device, size_t voices, double latency, problem_t *problem)
+card_t *card_open(const char *device, synth_t *synth, double latency, problem_t *problem)
 {
     card_t *card = calloc(1, sizeof *card);
     if (!card) {
@@ -134,7 +134,7 @@ card_t *card_open(const char *device, size_t voices, double latency, problem_t *
         return NULL;
     }
     pthread_mutex_init(&card->lock, NULL);
-    stream_init(&card->stream, voices, latency);
+    stream_init(&card->stream, synth, latency);
     snd_lib_error_set_handler(ignore_message);
     int error = snd_pcm_open(&card->pcm, device, SND_PCM_STREAM_PLAYBACK, SND_PCM_NONBLOCK);
     if (error >= 0)
@@ -156,10 +156,10 @@ double card_notice(const card_t *card)
     return card->notice;
 }
 
-void card_play(card_t *card, const note_t *note, double heard_at)
+void card_play(card_t *card, const message_t *message, bool own, double heard_at)
 {
     pthread_mutex_lock(&card->lock);
-    if (!stream_add(&card->stream, note, heard_at))
+    if (!stream_add(&card->stream, message, own, heard_at))
         card->error = -ENOMEM;
     pthread_mutex_unlock(&card->lock);
 }

@@ -1,4 +1,4 @@
-/* The terminal's view: a line for each beat, with a column for each node's LED and notes. */
+/* The view with no colours: a line for each beat, with a column for each node's LED and notes. */
 #ifndef EXAMPLES_MUSIC_DISPLAY_H
 #define EXAMPLES_MUSIC_DISPLAY_H
 

@@ -6,10 +6,9 @@
 
 #include <stdlib.h>
 
-enum { CHANNELS = 16, KEYS = 128 };
-
 struct stroke {
     double time, end;
+    uint32_t order, release_order;
     size_t next; /* the key's next strike that has a release, counted from 1 */
     uint8_t channel, key, velocity;
 };
@@ -20,15 +19,16 @@ struct key_state {
     size_t oldest;           /* the first strike that waits for its release, counted from 1 */
 };
 
-bool keyboard_add(keyboard_t *keyboard, double time, uint8_t channel, uint8_t key, uint8_t velocity)
+bool keyboard_add(keyboard_t *keyboard, double time, uint32_t order, uint8_t channel, uint8_t key,
+                  uint8_t velocity)
 {
     struct stroke *strokes =
         make_room(keyboard->strokes, &keyboard->capacity, keyboard->count, sizeof *strokes);
     if (!strokes)
         return false;
     keyboard->strokes = strokes;
-    strokes[keyboard->count++] =
-        (struct stroke){.time = time, .channel = channel, .key = key, .velocity = velocity};
+    strokes[keyboard->count++] = (struct stroke){
+        .time = time, .order = order, .channel = channel, .key = key, .velocity = velocity};
     return true;
 }
 
@@ -67,6 +67,7 @@ static void pair_releases(keyboard_t *keyboard)
             continue;
         struct stroke *strike = &keyboard->strokes[key->oldest - 1];
         strike->end = release->time;
+        strike->release_order = release->order;
         key->oldest = strike->next;
     }
 }
@@ -85,7 +86,9 @@ bool keyboard_finish(keyboard_t *keyboard, double end, score_t *score)
     for (size_t i = 0; ok && i < keyboard->count; i++) {
         const struct stroke *stroke = &keyboard->strokes[i];
         note_t note = {.start = stroke->time,
-                       .length = stroke->end - stroke->time,
+                       .end = stroke->end,
+                       .strike_order = stroke->order,
+                       .release_order = stroke->release_order,
                        .channel = stroke->channel,
                        .key = stroke->key,
                        .velocity = stroke->velocity};

@@ -12,7 +12,7 @@ typedef struct {
 } keyboard_t;
 
 /* In order of time. A velocity of 0 is a release. These give false if memory is short. */
-bool keyboard_add(keyboard_t *keyboard, double time, uint8_t channel, uint8_t key,
+bool keyboard_add(keyboard_t *keyboard, double time, uint32_t order, uint8_t channel, uint8_t key,
                   uint8_t velocity);
 
 /* Adds the notes of a track that ends at `end`, and makes ready for the next track. */

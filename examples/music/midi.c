@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NOTE_OFF = 0x80, NOTE_ON = 0x90, SYSEX = 0xF0, ESCAPE = 0xF7, META = 0xFF };
+enum { ESCAPE = 0xF7, META = 0xFF };
 enum { END_OF_TRACK = 0x2F, SET_TEMPO = 0x51, DEFAULT_TEMPO = 500000, CHUNK_HEADER = 8 };
 
 typedef struct {
@@ -23,8 +23,8 @@ typedef struct {
 } tempo_t;
 
 /*
- * Until convert_to_seconds(), notes are timed in ticks, which a double holds exactly for any file
- * within the size limit.
+ * Until convert_to_seconds(), the score is timed in ticks, which a double holds exactly for any
+ * file within the size limit.
  */
 typedef struct {
     score_t *score;
@@ -37,6 +37,7 @@ typedef struct {
     keyboard_t keyboard;
     size_t bad_keys, bad_tempos;
     double tick;
+    uint32_t order;
     uint8_t running_status;
     bool track_ended, ran_out;
 } reader_t;
@@ -124,6 +125,18 @@ static size_t data_size(uint8_t status)
     return (status & 0xE0) == 0xC0 ? 1 : 2;
 }
 
+/* Long system messages hold samples or a display's text, which no synthesiser here could use. */
+static bool add_control(reader_t *reader, uint8_t status, const uint8_t *data, size_t size)
+{
+    message_t control = {.time = reader->tick, .order = reader->order, .status = status};
+    if (size > sizeof control.data)
+        return true;
+    for (; control.size < size; control.size++)
+        control.data[control.size] = data[control.size] > 127 ? 127 : data[control.size];
+    return messages_add(&reader->score->controls, control) ||
+           fail(reader->problem, "out of memory");
+}
+
 /* Editors write data over 127. A file has no status byte there, so the message keeps its length. */
 static bool read_message(reader_t *reader, bytes_t *track, uint8_t status)
 {
@@ -132,20 +145,33 @@ static bool read_message(reader_t *reader, bytes_t *track, uint8_t status)
     if (!data)
         return false;
     uint8_t kind = status & 0xF0;
-    if (size < 2 || (kind != NOTE_ON && kind != NOTE_OFF))
+    if (kind == SYSEX || (kind == CONTROLLER && data[0] > 127))
         return true;
+    if (size < 2 || (kind != NOTE_ON && kind != NOTE_OFF))
+        return add_control(reader, status, data, size);
     uint8_t velocity = kind == NOTE_OFF ? 0 : data[1] > 127 ? 127 : data[1];
     if (data[0] > 127) {
         reader->bad_keys += velocity > 0;
         return true;
     }
-    return keyboard_add(&reader->keyboard, reader->tick, status & 0x0F, data[0], velocity) ||
+    return keyboard_add(&reader->keyboard, reader->tick, reader->order, status & 0x0F, data[0],
+                        velocity) ||
            fail(reader->problem, "out of memory");
 }
 
 static const uint8_t *take_counted(reader_t *reader, bytes_t *track, uint32_t *size)
 {
     return take_number(reader, track, size) ? take(reader, track, *size) : NULL;
+}
+
+static bool read_system(reader_t *reader, bytes_t *track, uint8_t status)
+{
+    uint32_t size;
+    const uint8_t *data = take_counted(reader, track, &size);
+    if (!data)
+        return false;
+    bool is_whole = status == SYSEX && size > 1 && data[size - 1] == ESCAPE;
+    return !is_whole || add_control(reader, SYSEX, data, size - 1);
 }
 
 static bool read_meta(reader_t *reader, bytes_t *track)
@@ -172,16 +198,17 @@ static bool read_meta(reader_t *reader, bytes_t *track)
 /* Running status outlives meta and system events here, since real files count on that. */
 static bool read_event(reader_t *reader, bytes_t *track)
 {
-    uint32_t delta, size;
+    uint32_t delta;
     const uint8_t *first = take_number(reader, track, &delta) ? take(reader, track, 1) : NULL;
     if (!first)
         return false;
     reader->tick += delta;
+    reader->order++;
     uint8_t status = *first;
     if (status == META)
         return read_meta(reader, track);
     if (status == SYSEX || status == ESCAPE)
-        return take_counted(reader, track, &size) != NULL;
+        return read_system(reader, track, status);
     if (status < 0x80) {
         track->at--;
         status = reader->running_status;
@@ -310,12 +337,13 @@ static bool find_track(bytes_t *file)
 static bool read_tracks(reader_t *reader, bytes_t *file, problem_t *warning)
 {
     for (; find_track(file); reader->track++) {
-        size_t tempos = reader->tempo_count;
+        size_t tempos = reader->tempo_count, controls = reader->score->controls.count;
         if (read_track(reader, file))
             continue;
         if (reader->track < reader->track_count)
             return false;
         reader->tempo_count = tempos;
+        reader->score->controls.count = controls;
         explain(warning, "what follows the last track is left out: %.400s", reader->problem->text);
         return true;
     }
@@ -384,10 +412,12 @@ static void convert_to_seconds(reader_t *reader)
         tempos[i].seconds = seconds_under(&tempos[i - 1], tempos[i].tick);
     for (size_t i = 0; i < reader->score->count; i++) {
         note_t *note = &reader->score->notes[i];
-        double end = seconds_at(reader, note->start + note->length);
         note->start = seconds_at(reader, note->start);
-        note->length = end - note->start;
+        note->end = seconds_at(reader, note->end);
     }
+    messages_t *controls = &reader->score->controls;
+    for (size_t i = 0; i < controls->count; i++)
+        controls->items[i].time = seconds_at(reader, controls->items[i].time);
 }
 
 bool midi_parse(const uint8_t *data, size_t size, score_t *score, problem_t *problem)

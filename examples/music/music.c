@@ -1,13 +1,14 @@
 /* papers-music: each note of a piece on a random node, with the box keeping them together. */
 #include "canon.h"
 #include "cli/common/mistake.h"
-#include "display.h"
+#include "fluid.h"
 #include "midi.h"
 #include "options.h"
 #include "output.h"
 #include "perform.h"
-#include "synth.h"
+#include "sequence.h"
 #include "timebase.h"
+#include "tone.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -23,7 +24,7 @@ enum { EXIT_USAGE = 2 };
 
 /* What node 0 decides for everyone. All are doubles, to travel as one vector. */
 typedef struct {
-    double notes, voices, cards, live, sync, drift;
+    double notes, controls, voices, tone, cards, live, sync, drift;
 } plan_t;
 
 typedef struct {
@@ -32,6 +33,10 @@ typedef struct {
     options_t options;
     problem_t problem;
     score_t score;
+    messages_t sequence;
+    synth_t *synth;  /* the card's */
+    mixer_t mixer;   /* the WAV's */
+    problem_t sound; /* which instruments play, for the summary */
     plan_t plan;
     manner_t manner;
     output_t wav, log;
@@ -82,7 +87,7 @@ static bool load_score(const options_t *options, score_t *score, size_t *voices,
     if (ok && *cause.text)
         fprintf(stderr, "papers-music: %s: warning: %s\n", options->file, cause.text);
     score_excerpt(score, options->from, options->to);
-    if (ok && (!voices || score_check(score, SYNTH_RELEASE, voices, &cause)))
+    if (ok && (!voices || score_check(score, TONE_RELEASE, voices, &cause)))
         return true;
     return fail(problem, "%s: %s", options->file ? options->file : "the canon", cause.text);
 }
@@ -96,8 +101,8 @@ static bool list_notes(const options_t *options)
     for (size_t i = 0; i < score.count; i++) {
         const note_t *note = &score.notes[i];
         char name[NOTE_NAME_SIZE];
-        printf("%.6f\t%.6f\t%d\t%d\t%d\t%s\n", note->start, note->length, note->channel + 1,
-               note->key, note->velocity, note_name(note, name));
+        printf("%.6f\t%.6f\t%d\t%d\t%d\t%s\n", note->start, note->end - note->start,
+               note->channel + 1, note->key, note->velocity, note_name(note, name));
     }
     score_free(&score);
     return (fflush(stdout) == 0 && !ferror(stdout)) || complain(strerror(errno));
@@ -113,12 +118,24 @@ static bool make_plan(concert_t *concert)
         papers_is_emulated(concert->job) || strcmp(papers_box(concert->job), "shm") == 0;
     double usual_drift = options->no_sync && one_machine ? ONE_MACHINE_DRIFT : 0;
     concert->plan = (plan_t){.notes = (double)concert->score.count,
+                             .controls = (double)concert->score.controls.count,
                              .voices = (double)voices,
+                             .tone = options->tone,
                              .cards = !options->wav || options->device,
                              .live = options->live,
                              .sync = !options->no_sync,
                              .drift = options->drift >= 0 ? options->drift : usual_drift};
     return true;
+}
+
+static bool enough_memory(concert_t *concert, bool enough)
+{
+    return all_ok(concert, enough || fail(&concert->problem, "out of memory"));
+}
+
+static bool share(const concert_t *concert, void *bytes, size_t count)
+{
+    return box_ok(concert, papers_bcast(concert->job, bytes, count, PAPERS_BYTE, 0));
 }
 
 static bool share_score(concert_t *concert)
@@ -132,9 +149,62 @@ static bool share_score(concert_t *concert)
     score->count = (size_t)concert->plan.notes;
     if (!score->notes)
         score->notes = calloc(score->count + 1, sizeof *score->notes);
-    size_t bytes = score->count * sizeof *score->notes;
-    return all_ok(concert, score->notes || fail(&concert->problem, "out of memory")) &&
-           box_ok(concert, papers_bcast(concert->job, score->notes, bytes, PAPERS_BYTE, 0));
+    messages_t *controls = &score->controls;
+    controls->count = (size_t)concert->plan.controls;
+    if (!controls->items)
+        controls->items = calloc(controls->count + 1, sizeof *controls->items);
+    return enough_memory(concert, score->notes && controls->items) &&
+           share(concert, score->notes, score->count * sizeof *score->notes) &&
+           share(concert, controls->items, controls->count * sizeof *controls->items) &&
+           enough_memory(concert, sequence_make(score, &concert->sequence));
+}
+
+static void note_sound(concert_t *concert, const synth_t *synth)
+{
+    if (synth)
+        explain(&concert->sound, "General MIDI, from %.400s", fluid_soundfont(synth));
+    else
+        explain(&concert->sound, "one tone for all instruments, since %.400s",
+                concert->problem.text);
+}
+
+/* The nodes sound alike: if one has no instruments, all use the tone. Named ones must load. */
+static bool open_synth(concert_t *concert)
+{
+    const char *soundfont = concert->options.soundfont;
+    size_t voices = (size_t)concert->plan.voices;
+    if (concert->plan.tone == 0) {
+        concert->synth = fluid_open(soundfont, voices, &concert->problem);
+        int lacking;
+        if (!all_ok(concert, concert->synth || !soundfont) ||
+            !box_ok(concert, papers_first(concert->job, !concert->synth, &lacking)))
+            return false;
+        if (concert->synth && lacking < concert->size) {
+            explain(&concert->problem, "node %d has no FluidSynth or no SoundFont", lacking);
+            synth_close(concert->synth);
+            concert->synth = NULL;
+        }
+        note_sound(concert, concert->synth);
+    }
+    if (!concert->synth)
+        concert->synth = tone_open(voices, 0.5);
+    return enough_memory(concert, concert->synth);
+}
+
+static bool open_mixer(concert_t *concert)
+{
+    const options_t *options = &concert->options;
+    size_t voices = (size_t)concert->plan.voices;
+    mixer_t *mixer = &concert->mixer;
+    if (!options->tone) {
+        bool opened =
+            mixer_open_fluid(mixer, concert->size, options->soundfont, voices, &concert->problem);
+        note_sound(concert, opened ? mixer->parts[0].synth : NULL);
+        if (opened || options->soundfont)
+            return opened;
+    }
+    return mixer_open_tone(mixer, concert->size, voices) ||
+           fail(&concert->problem, "out of memory");
 }
 
 static bool open_card(concert_t *concert)
@@ -144,12 +214,11 @@ static bool open_card(concert_t *concert)
     const char *pattern = options->device ? options->device : "default";
     if (!options_device(pattern, concert->rank, device, sizeof device))
         return fail(&concert->problem, "the device's name is too long");
-    concert->manner.card =
-        card_open(device, (size_t)concert->plan.voices, options->latency, &concert->problem);
+    concert->manner.card = card_open(device, concert->synth, options->latency, &concert->problem);
     return concert->manner.card != NULL;
 }
 
-/* Real time is kept only for someone who is watching the LEDs. */
+/* Real time is kept only for someone who is watching the roll. */
 static bool fall_back_to_wav(concert_t *concert, int silent_node)
 {
     if (concert->rank == silent_node)
@@ -167,6 +236,8 @@ static bool fall_back_to_wav(concert_t *concert, int silent_node)
 /* Every node delays its sound to match the slowest card. A device that was named must open. */
 static bool open_cards(concert_t *concert)
 {
+    if (!open_synth(concert))
+        return false;
     bool opened = open_card(concert);
     int silent_node;
     if (!all_ok(concert, opened || !concert->options.device) ||
@@ -189,7 +260,8 @@ static bool open_outputs(concert_t *concert)
     if (names_same_file(options->wav, options->log))
         return fail(problem, "--wav and --log name the same file");
     return output_prepare(&concert->wav, options->wav, problem) &&
-           output_prepare(&concert->log, options->log, problem);
+           output_prepare(&concert->log, options->log, problem) &&
+           (!options->wav || open_mixer(concert));
 }
 
 static bool play(concert_t *concert)
@@ -201,9 +273,9 @@ static bool play(concert_t *concert)
     manner->show = concert->rank == 0 && !concert->options.quiet;
     if (concert->score.count == 0)
         return true;
-    if (manner->show)
-        display_heading(concert->size);
-    if (!box_ok(concert, perform(concert->job, &concert->score, manner, &concert->record)))
+    manner->tail = manner->card ? concert->synth->tail : 0;
+    if (!box_ok(concert, perform(concert->job, &concert->score, &concert->sequence, manner,
+                                 &concert->record)))
         return false;
     int glitches = 0;
     bool ok = !manner->card || card_status(manner->card, &glitches, &concert->problem);
@@ -221,9 +293,11 @@ static void print_summary(const concert_t *concert)
            manner->sync ? "with" : "without", papers_box(concert->job));
     if (concert->score.count == 0)
         return;
+    if (*concert->sound.text)
+        printf("sound: %s\n", concert->sound.text);
     printf("skew between nodes: median %.2f us, worst %.2f us ", concert->record.median_skew * 1e6,
            concert->record.worst_skew * 1e6);
-    if (manner->drift > 0)
+    if (manner->drift > 0 && !manner->sync)
         printf("(modelled: clocks up to %g ppm apart; --drift 0 for none)\n", manner->drift * 1e6);
     else
         puts(manner->sync && papers_is_emulated(concert->job) ? "(emulated)" : "(measured)");
@@ -236,8 +310,8 @@ static bool write_results(concert_t *concert)
     if (concert->log.path && !output_log(&concert->log, &concert->score, played, &concert->problem))
         return false;
     if (concert->wav.path) {
-        if (!output_wav(&concert->wav, &concert->score, played, concert->size,
-                        (size_t)concert->plan.voices, &concert->problem))
+        mixer_start(&concert->mixer, &concert->sequence, played);
+        if (!output_wav(&concert->wav, &concert->mixer, &concert->problem))
             return false;
         printf("wrote %s\n", concert->wav.path);
     }
@@ -283,6 +357,9 @@ int main(int argc, char **argv)
     replacement_abandon(&concert.wav.replacement);
     replacement_abandon(&concert.log.replacement);
     card_close(concert.manner.card);
+    synth_close(concert.synth);
+    mixer_close(&concert.mixer);
+    free(concert.sequence.items);
     free(concert.record.played);
     score_free(&concert.score);
     papers_close(concert.job);

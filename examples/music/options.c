@@ -15,13 +15,15 @@ const char options_usage[] =
     "  --wav OUT       write a WAV file instead of using sound cards, without waiting\n"
     "  --live          keep real time, even with --wav\n"
     "  --no-sync       play without the box, to hear the difference\n"
-    "  --drift PPM     model clocks that differ by up to PPM parts per million\n"
+    "  --drift PPM     with --no-sync, model clocks up to PPM parts per million apart\n"
     "  --from TIME     start there, as in 90, 1m30s or 1:30\n"
     "  --to TIME       stop there\n"
+    "  --soundfont SF2 this node's instruments (default: FluidSynth's, if installed)\n"
+    "  --tone          play everything in one plain tone, as without FluidSynth\n"
     "  --device NAME   this node's ALSA device; %r stands for its rank\n"
     "  --latency MS    this node's delay after the card, such as a wireless speaker's\n"
     "  --log OUT       write each note's node and lateness as CSV\n"
-    "  --quiet         do not show the LEDs and notes\n"
+    "  --quiet         do not show the piano roll\n"
     "  --list          print one line for each note, and use no box\n"
     "  --box BOX, --job NAME, --timeout TIME  in place of the PAPERS_ variables\n"
     "  --help, --version\n";
@@ -34,6 +36,8 @@ static const struct option names[] = {
     {"from", required_argument, NULL, 'f'},
     {"to", required_argument, NULL, 't'},
     {"device", required_argument, NULL, 'd'},
+    {"soundfont", required_argument, NULL, 'S'},
+    {"tone", no_argument, NULL, 'o'},
     {"latency", required_argument, NULL, 'a'},
     {"log", required_argument, NULL, 'g'},
     {"quiet", no_argument, NULL, 'q'},
@@ -94,7 +98,11 @@ static bool apply(int letter, options_t *options, problem_t *problem)
     case 'd':
         options->device = optarg;
         return true;
+    case 'S':
+        options->soundfont = optarg;
+        return true;
     default:
+        options->tone |= letter == 'o';
         options->live |= letter == 'l';
         options->no_sync |= letter == 'n';
         options->quiet |= letter == 'q';
@@ -126,6 +134,8 @@ bool options_parse(int argc, char **argv, options_t *options, problem_t *problem
         return fail(problem, "it plays one file at a time, and got %d", files);
     if (options->to <= options->from)
         return fail(problem, "--to must be later than --from");
+    if (options->tone && options->soundfont)
+        return fail(problem, "--tone uses no --soundfont: give one of them");
     if (options->wav && options->device && !options->live)
         return fail(problem, "--wav with --device needs --live");
     return true;

@@ -5,11 +5,11 @@
 #include "score.h"
 
 typedef struct {
-    const char *file, *wav, *log, *device; /* NULL if not given */
-    double from, to;                       /* seconds */
-    double latency;                        /* seconds */
-    double drift;                          /* a fraction; negative if not given */
-    bool list, live, no_sync, quiet, help, version;
+    const char *file, *wav, *log, *device, *soundfont; /* NULL if not given */
+    double from, to;                                   /* seconds */
+    double latency;                                    /* seconds */
+    double drift;                                      /* a fraction; negative if not given */
+    bool list, live, no_sync, tone, quiet, help, version;
 } options_t;
 
 extern const char options_usage[];

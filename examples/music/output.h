@@ -3,7 +3,7 @@
 #define EXAMPLES_MUSIC_OUTPUT_H
 
 #include "cli/common/replacement.h"
-#include "perform.h"
+#include "mixer.h"
 
 /* Start from zeros. */
 typedef struct {
@@ -14,9 +14,8 @@ typedef struct {
 /* Before the music starts, so that a bad path shows then. A file keeps what it holds. */
 bool output_prepare(output_t *output, const char *path, problem_t *problem);
 
-/* Each replaces the file whole, or not at all. The nodes stand from left to right. */
-bool output_wav(output_t *output, const score_t *score, const played_t *played, int nodes,
-                size_t voices, problem_t *problem);
+/* Each replaces the file whole, or not at all. */
+bool output_wav(output_t *output, mixer_t *mixer, problem_t *problem);
 bool output_log(output_t *output, const score_t *score, const played_t *played, problem_t *problem);
 
 #endif

@@ -1,11 +1,11 @@
 /*
- * A beat is an instant at which notes start. In sync, each beat takes two collective calls: a
- * barrier, whose release starts the notes, and a gather, which compares the nodes' clocks and
- * draws the lots for the next beat.
+ * A beat is an instant at which notes start. In sync, the nodes meet at a barrier just before each
+ * beat, and then sleep until the box's clock reaches it.
  */
 #include "perform.h"
 #include "display.h"
-#include "synth.h"
+#include "roll.h"
+#include "sequence.h"
 #include "timebase.h"
 
 #include <math.h>
@@ -14,37 +14,33 @@
 #include <unistd.h>
 
 #define COUNT_IN 0.05   /* seconds from agreeing on the start to the start */
+#define LEAD 0.01       /* how long before a beat a node comes to the barrier, at the latest */
 #define LONGEST_NAP 0.1 /* how soon a node that holds a note sees that another has died */
-
-enum { TUNING_ROUNDS = 4 };
-
-/* What each node tells the others in the gather. */
-typedef struct {
-    passage_t barrier, last_gather;
-    uint64_t lot;
-} report_t;
-
-enum { REPORT_WORDS = sizeof(report_t) / sizeof(uint64_t) };
 
 typedef struct {
     papers_t *job;
     const score_t *score;
+    const messages_t *sequence;
     const manner_t *manner;
     int rank, size;
-    double slowness;   /* of this node's modelled clock */
-    double origin;     /* the score's time 0, on node 0's clock */
-    uint64_t own_lots; /* this node's random numbers */
-    uint64_t lots;     /* those that all nodes share, drawn through the box */
-    report_t report;
-    report_t *reports;   /* of each node */
-    double *offsets;     /* of each node: its clock less node 0's */
-    const note_t **held; /* of each node: the note that ends last, or NULL before its first */
-    int timekeeper;      /* the node whose note ends last, which also counts the rests */
+    int error;           /* the first, after which nothing waits */
+    bool on_host;        /* emulated time is not real time, so the one host's clock sets the pace */
+    int64_t origin;      /* the score's time 0, on the common clock */
+    double host_origin;  /* and on this host's */
     int *owners;         /* of each note */
-    double *lateness;    /* this node's, at each beat */
+    const note_t **held; /* of each node: the note that ends last, or NULL before its first */
+    size_t cued;         /* the messages that the card has been given */
     size_t beats;
-    played_t *played;
+    double *due, *began; /* of each beat: when it was to start, and when it did on this node */
+    roll_t *roll;
 } player_t;
+
+static bool goes_on(player_t *player, int error)
+{
+    if (!player->error)
+        player->error = error;
+    return !player->error;
+}
 
 /* SplitMix64. */
 static uint64_t next_random(uint64_t *state)
@@ -55,116 +51,112 @@ static uint64_t next_random(uint64_t *state)
     return x ^ x >> 31;
 }
 
-/* Without the box, the model stretches the score instead, and this clock measures the result. */
-static double own_clock(const player_t *player)
+/* The box adds up a lot from each node, and from that all work out the same deal. */
+static bool deal(player_t *player)
 {
-    return papers_time(player->job) / (player->manner->sync ? 1 + player->slowness : 1);
+    uint64_t lots;
+    if (getrandom(&lots, sizeof lots, GRND_NONBLOCK) < 0)
+        lots = (uint64_t)(host_time() * 1e9) ^ (uint64_t)getpid();
+    if (!goes_on(player, papers_reduce_one(player->job, &lots, PAPERS_SUM)))
+        return false;
+    for (size_t i = 0; i < player->score->count; i++)
+        player->owners[i] = (int)(next_random(&lots) % (uint64_t)player->size);
+    return true;
 }
 
-/* Node 0's clock. Emulated time stands still during a sleep, so the host's serves there. */
-static double common_clock(const player_t *player)
+/* Times are in seconds from the score's start. */
+static double box_time(player_t *player)
 {
-    if (papers_is_emulated(player->job))
-        return host_time();
-    return own_clock(player) - player->offsets[player->rank];
+    int64_t now = player->origin;
+    if (!player->error)
+        player->error = papers_clock(player->job, &now);
+    return (double)(now - player->origin) * 1e-9;
 }
 
-static bool someone_has_gone(const player_t *player)
+static double real_time(player_t *player)
 {
-    for (int node = 0; node < player->size; node++)
+    return player->on_host ? host_time() - player->host_origin : box_time(player);
+}
+
+static bool agree_on_start(player_t *player)
+{
+    int64_t now;
+    if (!goes_on(player, papers_clock(player->job, &now)) || /* the first reading takes longest */
+        !goes_on(player, papers_barrier(player->job)) ||
+        !goes_on(player, papers_clock(player->job, &now)))
+        return false;
+    player->origin = now + llround(COUNT_IN * 1e9);
+    if (!goes_on(player, papers_bcast_one(player->job, &player->origin, 0)))
+        return false;
+    if (player->on_host) {
+        player->host_origin = host_time() + COUNT_IN;
+        return goes_on(player, papers_bcast_one(player->job, &player->host_origin, 0));
+    }
+    player->host_origin = host_time() - box_time(player);
+    return !player->error;
+}
+
+/* If a node has gone, the barrier fails at once, and names it. */
+static void check_company(player_t *player)
+{
+    for (int node = 0; node < player->size && !player->error; node++)
         if (papers_node_status(player->job, node) != 0)
-            return true;
-    return false;
+            player->error = papers_barrier(player->job);
 }
 
-/* Sleeps until a time in the score. Returns false, early, if the job cannot go on. */
-static bool sleep_until(const player_t *player, double time)
+/* Without sync a node trusts its host's clock. */
+static bool sleep_until(player_t *player, double time)
 {
-    for (;;) {
-        double remaining = player->origin + time - common_clock(player);
-        if (remaining <= 0)
-            return true;
-        if (remaining > LONGEST_NAP / 10 && someone_has_gone(player))
-            return false;
-        host_sleep(fmin(player->origin + time - common_clock(player), LONGEST_NAP));
+    bool by_host = player->on_host || !player->manner->sync;
+    for (bool last = !player->manner->live; !last && !player->error;) {
+        double now = by_host ? host_time() - player->host_origin : box_time(player);
+        last = time - now < 2 * LONGEST_NAP;
+        double until = last ? time : now + LONGEST_NAP;
+        if (by_host)
+            host_sleep(until - now);
+        else
+            goes_on(player, papers_sleep_until(player->job, player->origin + llround(until * 1e9)));
+        if (!last)
+            check_company(player);
+    }
+    return !player->error;
+}
+
+static size_t end_of_beat(const score_t *score, size_t first)
+{
+    size_t end = first;
+    while (end < score->count && score->notes[end].start == score->notes[first].start)
+        end++;
+    return end;
+}
+
+/* Gives the card every message before the next beat. This one is due at `due` on host_time(). */
+static void cue(player_t *player, size_t first, size_t end, double due)
+{
+    const score_t *score = player->score;
+    double next_beat = end < score->count ? score->notes[end].start : INFINITY;
+    double origin = due + player->manner->notice - score->notes[first].start;
+    for (; player->manner->card && player->cued < player->sequence->count; player->cued++) {
+        const message_t *message = &player->sequence->items[player->cued];
+        if (message->time >= next_beat)
+            break;
+        bool own = message_is_note(message) && player->owners[message->note] == player->rank;
+        card_play(player->manner->card, message, own, origin + message->time);
     }
 }
 
-static int meet(player_t *player)
-{
-    player->report.barrier.entered = own_clock(player);
-    int error = papers_barrier(player->job);
-    player->report.barrier.left = own_clock(player);
-    return error;
-}
-
-static int confer(player_t *player)
-{
-    report_t *all = player->reports;
-    player->report.lot = next_random(&player->own_lots);
-    double entered = own_clock(player);
-    int error = papers_gather(player->job, &player->report, all, REPORT_WORDS, PAPERS_U64);
-    player->report.last_gather = (passage_t){entered, own_clock(player)};
-    for (int node = 0; node < player->size && !error; node++) {
-        double *offset = &player->offsets[node];
-        *offset = timebase_correct(*offset, all[node].last_gather, all[0].last_gather);
-        *offset = timebase_correct(*offset, all[node].barrier, all[0].barrier);
-        player->lots ^= all[node].lot;
-    }
-    return error;
-}
-
-static int tune_clocks(player_t *player)
-{
-    int error = 0;
-    player->report.last_gather = (passage_t){-INFINITY, INFINITY};
-    for (int round = 0; round < TUNING_ROUNDS && !error; round++) {
-        error = meet(player);
-        if (!error)
-            error = confer(player);
-    }
-    return error;
-}
-
-static double end_of(const note_t *note)
-{
-    return note ? note->start + note->length : 0;
-}
-
-/* Gives each note of the beat that starts with note `first` to a node. Returns the next beat's. */
-static size_t deal(player_t *player, size_t first)
+static void finish_beat(player_t *player, size_t first, size_t end, double due, double began)
 {
     const note_t *notes = player->score->notes;
-    size_t i = first;
-    for (; i < player->score->count && notes[i].start == notes[first].start; i++) {
-        int node = (int)(next_random(&player->lots) % (uint64_t)player->size);
-        player->owners[i] = node;
-        if (end_of(&notes[i]) >= end_of(player->held[node]))
-            player->held[node] = &notes[i];
-        if (end_of(&notes[i]) >= end_of(player->held[player->timekeeper]))
-            player->timekeeper = node;
+    player->due[player->beats] = due;
+    player->began[player->beats++] = began;
+    for (size_t i = first; i < end; i++) {
+        const note_t **held = &player->held[player->owners[i]];
+        if (!*held || notes[i].end >= (*held)->end)
+            *held = &notes[i];
     }
-    return i;
-}
-
-static void sound(const player_t *player, size_t first, size_t end)
-{
-    if (!player->manner->card)
-        return;
-    double heard_at = host_time() + player->manner->notice;
-    for (size_t i = first; i < end; i++)
-        if (player->owners[i] == player->rank)
-            card_play(player->manner->card, &player->score->notes[i], heard_at);
-}
-
-static void finish_beat(player_t *player, size_t first, size_t end, double lateness)
-{
-    player->lateness[player->beats++] = lateness;
-    for (size_t i = first; i < end; i++)
-        if (player->owners[i] == player->rank)
-            player->played[i] = (played_t){player->rank, lateness};
-    if (player->manner->show)
-        display_beat(&(beat_view_t){.notes = player->score->notes + first,
+    if (player->manner->show && !player->roll)
+        display_beat(&(beat_view_t){.notes = notes + first,
                                     .owners = player->owners + first,
                                     .count = end - first,
                                     .held = player->held,
@@ -173,158 +165,145 @@ static void finish_beat(player_t *player, size_t first, size_t end, double laten
 }
 
 /* A node stays away from the barrier, with its LED green, for as long as it holds a note. */
-static void hold_notes(const player_t *player, double next_beat)
+static void play_in_sync(player_t *player, size_t first, size_t end)
 {
-    bool keeps_time = player->rank == player->timekeeper;
-    double held_until = fmin(end_of(player->held[player->rank]), next_beat);
-    if (keeps_time || player->held[player->rank])
-        sleep_until(player, keeps_time ? next_beat : held_until);
+    double time = player->score->notes[first].start;
+    const note_t *held = player->held[player->rank];
+    if (held && !sleep_until(player, fmin(held->end, time - LEAD)))
+        return;
+    double entered = box_time(player);
+    if (player->error || !goes_on(player, papers_barrier(player->job)))
+        return;
+    double left = box_time(player);
+    if (!sleep_until(player, time))
+        return;
+    double now = real_time(player);
+    cue(player, first, end, host_time() + time - now); /* so a late waking is not heard */
+    if (player->manner->live && !player->on_host)
+        finish_beat(player, first, end, time, now);
+    else /* with no real time to keep, a beat is due once all have come */
+        finish_beat(player, first, end, entered, left);
 }
 
-/* A beat is due at its time in the score or, with no real time to keep, once all have come. */
-static double lateness_in_sync(const player_t *player, double time)
+/* Each node starts a fixed time after its own launch. Gives how long after the first that is. */
+static double lag_of_launch(player_t *player)
 {
-    double due = player->origin + time;
-    if (!player->manner->live || papers_is_emulated(player->job)) {
-        due = -INFINITY;
-        for (int node = 0; node < player->size; node++)
-            due = fmax(due, player->reports[node].barrier.entered - player->offsets[node]);
+    double launched = real_time(player) - (host_time() - player->manner->launched);
+    double earliest = launched;
+    if (!player->error)
+        player->error = papers_reduce_one(player->job, &earliest, PAPERS_MIN);
+    return launched - earliest;
+}
+
+/* The box's clock only measures the result. */
+static void play_alone(player_t *player, size_t first, size_t end, double own_time)
+{
+    if (!sleep_until(player, own_time))
+        return;
+    cue(player, first, end, player->host_origin + own_time);
+    finish_beat(player, first, end, player->score->notes[first].start,
+                player->manner->live ? real_time(player) : own_time);
+}
+
+static bool play(player_t *player)
+{
+    const score_t *score = player->score;
+    const manner_t *manner = player->manner;
+    double lag = manner->sync ? 0 : lag_of_launch(player), stretch = 1;
+    if (!manner->sync && player->rank > 0)
+        stretch += manner->drift * player->rank / (player->size - 1);
+    for (size_t first = 0, end; first < score->count && !player->error; first = end) {
+        end = end_of_beat(score, first);
+        if (manner->sync)
+            play_in_sync(player, first, end);
+        else
+            play_alone(player, first, end, lag + score->notes[first].start * stretch);
     }
-    return player->report.barrier.left - player->offsets[player->rank] - due;
+    return sleep_until(player, lag + sequence_length(player->sequence) * stretch);
 }
 
-static int play_in_sync(player_t *player)
+static bool reduce(player_t *player, const void *in, void *out, size_t count, papers_op_t op)
 {
-    for (size_t first = 0, end; first < player->score->count; first = end) {
-        double time = player->score->notes[first].start;
-        if (player->manner->live)
-            hold_notes(player, time);
-        end = deal(player, first);
-        int error = meet(player);
-        if (error)
-            return error;
-        sound(player, first, end);
-        error = confer(player);
-        if (error)
-            return error;
-        finish_beat(player, first, end, lateness_in_sync(player, time));
-    }
-    if (player->manner->live)
-        hold_notes(player, score_length(player->score));
-    return papers_barrier(player->job);
+    return goes_on(player, papers_reduce(player->job, in, out, count, PAPERS_F64, op));
 }
 
-/*
- * A node cannot see that its own clock drifts, so the clocks are compared again at the end, and
- * what this one has gained is spread over the piece.
- */
-static int allow_for_drift(player_t *player)
+/* Each node fills in the notes that it played, and leaves the others 0. */
+static bool collect_lateness(player_t *player, played_t *played)
 {
-    double before = player->offsets[player->rank];
-    int error = tune_clocks(player);
-    if (error || !player->manner->live)
-        return error;
-    double elapsed = common_clock(player) - player->origin;
-    double gain = (player->offsets[player->rank] - before) / elapsed;
-    const note_t *notes = player->score->notes;
-    for (size_t i = 0, beat = 0; i < player->score->count; i++) {
-        if (i == 0 || notes[i].start != notes[i - 1].start)
-            player->lateness[beat++] -= gain * notes[i].start;
+    const score_t *score = player->score;
+    if (!reduce(player, player->due, player->due, player->beats, PAPERS_MAX))
+        return false;
+    for (size_t i = 0, beat = 0; i < score->count; i++) {
+        beat += i > 0 && score->notes[i].start != score->notes[i - 1].start;
         if (player->owners[i] == player->rank)
-            player->played[i].lateness = player->lateness[beat - 1];
+            played[i] = (played_t){player->rank, player->began[beat] - player->due[beat]};
     }
-    return 0;
-}
-
-/* Each node starts a fixed time after its own launch, and then trusts its own clock. */
-static int play_alone(player_t *player)
-{
-    double age = host_time() - player->manner->launched;
-    double launched = common_clock(player) - age, earliest = launched;
-    int error = papers_reduce_one(player->job, &earliest, PAPERS_MIN);
-    if (error)
-        return error;
-    double lag = launched - earliest;
-    for (size_t first = 0, end; first < player->score->count; first = end) {
-        double time = player->score->notes[first].start;
-        double own_time = lag + time * (1 + player->slowness);
-        end = deal(player, first);
-        if (player->manner->live && !sleep_until(player, own_time))
-            return papers_barrier(player->job); /* which names the node that has gone */
-        double now = player->manner->live ? common_clock(player) - player->origin : own_time;
-        sound(player, first, end);
-        finish_beat(player, first, end, now - time);
-    }
-    if (player->manner->live)
-        sleep_until(player, lag + score_length(player->score) * (1 + player->slowness));
-    return allow_for_drift(player);
+    return reduce(player, played, played, 2 * score->count, PAPERS_SUM);
 }
 
 /* A beat's skew is the time from the first node to the last. */
-static int measure_skew(player_t *player, record_t *record)
+static void measure_skew(player_t *player, record_t *record)
 {
     size_t beats = player->beats;
-    double *earliest = player->lateness, *skews = player->lateness + beats;
-    int error = papers_reduce(player->job, earliest, skews, beats, PAPERS_F64, PAPERS_MAX);
-    if (!error)
-        error = papers_reduce(player->job, earliest, earliest, beats, PAPERS_F64, PAPERS_MIN);
-    if (error)
-        return error;
+    double *earliest = player->began, *skews = player->due;
+    if (!reduce(player, earliest, skews, beats, PAPERS_MAX) ||
+        !reduce(player, earliest, earliest, beats, PAPERS_MIN))
+        return;
     for (size_t i = 0; i < beats; i++)
         skews[i] -= earliest[i];
     sort_times(skews, beats);
     record->median_skew = (skews[(beats - 1) / 2] + skews[beats / 2]) / 2;
     record->worst_skew = skews[beats - 1];
-    return 0;
 }
 
-static int play(player_t *player, record_t *record)
+static void start_showing(player_t *player)
 {
-    int error = tune_clocks(player);
-    if (error)
-        return error;
-    player->origin = common_clock(player) + COUNT_IN;
-    error = papers_bcast_one(player->job, &player->origin, 0);
-    if (!error)
-        error = player->manner->sync ? play_in_sync(player) : play_alone(player);
-    if (!error)
-        error = measure_skew(player, record);
-    if (error)
-        return error;
-    if (player->manner->card)
-        host_sleep(player->manner->notice + 2 * SYNTH_RELEASE);
-    /* Each node has filled in the notes that it played, and left the others 0. */
-    return papers_reduce(player->job, player->played, player->played, 2 * player->score->count,
-                         PAPERS_F64, PAPERS_SUM);
+    const manner_t *manner = player->manner;
+    if (roll_is_possible())
+        player->roll = roll_start(player->score, player->owners, player->size, manner->sync,
+                                  player->host_origin + manner->notice);
+    if (!player->roll)
+        display_heading(player->size);
 }
 
-int perform(papers_t *job, const score_t *score, const manner_t *manner, record_t *record)
+static void give_performance(player_t *player, record_t *record)
 {
-    int rank = papers_rank(job), size = papers_size(job);
+    const manner_t *manner = player->manner;
+    if (!deal(player) || !agree_on_start(player))
+        return;
+    if (manner->show)
+        start_showing(player);
+    if (play(player) && collect_lateness(player, record->played))
+        measure_skew(player, record);
+    if (manner->card && !player->error)
+        host_sleep(manner->notice + manner->tail + COUNT_IN);
+    roll_end(player->roll, !player->error);
+}
+
+int perform(papers_t *job, const score_t *score, const messages_t *sequence, const manner_t *manner,
+            record_t *record)
+{
     player_t player = {
         .job = job,
         .score = score,
+        .sequence = sequence,
         .manner = manner,
-        .rank = rank,
-        .size = size,
-        .slowness = rank > 0 ? manner->drift * rank / (size - 1) : 0,
-        .reports = calloc((size_t)size, sizeof *player.reports),
-        .offsets = calloc((size_t)size, sizeof *player.offsets),
-        .held = calloc((size_t)size, sizeof *player.held),
+        .rank = papers_rank(job),
+        .size = papers_size(job),
+        .on_host = papers_is_emulated(job),
         .owners = calloc(score->count, sizeof *player.owners),
-        .lateness = calloc(score->count, 2 * sizeof *player.lateness),
-        .played = calloc(score->count, sizeof *player.played),
+        .held = calloc((size_t)papers_size(job), sizeof *player.held),
+        .due = calloc(score->count, sizeof *player.due),
+        .began = calloc(score->count, sizeof *player.began),
     };
-    if (getrandom(&player.own_lots, sizeof player.own_lots, GRND_NONBLOCK) < 0)
-        player.own_lots = (uint64_t)(host_time() * 1e9) ^ (uint64_t)getpid();
-    bool allocated = player.reports && player.offsets && player.held && player.owners &&
-                     player.lateness && player.played;
-    int error = allocated ? play(&player, record) : PAPERS_ENOMEM;
-    record->played = player.played;
-    free(player.reports);
-    free(player.offsets);
-    free(player.held);
+    record->played = calloc(score->count, sizeof *record->played);
+    if (player.owners && player.held && player.due && player.began && record->played)
+        give_performance(&player, record);
+    else
+        player.error = PAPERS_ENOMEM;
     free(player.owners);
-    free(player.lateness);
-    return error;
+    free(player.held);
+    free(player.due);
+    free(player.began);
+    return player.error;
 }

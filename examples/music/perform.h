@@ -7,15 +7,16 @@
 
 #include <papers.h>
 
-/* The same on every node, except for the last three. */
+/* The same on every node, except for the last four. */
 typedef struct {
     bool live;     /* keep real time */
-    bool sync;     /* meet in the box at every onset */
+    bool sync;     /* follow the box's clock, and meet in it before every onset */
     double drift;  /* modelled: the last node's clock is slow by this fraction, node 0's is right */
     double notice; /* seconds from starting a note to hearing it */
     double launched; /* host_time() when this process began */
     card_t *card;    /* or NULL */
-    bool show;       /* print the LEDs and notes */
+    double tail;     /* seconds for which the card sounds on after the end */
+    bool show;       /* print the piano roll, or the LEDs and notes */
 } manner_t;
 
 /* What became of one note. */
@@ -30,6 +31,7 @@ typedef struct {
 } record_t;
 
 /* Collective. Plays a score that has notes. Returns 0 or a PAPERS_E... code. */
-int perform(papers_t *job, const score_t *score, const manner_t *manner, record_t *record);
+int perform(papers_t *job, const score_t *score, const messages_t *sequence, const manner_t *manner,
+            record_t *record);
 
 #endif

@@ -35,6 +35,33 @@ void sort_times(double *times, size_t count)
     qsort(times, count, sizeof *times, compare_times);
 }
 
+bool messages_add(messages_t *messages, message_t message)
+{
+    message_t *items =
+        make_room(messages->items, &messages->capacity, messages->count, sizeof message);
+    if (!items)
+        return false;
+    messages->items = items;
+    items[messages->count++] = message;
+    return true;
+}
+
+static int compare_messages(const void *left, const void *right)
+{
+    const message_t *a = left, *b = right;
+    if (a->time != b->time)
+        return compare_times(&a->time, &b->time);
+    if (a->order != b->order)
+        return a->order < b->order ? -1 : 1;
+    return b->status - a->status; /* a note of no length is struck before it is released */
+}
+
+void messages_sort(messages_t *messages)
+{
+    if (messages->count > 0)
+        qsort(messages->items, messages->count, sizeof *messages->items, compare_messages);
+}
+
 bool score_add(score_t *score, note_t note)
 {
     note_t *notes = make_room(score->notes, &score->capacity, score->count, sizeof note);
@@ -52,18 +79,20 @@ static int compare_notes(const void *left, const void *right)
         return compare_times(&a->start, &b->start);
     if (a->channel != b->channel)
         return a->channel - b->channel;
-    return a->key != b->key ? a->key - b->key : compare_times(&a->length, &b->length);
+    return a->key != b->key ? a->key - b->key : compare_times(&a->end, &b->end);
 }
 
 void score_sort(score_t *score)
 {
     if (score->count > 0)
         qsort(score->notes, score->count, sizeof *score->notes, compare_notes);
+    messages_sort(&score->controls);
 }
 
 void score_free(score_t *score)
 {
     free(score->notes);
+    free(score->controls.items);
     *score = (score_t){0};
 }
 
@@ -74,18 +103,26 @@ void score_excerpt(score_t *score, double from, double to)
         note_t note = score->notes[i];
         if (note.start < from || note.start >= to)
             continue;
-        note.length = fmin(note.length, to - note.start);
+        if (note.end > to)
+            note.release_order = UINT32_MAX;
+        note.end = fmin(note.end, to) - from;
         note.start -= from;
         score->notes[kept++] = note;
     }
     score->count = kept;
+
+    messages_t *controls = &score->controls;
+    while (controls->count > 0 && controls->items[controls->count - 1].time >= to)
+        controls->count--;
+    for (size_t i = 0; i < controls->count; i++)
+        controls->items[i].time -= from;
 }
 
 double score_length(const score_t *score)
 {
     double length = 0;
     for (size_t i = 0; i < score->count; i++)
-        length = fmax(length, score->notes[i].start + score->notes[i].length);
+        length = fmax(length, score->notes[i].end);
     return length;
 }
 
@@ -100,7 +137,7 @@ bool score_check(const score_t *score, double tail, size_t *voices, problem_t *p
     for (size_t i = 0; i < score->count; i++) {
         const note_t *note = &score->notes[i];
         /* A drum is a tap, however long its key is held. */
-        ends[i] = note->start + (note->channel == DRUM_CHANNEL ? 0 : note->length) + tail;
+        ends[i] = (note->channel == DRUM_CHANNEL ? note->start : note->end) + tail;
     }
     sort_times(ends, score->count);
     *voices = 0;

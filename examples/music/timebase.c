@@ -3,11 +3,6 @@
 #include <math.h>
 #include <time.h>
 
-double timebase_correct(double offset, passage_t node, passage_t node_0)
-{
-    return fmin(fmax(offset, node.entered - node_0.left), node.left - node_0.entered);
-}
-
 double host_time(void)
 {
     struct timespec now;

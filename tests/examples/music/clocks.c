@@ -1,6 +1,6 @@
-/* The allowances for latency and drift, against modelled sound cards and clocks. */
+/* The allowances for latency and drift, against modelled sound cards. */
 #include "examples/music/stream.h"
-#include "examples/music/timebase.h"
+#include "examples/music/tone.h"
 #include "tests/tap.h"
 
 #include <math.h>
@@ -10,6 +10,9 @@ static double uniform(double most)
 {
     return drand48() * most;
 }
+
+static const message_t strike = {.status = NOTE_ON, .size = 2, .data = {100, 127}};
+static const message_t release = {.status = NOTE_OFF, .size = 2, .data = {100}};
 
 typedef struct {
     double drift;   /* how much faster than its nominal rate it plays */
@@ -21,15 +24,14 @@ typedef struct {
 /* Plays a short note every two seconds. Returns the worst error in when one reaches the ear. */
 static double worst_error(card_model_t card, double minutes, bool keep_reading, int *heard)
 {
-    const note_t note = {.length = 0.01, .key = 100, .velocity = 127};
     double rate = SYNTH_RATE * (1 + card.drift), worst = 0, due = 0, next_note = 2;
     stream_t stream;
-    stream_init(&stream, 1, card.latency);
+    stream_init(&stream, tone_open(1, 0.5), card.latency);
     *heard = 0;
     for (double now = 0; now < minutes * 60;) {
         frame_t block[SYNTH_BLOCK];
-        double first = (double)stream.synth.position;
-        synth_render(&stream.synth, block);
+        double first = (double)stream.position;
+        stream_render(&stream, block);
         for (int i = 0; i < SYNTH_BLOCK && due > 0; i++) {
             if (block[i].left != 0) {
                 worst = fmax(worst, fabs((first + i) / rate + card.latency - due));
@@ -44,10 +46,12 @@ static double worst_error(card_model_t card, double minutes, bool keep_reading, 
         if (now >= next_note) {
             due = now + 0.4;
             next_note += 2;
-            stream_add(&stream, &note, due);
+            stream_add(&stream, &strike, true, due);
+            stream_add(&stream, &release, true, due + 0.01);
         }
     }
-    synth_free(&stream.synth);
+    synth_close(stream.synth);
+    stream_free(&stream);
     return worst;
 }
 
@@ -70,39 +74,15 @@ static void test_late_note(void)
 {
     stream_t stream;
     frame_t block[SYNTH_BLOCK];
-    stream_init(&stream, 1, 0);
-    synth_render(&stream.synth, block);
+    stream_init(&stream, tone_open(1, 0.5), 0);
+    stream_render(&stream, block);
     stream_observe(&stream, 5, SYNTH_BLOCK);
-    stream_add(&stream, &(note_t){.length = 1, .key = 69, .velocity = 127}, 4.9);
-    synth_render(&stream.synth, block);
+    stream_add(&stream, &strike, true, 4.9);
+    stream_render(&stream, block);
     check(stream.late_notes == 1 && block[0].left == 0 && block[SYNTH_BLOCK - 1].left != 0,
           "a late note is counted, and starts at once from silence");
-    synth_free(&stream.synth);
-}
-
-/* Calls take up to 20 us, and one wake-up in twenty is up to 10 ms late. */
-static passage_t pass(double entered, double released, double offset)
-{
-    double delay = uniform(20e-6) + (uniform(1) < 0.05 ? uniform(0.01) : 0);
-    return (passage_t){entered + offset, released + delay + offset};
-}
-
-/* Two nodes meet twice at each beat, four beats a second, for an hour. Returns the worst error. */
-static double worst_offset_error(double start, double drift)
-{
-    double offset = 0, worst = 0;
-    for (int beat = 0; beat < 4 * 3600; beat++) {
-        double now = beat / 4.0, truth = start + drift * now;
-        passage_t node = pass(now - uniform(0.2), now, truth);
-        passage_t node_0 = pass(now - uniform(0.2), now, 0);
-        offset = timebase_correct(offset, node, node_0);
-        double both = fmax(node.left - truth, node_0.left);
-        offset = timebase_correct(offset, pass(node.left - truth, both, truth),
-                                  pass(node_0.left, both, 0));
-        if (beat >= 4)
-            worst = fmax(worst, fabs(offset - truth));
-    }
-    return worst;
+    synth_close(stream.synth);
+    stream_free(&stream);
 }
 
 int main(void)
@@ -110,11 +90,5 @@ int main(void)
     srand48(1);
     test_cards();
     test_late_note();
-    check(worst_offset_error(0, 0) == 0, "nodes that share a clock keep an offset of 0");
-    for (int sign = -1; sign <= 1; sign += 2) {
-        double worst = worst_offset_error(sign * 86400.0, sign * 100e-6);
-        check(worst < 250e-6, "a clock a day and %+d ppm out is tracked within %.0f us for an hour",
-              sign * 100, worst * 1e6);
-    }
     return done_testing();
 }

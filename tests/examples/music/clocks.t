@@ -1,3 +1,3 @@
 #!/bin/sh
-# The music's clocks, against modelled cards and crystals.
+# The music's clocks, against modelled cards.
 exec "${BUILD:-build}/tests/clocks"

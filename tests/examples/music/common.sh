@@ -6,20 +6,29 @@
 PATH=$PATH:$BUILD/tests
 cd "$scratch" || exit
 
+# The tests listen for the plain tone, unless they name the real program.
+mkdir bin
+printf '#!/bin/sh\nexec "%s" --tone "$@"\n' "$BUILD/bin/papers-music" >bin/papers-music
+chmod +x bin/papers-music
+PATH=$scratch/bin:$PATH
+
 # ALSA sees only the devices that a test defines, so nothing reaches a real card.
 export ALSA_CONFIG_PATH=$scratch/alsa.conf
 : >"$ALSA_CONFIG_PATH"
 
-# write_midi FILE [START_MS:LENGTH_MS:KEY]...
+# write_midi FILE [START_MS:LENGTH_MS:KEY[:CHANNEL] | TIME_MS=HEX]...
+# A channel counts from 0, and HEX is any message. What happens at one time keeps its order.
 write_midi() {
     perl -e '
         my @events = sort { $a->[0] <=> $b->[0] } map {
-            my ($start, $length, $key) = split /:/;
-            ([$start, $key, 100], [$start + $length, $key, 0])
+            my ($start, $length, $key, $channel) = split /[:=]/;
+            /=/ ? [$start, pack "H*", $length] : (
+                [$start, pack "C3", 0x90 + $channel, $key, 100],
+                [$start + $length, pack "C3", 0x90 + $channel, $key, 0])
         } @ARGV;
         my ($track, $now) = ("", 0);
         for (@events) {
-            $track .= pack "wC3", $_->[0] - $now, 0x90, $_->[1], $_->[2];
+            $track .= pack "wa*", $_->[0] - $now, $_->[1];
             $now = $_->[0];
         }
         print pack "a4Nn3 a4N/a*", "MThd", 6, 0, 1, 500, "MTrk", "$track\0\xff\x2f\0";

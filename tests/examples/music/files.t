@@ -43,7 +43,8 @@ expect "one node can play alone" 0 "on 1 node," papers-music --wav alone.wav --t
 
 expect "a build without ALSA writes a WAV" 0 "no sound card.*no ALSA" \
     papers run -n 2 papers-music-none --to 2 --log fallback.csv
-expect "which holds the music" 0 "^2 notes" listen papers-music.wav <fallback.csv
+check "and one without FluidSynth says how to get it" matches "$output" "^sound: one tone.*libfluidsynth-dev"
+expect "the WAV holds the music" 0 "^2 notes" listen papers-music.wav <fallback.csv
 
 expect "--list needs no box" 0 $'^10.000000\t0.200000\t1\t72\t100\tC5$' \
     env PAPERS_BOX=absent papers-music --list scale.mid
@@ -82,8 +83,7 @@ cp canon.wav before.wav
 short_of_room() { (trap '' XFSZ && ulimit -f 2000 && papers run -n 1 papers-music --quiet "$@"); }
 expect "a WAV that does not fit fails" 1 "File too large" short_of_room --wav canon.wav
 check "and leaves the old one" cmp canon.wav before.wav
-write_midi taps.mid {1..1100}00:200000:60
-perl -0777 -pi -e 's/\x90(?=<[d\0])/\x99/g' taps.mid
+write_midi taps.mid {1..1100}00:200000:60:9
 expect "drums that are held do not add up" 0 "^1100 notes" play --log taps.csv --wav /dev/null taps.mid
 refuses "an unknown option" 2 "unknown option --loud" --loud
 refuses "a bad number" 2 "--latency must be a time" --latency nan

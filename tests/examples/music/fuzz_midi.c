@@ -21,11 +21,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     double previous = 0;
     for (size_t i = 0; i < score.count; i++) {
         const note_t *note = &score.notes[i];
-        require(note->start >= previous && note->length >= 0);
-        require(isfinite(note->start + note->length));
+        require(note->start >= previous && note->end >= note->start);
+        require(isfinite(note->end));
         require(note->channel < 16 && note->key < 128);
         require(note->velocity > 0 && note->velocity < 128);
         previous = note->start;
+    }
+    previous = 0;
+    for (size_t i = 0; i < score.controls.count; i++) {
+        const message_t *control = &score.controls.items[i];
+        require(control->time >= previous && isfinite(control->time));
+        require(control->size <= sizeof control->data && control->data[0] < 128);
+        previous = control->time;
     }
     size_t voices;
     if (score_check(&score, 0, &voices, &problem))

@@ -9,7 +9,7 @@ began=$EPOCHREALTIME
 expect "--live plays with --wav" 0 "^7 notes" \
     papers run -n 3 papers-music --live --drift 100000 --wav live.wav --log live.csv beats.mid
 check "it takes the piece's time" holds "$EPOCHREALTIME - $began > 1.26"
-check "the box holds clocks that are 10% apart together" holds "$(skew median) < 30000"
+check "the common clock holds the nodes together, whatever their own do" holds "$(skew median) < 30000"
 run papers run -n 3 papers-music --live --drift 100000 --no-sync --wav apart.wav beats.mid
 check "without it they part" holds "$status == 0 && $(skew worst) > 60000"
 

@@ -131,7 +131,7 @@ static bool describe(const uint8_t *file, size_t size, problem_t *result)
                                  i      ? " "
                                  : used ? "; "
                                         : "",
-                                 note->key, note->start, note->length);
+                                 note->key, note->start, note->end - note->start);
     }
     score_free(&score);
     return ok;
