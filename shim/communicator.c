@@ -300,8 +300,8 @@ outcome communicator_seek_group(struct communicator *communicator)
 }
 
 /*
- * Making a group blocks, which an Ibarrier or a sender must not. So it is done here, while groups
- * abound and the program has not made many communicators since its last such call.
+ * Making a group blocks, which a nonblocking call or a sender must not. So it is done here, while
+ * groups abound and the program has not made many communicators since its last such call.
  */
 void communicator_created(MPI_Comm parent, MPI_Comm child)
 {

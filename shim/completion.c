@@ -7,7 +7,18 @@
 
 #include <stdlib.h>
 
-#define HAS_STATUS_ARRAYS (MPI_VERSION > 4 || (MPI_VERSION == 4 && MPI_SUBVERSION >= 1))
+/*
+ * The MPI that runs may have these although the one of the build had none. MPICH and the standard
+ * differ on `const` in them, so the symbols get C names of their own.
+ */
+typedef int status_of_all_fn(int, MPI_Request[], int *, MPI_Status *);
+typedef int status_of_any_fn(int, MPI_Request[], int *, int *, MPI_Status *);
+status_of_all_fn status_of_all __asm__("MPI_Request_get_status_all");
+status_of_any_fn status_of_any __asm__("MPI_Request_get_status_any");
+status_of_any_fn status_of_some __asm__("MPI_Request_get_status_some");
+status_of_all_fn plain_status_of_all __asm__("PMPI_Request_get_status_all");
+status_of_any_fn plain_status_of_any __asm__("PMPI_Request_get_status_any");
+status_of_any_fn plain_status_of_some __asm__("PMPI_Request_get_status_some");
 
 enum { FEW_REQUESTS = 32, POLLS_BEFORE_PROBING = 4 };
 
@@ -55,14 +66,12 @@ INLINE int call_plain(const struct completion *c, enum manner manner, MPI_Reques
                : c->which == ALL ? PMPI_Testall(c->count, handles, c->flag, statuses)
                : c->which == ANY ? PMPI_Testany(c->count, handles, c->indices, c->flag, statuses)
                                  : PMPI_Testsome(c->count, handles, c->flag, c->indices, statuses);
-#if HAS_STATUS_ARRAYS
     if (c->which == ALL)
-        return PMPI_Request_get_status_all(c->count, handles, c->flag, statuses);
+        return plain_status_of_all(c->count, handles, c->flag, statuses);
     if (c->which == ANY)
-        return PMPI_Request_get_status_any(c->count, handles, c->indices, c->flag, statuses);
+        return plain_status_of_any(c->count, handles, c->indices, c->flag, statuses);
     if (c->which == SOME)
-        return PMPI_Request_get_status_some(c->count, handles, c->flag, c->indices, statuses);
-#endif
+        return plain_status_of_some(c->count, handles, c->flag, c->indices, statuses);
     return PMPI_Request_get_status(*handles, c->flag, statuses);
 }
 
@@ -329,14 +338,6 @@ int MPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
     return complete_or_pass((struct completion){ONE, LOOKS, 1, &request, status, flag, NULL});
 }
 
-#if HAS_STATUS_ARRAYS
-/* MPICH and the standard differ on `const` here, so the symbols get C names of their own. */
-int status_of_all(int, MPI_Request[], int *, MPI_Status *) __asm__("MPI_Request_get_status_all");
-int status_of_any(int, MPI_Request[], int *, int *,
-                  MPI_Status *) __asm__("MPI_Request_get_status_any");
-int status_of_some(int, MPI_Request[], int *, int[],
-                   MPI_Status *) __asm__("MPI_Request_get_status_some");
-
 int status_of_all(int count, MPI_Request requests[], int *flag, MPI_Status *statuses)
 {
     return complete_or_pass((struct completion){ALL, LOOKS, count, requests, statuses, flag, NULL});
@@ -353,7 +354,6 @@ int status_of_some(int count, MPI_Request requests[], int *done, int indices[],
     return complete_or_pass(
         (struct completion){SOME, LOOKS, count, requests, statuses, done, indices});
 }
-#endif
 
 /* A part that has run ahead may have to be replayed in MPI, which the progress thread cannot do. */
 static int await_message(int source, int tag, MPI_Comm comm)

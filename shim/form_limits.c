@@ -32,9 +32,8 @@ static void refine(struct communicator *communicator, call_kind call)
 
     if (wins_streams) {
         *limit = *limit > small ? *limit : small;
-    } else if (call_is_one_way(nearest) &&
-               call < CALL_PERSISTENT && /* it can choose at each call */
-               (!*limit || (call == CALL_GATHERV && !shim.crowded))) {
+    } else if (call_is_one_way(nearest) && !*limit && call < CALL_PERSISTENT) {
+        /* A persistent one could not choose again at each start. */
         *limit = small;
         communicator->streams_in_mpi[call] = true;
     }

@@ -4,7 +4,7 @@
 . tests/shim/mpi.sh
 mpi=openmpi
 time_limit=180
-export PAPERS_MPI_LIMIT=4096 # the built-in limits would leave its rooted calls to Open MPI
+export PAPERS_MPI_LIMIT=4096 # the built-in limits would leave streams of rooted calls to Open MPI
 
 # Its input is one value a line, after two lines of title: a 2 x 2 grid and a matrix of order 256.
 cd "$scratch" || exit

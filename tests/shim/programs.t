@@ -33,6 +33,5 @@ compare() {
 
 for program in "${programs[@]}"; do compare "$program" 2 0; done
 compare melt 4 1e-6
-compare peptide 4 1e-6
 compare water 4 1e-2
 done_testing

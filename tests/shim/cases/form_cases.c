@@ -45,6 +45,28 @@ void case_long_blocks(void)
 
 enum { WAYS = 9, AT_ONCE = 40, REQUESTS = AT_ONCE + 2 };
 
+static bool is_complete(MPI_Request request, int way)
+{
+    int flag = 0;
+    MPI_Status status;
+#if MPI_VERSION >= 5
+    int index;
+    if (way % 4 == 1)
+        MPI_Request_get_status_all(1, &request, &flag, &status);
+    if (way % 4 == 2)
+        MPI_Request_get_status_any(1, &request, &index, &flag, &status);
+    if (way % 4 == 3)
+        MPI_Request_get_status_some(1, &request, &flag, &index, &status);
+    if (way % 4) {
+        REQUIRE(flag != MPI_UNDEFINED && (way % 4 == 1 || !flag || index == 0));
+        return flag;
+    }
+#endif
+    (void)way;
+    MPI_Request_get_status(request, &flag, &status);
+    return flag;
+}
+
 /* Gives how many requests this turn has completed, with their indices and statuses. */
 static int complete_some(int way, int count, MPI_Request *requests, const bool *done, int *indices,
                          MPI_Status *statuses)
@@ -73,7 +95,7 @@ static int complete_some(int way, int count, MPI_Request *requests, const bool *
         if (way == 6)
             MPI_Test(&requests[i], &flag, &statuses[i]);
         if (way == 7)
-            MPI_Request_get_status(requests[i], &flag, MPI_STATUS_IGNORE);
+            flag = is_complete(requests[i], i);
         if (way == 8 || (way == 7 && flag))
             MPI_Wait(&requests[i], &statuses[i]);
         if (flag)
