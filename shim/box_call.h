@@ -14,11 +14,13 @@ struct box_call {
     const void *in;
     void *out;
     size_t bytes;              /* of `in`; in a Scatter or an Alltoall, of one block */
-    const struct basic *basic; /* for a reduction, with `op` and `count` */
+    const struct basic *basic; /* for a reduction, with `op` and `count`; a scan may lack it */
     papers_op_t op;
     bool gathered; /* the box only gathers this reduction, and the ranks fold it */
     bool dissents; /* this rank cannot take part, so all must use MPI */
     size_t count;
+    uint8_t made_as; /* the program's call_kind, if that is not `call`; else 0 */
+    bool ragged;     /* each block starts with a header, and may be shorter: see ragged.h */
 };
 
 INLINE bool call_is_broadcast(call_kind call)
@@ -31,11 +33,21 @@ INLINE bool call_is_scan(call_kind call)
     return call == CALL_SCAN || call == CALL_EXSCAN;
 }
 
+INLINE bool call_is_reduction(call_kind call)
+{
+    return (call >= CALL_REDUCE && call <= CALL_EXSCAN) || call == CALL_REDUCE_SCATTER_BLOCK;
+}
+
+/* Whether only the root gets anything. */
+INLINE bool call_is_to_root(call_kind call)
+{
+    return call == CALL_REDUCE || call == CALL_GATHER;
+}
+
 /* Whether some rank needs nothing from some other, and so may return before that one has called. */
 INLINE bool call_is_one_way(call_kind call)
 {
-    return call_is_broadcast(call) || call_is_scan(call) || call == CALL_REDUCE ||
-           call == CALL_GATHER;
+    return call_is_broadcast(call) || call_is_scan(call) || call_is_to_root(call);
 }
 
 /* How many blocks the call's longest buffer holds. */
@@ -77,11 +89,12 @@ INLINE int box_call_make(papers_t *group, const struct box_call *call)
     case CALL_ALLTOALL:
         return papers_alltoall(group, call->in, call->out, carriers, carrier);
     case CALL_BARRIER:
-    case CALL_IBARRIER:
         return papers_barrier(group);
     case CALL_VOTE:
         return papers_any(group, *(const int *)call->in, call->out);
     default:
+        if (call_is_scan(call->call) && UNLIKELY(!call->basic)) /* the caller will fold the parts */
+            return papers_gather(group, call->in, call->out, carriers, carrier);
         return (call->call == CALL_SCAN     ? papers_scan
                 : call->call == CALL_EXSCAN ? papers_exscan
                                             : papers_reduce)(group, call->in, call->out,
@@ -91,12 +104,12 @@ INLINE int box_call_make(papers_t *group, const struct box_call *call)
 }
 
 /*
- * Makes the result of a Gather or a reduction from the ranks' `parts`, which it may overwrite. It
+ * Makes the result of any call but a broadcast from the ranks' `parts`, which it may overwrite. It
  * folds with MPI's own operator, in rank order.
  */
 void box_call_deliver(const struct box_call *call, char *parts, int rank, int size);
 
-/* Makes a sender's call in MPI instead. */
+/* Makes a sender's call in MPI instead. It must be the call that the program made. */
 void box_call_replay(const struct box_call *call, MPI_Comm comm);
 
 #endif

@@ -9,7 +9,7 @@
 
 enum rank_state {
     RANK_ABSENT,  /* it has not made the call, and its progress thread speaks for it */
-    RANK_WAITING, /* it is in the call */
+    RANK_WAITING, /* it is in the call, or has a request for it */
     RANK_AHEAD    /* it has posted its part and returned */
 };
 
@@ -19,9 +19,10 @@ enum rank_state {
 
 struct call_record {
     uint8_t state, call, type, op;
-    uint8_t gathered, dissents;
-    uint8_t has_room;  /* for another call that it has yet to ask for */
-    uint8_t last_call; /* the latest that it left to MPI, with `last_length` */
+    uint8_t made_as; /* as in a box_call */
+    uint8_t gathered : 1, dissents : 1;
+    uint8_t has_room : 1; /* for another call that it has yet to ask for */
+    uint8_t last_call;    /* the latest that it left to MPI, with `last_length` */
     int32_t root;
     uint32_t length, last_length; /* of the longest buffer */
     /* The calls that it has left to MPI since its last in the box. */
@@ -31,6 +32,18 @@ struct call_record {
     uint32_t tag : 31;
     uint32_t has_waiter : 1; /* it waits in a later call, which may not need every rank */
 };
+
+/* Such a call cannot move to MPI once it is made: later ones may be there before it. */
+INLINE bool record_has_request(const struct call_record *record)
+{
+    return record->made_as >= CALL_NONBLOCKING || record->call == CALL_IBARRIER;
+}
+
+/* These go to MPI when a rank is late. */
+INLINE bool record_is_blocking_scan(const struct call_record *record)
+{
+    return call_is_scan(record->call) && !record_has_request(record);
+}
 
 enum action {
     ACTION_RETRY,  /* start again */

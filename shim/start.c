@@ -34,7 +34,7 @@ struct plan {
 
 struct attempt {
     int rank, size;
-    bool strict, crowded;
+    bool strict;
     char problem[512];     /* why this rank cannot use the box; empty if it can */
     MPI_Request neighbour; /* brings `neighbour_failed` from the rank before this one */
     int neighbour_failed;
@@ -70,7 +70,7 @@ static void read_profile(struct attempt *attempt, struct settings *settings)
 {
     const char *file = value_variable("PAPERS_MPI_PROFILE");
     char problem[PROFILE_PROBLEM_MAX];
-    if (!limits_default(settings, attempt->crowded, problem))
+    if (!limits_default(settings, shim.crowded, problem))
         COMPLAIN(attempt, "the built-in profile, %s", problem);
     if (!file || attempt->rank != 0)
         return;
@@ -145,7 +145,7 @@ static bool outnumber_cores(int ranks)
 static void agree_on_plan(struct attempt *attempt, struct plan *plan)
 {
     struct plan own;
-    attempt->crowded = outnumber_cores(attempt->size);
+    shim.crowded = outnumber_cores(attempt->size);
     draft_plan(attempt, &own);
     *plan = own;
     PMPI_Bcast(plan, sizeof *plan, MPI_BYTE, 0, shim.quiet);
@@ -334,16 +334,23 @@ static int start(void)
     return MPI_SUCCESS;
 }
 
+static int start_and_time(void)
+{
+    int error = start();
+    stats_start();
+    return error;
+}
+
 int MPI_Init(int *argc, char ***argv)
 {
     discovery_announce();
     int error = PMPI_Init(argc, argv);
-    return error ? error : start();
+    return error ? error : start_and_time();
 }
 
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
     discovery_announce();
     int error = PMPI_Init_thread(argc, argv, required, provided);
-    return error ? error : start();
+    return error ? error : start_and_time();
 }

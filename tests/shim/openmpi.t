@@ -2,10 +2,14 @@
 # The shim under Open MPI, on the virtual box. Debian's mpi4py is built for it.
 . tests/shim/mpi.sh
 mpi=openmpi
-# The built-in limits leave the rooted calls and the scans to Open MPI.
+cases 2 streams
+counts MPI_Bcast 168 92 stream=92
+# The built-in limits leave long runs of rooted calls and scans to Open MPI.
 export PAPERS_MPI_LIMIT=4096
 
 answers 5
+forms 2
+requests
 windows 2
 rules
 ahead 2
@@ -17,7 +21,7 @@ PAPERS_MPI_LIMIT=0 cases 2 basic
 counts MPI_Allreduce 0 2 profile=2
 
 expect "mpi4py" 0 '^total ' launch 3 papers mpi /usr/bin/python3 tests/shim/bindings.py
-all_offloaded Barrier Ibarrier Allreduce Allgather Bcast Fetch_and_op
+all_offloaded Barrier Ibarrier Allreduce Allgather Bcast Fetch_and_op Allgatherv Iallreduce
 
 # These ranks cannot use Open MPI's shared memory, so they talk over loopback.
 export OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo
