@@ -2,6 +2,12 @@
 # shellcheck disable=SC2154 # tests/tap.sh, which comes first, sets the rest
 # A Raspberry Pi's files, as far as `papers setup` looks at them.
 
+# Only root acts for $SUDO_USER, and may keep the owners of the group files.
+if ((EUID != 0)); then
+    unshare --user --map-root-user "$0"
+    exit
+fi
+
 root=$scratch/pi
 export PAPERS_SETUP_ROOT=$root SUDO_USER=ada
 

@@ -50,7 +50,7 @@ pi4
 quietly && sed -i 's/^gpio.*/&,bo/' "$root/etc/group" && quietly --undo
 check 'as does a group that another has joined since' has etc/group '^gpio:.*:bo$'
 pi4
-SUDO_USER=root expect 'root alone is told to name a user' 0 'name one with --user|add .* to the group' \
+SUDO_USER=root expect 'root alone is told to name a user' 0 'name one with --user' \
     papers setup --dry-run
 
 pi5
