@@ -153,6 +153,8 @@ static bool revoke_lock(struct broker *b)
         /* It may have read a frame, or been about to send one. */
         cable->state->link.window.owed |= FRAME_RETRY;
         link_repeat(&cable->state->link, cable->port);
+    } else {
+        cable->state->link.stage = LINK_RESET; /* its last message may be half written */
     }
     return true;
 }
@@ -483,7 +485,7 @@ _Noreturn void broker_serve(const struct carrier *carrier, const char *arguments
             await_event(&b);
     }
     if (!b.refusal.code)
-        link_close(&b.cable.state->link, b.cable.port);
+        link_disconnect(&b.cable.state->link, b.cable.port);
     if (b.cable.port)
         b.cable.port->close(b.cable.port);
     _exit(0);

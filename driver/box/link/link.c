@@ -45,7 +45,7 @@ static const char *why_cable_failed(const struct link_initiator *l)
         return "the box was reset, or lost its power";
     if (l->stage == LINK_GARBLED)
         return "the cable garbles every frame, even at the slowest clock; try `papers doctor`";
-    if (l->rate[LINK_UP].best)
+    if (l->echoes)
         return "the box has stopped answering: is it unplugged? Try `papers doctor`";
     return "no box answers on the cable: check its power and wires with `papers doctor`, and "
            "flash it with this version's `papers flash`";
@@ -85,6 +85,20 @@ void link_await_room(struct link_initiator *l, struct link_port *port)
 {
     while (!link_has_room(l) && !link_has_failed(l))
         await_box(l, port, false);
+}
+
+static void await_acknowledgement(struct link_initiator *l, struct link_port *port)
+{
+    if (link_window_unacknowledged(&l->window))
+        l->window.owed |= FRAME_RETRY;
+    while (link_window_unacknowledged(&l->window) && !link_has_failed(l))
+        await_box(l, port, true);
+}
+
+void link_disconnect(struct link_initiator *l, struct link_port *port)
+{
+    await_acknowledgement(l, port);
+    link_close(l, port);
 }
 
 /* ---- Notices ---- */
@@ -176,9 +190,7 @@ int link_probe(struct link_port *port, unsigned rounds, struct link_report *repo
         for (unsigned i = 1; i < sizeof message; i++)
             message[i] = (uint8_t)((round + 1) * i * 0x9d);
         link_queue(&l, message, sizeof message, 0);
-        l.window.owed |= FRAME_RETRY;
-        while (link_window_unacknowledged(&l.window) && !link_has_failed(&l))
-            await_box(&l, port, true);
+        await_acknowledgement(&l, port);
     }
     *report = (struct link_report){l.rate[LINK_UP].period, l.rate[LINK_DOWN].period, rounds,
                                    l.retries, port->now(port) - began};

@@ -19,6 +19,9 @@ int link_connect(struct link_initiator *l, struct link_port *port, struct link_s
 /* Waits until the box has taken enough for link_queue(), or the link has failed. */
 void link_await_room(struct link_initiator *l, struct link_port *port);
 
+/* Closes the session once the box has every message, or a LEAVE lost to noise would be a death. */
+void link_disconnect(struct link_initiator *l, struct link_port *port);
+
 /* Sets the fault that tells why the link has failed. */
 int link_fault(const struct link_initiator *l, const struct link_port *port);
 

@@ -1,12 +1,13 @@
 #include "initiator.h"
 
 enum {
-    ECHOES = 4,          /* of OPEN in a row, to show that the rates hold */
-    QUICK_FAILURES = 8,  /* after these, each attempt waits twice as long as the last */
-    MOST_FAILURES = 24,  /* which takes about half a second */
-    ERRORS_TO_SLOW = 3,  /* with fewer than CLOSE_MESSAGES between them */
-    CLOSE_MESSAGES = 32, /* so a burst of noise costs a step, and a bad rate many */
-    CLEAN_MESSAGES = 1024,
+    ECHOES = 4,              /* of OPEN, to show that the rates hold */
+    QUICK_FAILURES = 8,      /* after these, each attempt waits twice as long as the last */
+    MOST_FAILURES = 24,      /* which takes about half a second */
+    ERRORS_TO_SLOW = 3,      /* with fewer than CLOSE_MESSAGES between them */
+    CLOSE_MESSAGES = 32,     /* so a burst of noise costs a step, and a bad rate many */
+    SLOWED_MESSAGES = 1024,  /* until the best rates get another chance */
+    CRAWLING_MESSAGES = 128, /* the same, after a search */
     LONGEST_INTERVAL = 100000000,
 };
 
@@ -39,6 +40,20 @@ void link_flush(const struct link_initiator *l, struct link_port *port)
         get(l, port, &(struct frame){0}, LINK_TRANSFER_MAX);
 }
 
+/* Noise may have left the box in a frame of twice the longest, and with complaints on offer. */
+RARE void start_afresh(struct link_initiator *l, struct link_port *port)
+{
+    enum { STALE_FRAMES_MAX = 12 };
+    int pins = LINK_ATTN;
+
+    link_flush(l, port);
+    for (int i = 0; i < STALE_FRAMES_MAX && pins >= 0 && pins & LINK_ATTN; i++) {
+        link_flush(l, port);
+        pins = checked(l, port->wait(port, 0, 0));
+    }
+    l->seen = pins & LINK_RELEASE;
+}
+
 /* ---- Rates ---- */
 
 static unsigned messages(const struct link_initiator *l)
@@ -46,38 +61,45 @@ static unsigned messages(const struct link_initiator *l)
     return l->window.sent + l->window.received;
 }
 
+static void set_period(struct link_rate *rate, unsigned period)
+{
+    rate->period = (uint16_t)(period < LINK_PERIOD_MAX_NS ? period : LINK_PERIOD_MAX_NS);
+}
+
+/* Bursts of noise hit slow frames the more often, so scattered errors only go so far. */
 static void slow_down(struct link_initiator *l, struct link_rate *rate)
 {
     bool close = (uint16_t)(messages(l) - rate->since) < CLOSE_MESSAGES;
-    unsigned slower = rate->period + rate->period / 4U;
 
     rate->since = (uint16_t)messages(l);
     rate->errors = close ? rate->errors + 1 : 1;
-    if (l->stage == LINK_OPEN && rate->errors < ERRORS_TO_SLOW)
+    if (l->stage == LINK_OPEN && (rate->errors < ERRORS_TO_SLOW || rate->period >= 2U * rate->best))
         return;
     rate->errors = 0;
+    if (!l->slowed)
+        l->slowed_until = (uint16_t)(messages(l) + SLOWED_MESSAGES);
     l->slowed = true;
-    if (l->failures >= QUICK_FAILURES)
-        slower = 2U * rate->period;
-    rate->period = (uint16_t)(slower < LINK_PERIOD_MAX_NS ? slower : LINK_PERIOD_MAX_NS);
+    set_period(rate, rate->period + rate->period / 4U);
 }
 
-static void speed_up(struct link_initiator *l, struct link_rate *rate)
+/* Nothing gets through, and a slow clock may be the cure or the cause, so it tries each in turn. */
+static void search_rates(struct link_initiator *l)
 {
-    unsigned faster = rate->period - rate->period / 5U;
+    unsigned doublings = l->failures & 1 ? 0 : l->failures - QUICK_FAILURES + 2U;
 
-    if ((uint16_t)(messages(l) - rate->since) < CLEAN_MESSAGES)
-        return;
-    rate->since = (uint16_t)messages(l);
-    rate->period = (uint16_t)(faster > rate->best ? faster : rate->best);
+    for (struct link_rate *rate = l->rate; rate <= &l->rate[LINK_DOWN]; rate++)
+        set_period(rate, (unsigned)rate->best << doublings);
+    l->slowed_until = (uint16_t)(messages(l) + CRAWLING_MESSAGES);
+    l->slowed = true;
 }
 
 void link_speed_up(struct link_initiator *l)
 {
-    speed_up(l, &l->rate[LINK_UP]);
-    speed_up(l, &l->rate[LINK_DOWN]);
-    l->slowed = l->rate[LINK_UP].period != l->rate[LINK_UP].best ||
-                l->rate[LINK_DOWN].period != l->rate[LINK_DOWN].best;
+    if ((int16_t)(messages(l) - l->slowed_until) < 0)
+        return;
+    l->rate[LINK_UP].period = l->rate[LINK_UP].best;
+    l->rate[LINK_DOWN].period = l->rate[LINK_DOWN].best;
+    l->slowed = false;
 }
 
 /* ---- Sending ---- */
@@ -172,9 +194,11 @@ static void wait_longer(struct link_initiator *l, struct link_port *port, unsign
 static void note_failure(struct link_initiator *l, struct link_port *port, unsigned direction,
                          enum link_stage verdict)
 {
-    slow_down(l, &l->rate[direction]);
+    if (l->failures < QUICK_FAILURES)
+        slow_down(l, &l->rate[direction]);
+    else
+        search_rates(l);
     l->retries++;
-    l->echoes = 0;
     l->arriving = false;
     l->resting = ++l->failures > QUICK_FAILURES && verdict != LINK_SILENT;
     wait_longer(l, port, l->failures > QUICK_FAILURES ? 2 : 1);
@@ -199,11 +223,14 @@ static __attribute__((noinline)) void mind_silence(struct link_initiator *l, str
     }
     if (port->now(port) < l->deadline)
         return;
-    if (l->asked && !l->resting) {
-        link_flush(l, port);
+    if (l->resting) {
+        start_afresh(l, port);
+        wait_longer(l, port, 1);
+    } else if (l->asked) {
         note_failure(l, port, LINK_UP, LINK_SILENT);
+        start_afresh(l, port);
     } else {
-        wait_longer(l, port, l->resting ? 1 : 8);
+        wait_longer(l, port, 8);
     }
     l->resting = false;
     l->seen &= LINK_RELEASE;
@@ -244,6 +271,7 @@ static void take_echo(struct link_initiator *l, const struct notice_open *echo)
         return;
     l->stage = LINK_OPEN;
     l->retries = 0;
+    l->slowed = false;
     l->rate[LINK_UP].best = l->rate[LINK_UP].period;
     l->rate[LINK_DOWN].best = l->rate[LINK_DOWN].period;
     l->slowed = false;
@@ -346,25 +374,18 @@ bool link_receive(struct link_initiator *l, struct link_port *port, int64_t spin
 void link_open(struct link_initiator *l, struct link_port *port, uint32_t nonce, unsigned least_ns,
                bool bare)
 {
-    enum { STALE_FRAMES_MAX = 12 };
     unsigned up = least_ns > LINK_UP_PERIOD_NS ? least_ns : LINK_UP_PERIOD_NS;
     unsigned down = least_ns > LINK_DOWN_PERIOD_NS ? least_ns : LINK_DOWN_PERIOD_NS;
-    int pins = LINK_ATTN;
 
     *l = (struct link_initiator){.bare = bare,
                                  .arrival_bytes = bare ? BARE_ARRIVAL_BYTES : ARRIVAL_BYTES,
                                  .expected = FRAME_MIN,
                                  .told = (uint16_t)nonce,
                                  .arrived = (uint16_t)(nonce >> 16),
-                                 .rate = {{(uint16_t)up}, {(uint16_t)down}},
+                                 .rate = {{(uint16_t)up, (uint16_t)up}, {(uint16_t)down, (uint16_t)down}},
                                  .nonce = nonce};
     link_window_start(&l->window, nonce >> 16, nonce & 0xffff);
-    /* What the box offered an earlier session would pass for errors, and cost speed. */
-    for (int i = 0; i < STALE_FRAMES_MAX && pins >= 0 && pins & LINK_ATTN; i++) {
-        link_flush(l, port);
-        pins = checked(l, port->wait(port, 0, 0));
-    }
-    l->seen = pins & LINK_RELEASE;
+    start_afresh(l, port);
     l->window.owed = FRAME_RETRY;
     link_transmit(l, port);
 }

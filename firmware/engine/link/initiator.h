@@ -39,6 +39,7 @@ struct link_initiator {
     uint8_t echoes, box_version;
     uint16_t told;    /* the last acknowledgement that was sent */
     uint16_t arrived; /* the count of messages up to the latest barrier */
+    uint16_t slowed_until; /* a count of messages */
     struct link_rate rate[2];
     int error; /* the port's */
     uint32_t nonce, retries;
