@@ -7,7 +7,7 @@ test-heavy: ## run all of the suites below, as CI does
 	$(MAKE) test TESTS="$(HEAVY_TESTS)"
 
 test-emu: ## the emulator's USB, HID, trees and shared cables, and the models and music on it
-test-link: ## model-check the link, and inject faults into it
+test-link: ## inject faults into the emulated link, and wait on it in several ways
 test-fuzz: ## fuzz the engine, the link's frames and the MIDI reader (FUZZ_SCALE=N runs longer)
 test-sanitized: ## the programming models under ASan and TSan
 test-mpi: ## other people's MPI programs under the shim, the `mpi` box on both MPIs, and tuning
@@ -24,8 +24,9 @@ test-soak: ## a sliver of `make soak`
 $(HEAVY_SUITES:%=test-%): test-%:
 	$(MAKE) test TESTS="$(call suite,$*)"
 
-soak: ## run 100 million operations, 1,000 killed jobs and a faulty emulated box
+soak: ## run 100 million operations, 1,000 killed jobs and 100,000 faulted calls
 	SOAK_PERCENT=100 $(MAKE) test-soak
+	LINK_FAULTS=100000 $(MAKE) test TESTS=tests/driver/box/link/faults.t
 
 $(patsubst %,needs-%,emu link sanitized mpi conda perfetto soak): needs-quick
 needs-link: $(T)/kernel_node
@@ -39,11 +40,13 @@ needs-conda:
 # ---- Fuzzers ----
 
 FUZZ_CC ?= clang
-FUZZERS := $(addprefix $(T)/fuzz_,engine midi)
+FUZZERS := $(addprefix $(T)/fuzz_,engine link midi)
 
 needs-fuzz: $(FUZZERS) $(T)/midi_files
 
 $(T)/fuzz_engine: $(call test_sources,fuzz_engine) $(ENGINE_WHOLE)
+$(T)/fuzz_link: $(call test_sources,fuzz_link) $(LINK_RIG) $(ENGINE_WHOLE) driver/box/link/link.c \
+	$(wildcard firmware/engine/link/* tests/driver/box/link/*.h)
 $(T)/fuzz_midi: $(call test_sources,fuzz_midi) $(MIDI_READER) $(MIDI_READER:.c=.h)
 $(FUZZERS):
 	mkdir -p $(@D)
@@ -135,7 +138,7 @@ $(BUILD)/chrony:
 ARM_TRIPLET_arm64 := aarch64-linux-gnu
 ARM_TRIPLET_armhf := arm-linux-gnueabihf
 ARM_PROGRAMS := lib/libpapers.so bin/papers $(addprefix tests/,conformance afapi_node models_node \
-	engine_cases engine_programs engine_messages midi_files clocks)
+	link_cases engine_cases engine_programs engine_messages midi_files clocks)
 ARM_PACKAGES := libgpiod-dev libusb-1.0-0-dev libhidapi-dev 'libgpiod-dev/libgpiod[0-9]+' \
 	libusb-1.0-0 libhidapi-hidraw0 'libhidapi-hidraw0/lib(udev1|cap2)' \
 	libcsv-dev libcsv3 libjansson-dev libjansson4

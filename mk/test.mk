@@ -53,7 +53,7 @@ wrap = $(1:%=-Wl,--wrap=%)
 CLIENTS := conformance afapi_node models_node shm_node shm_costs shm_corners ordering mpibox_node \
 	interrupted forking trace_node overlap stuck actor soak clock_node clock_samples kernel_node
 INSIDERS := scenario hosted engine_programs engine_cases engine_messages engine_node \
-	rounds_node noisy_calls emu_node emu_usb count_cores typed_values \
+	rounds_node noisy_calls link_cases check_odds faulted_node emu_node emu_usb count_cores typed_values \
 	midi_files clocks listen lock_priority simulated_readings survey_cases blinking counted_node
 
 $(foreach name,$(CLIENTS),$(eval $(T)/$(name): $(call test_objects,$(name)) $(STATIC_LIB)))
@@ -73,7 +73,8 @@ $(T)/models_node: $(call folder_objects,libpapers/models)
 $(T)/scenario: $(call test_objects,episodes hosted_driver) $(call objects,$(SUITE_HELPERS))
 $(addprefix $(T)/,hosted engine_programs engine_cases engine_messages): \
 	$(call objects,$(ENGINE_RIG))
-$(T)/noisy_calls: $(call objects,$(LINK_RIG))
+$(addprefix $(T)/,noisy_calls link_cases check_odds): $(call objects,$(LINK_RIG))
+$(T)/faulted_node: $(call test_objects,link_rig)
 $(T)/rounds_node: $(call test_objects,debugger)
 $(T)/survey_cases: $(call objects,libpapers/inspect/wire_survey.c)
 $(T)/midi_files: $(call objects,$(MIDI_READER))

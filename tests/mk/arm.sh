@@ -9,7 +9,7 @@ test_arm() {
     local built=$BUILD/$1 program
     local qemu=("$3" -L "/usr/$2" -E "LD_LIBRARY_PATH=/usr/$2/lib:$built/sysroot")
 
-    for program in engine_{cases,programs,messages} midi_files clocks; do
+    for program in link_cases engine_{cases,programs,messages} midi_files clocks; do
         subtest "$1: $program" "${qemu[@]}" "$built/tests/$program"
     done
     subtest "$1: the conformance suite on the virtual box" \

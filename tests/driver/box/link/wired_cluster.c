@@ -150,8 +150,7 @@ static bool watch_barrier(struct wired_cluster *w, struct board *b)
 {
     unsigned members = b->parent ? 0 : engine_barrier_ports(&b->engine), arrived = 0;
 
-    FOR_EACH_LINK(l, w)
-    {
+    FOR_EACH_LINK (l, w) {
         unsigned bit = 1U << l->responder.port;
         if (l->board != b)
             continue;
@@ -167,8 +166,7 @@ static bool watch_barrier(struct wired_cluster *w, struct board *b)
     }
     if (members == 0 || arrived != members)
         return members != 0;
-    FOR_EACH_LINK(l, w)
-    {
+    FOR_EACH_LINK (l, w) {
         if (l->board == b && ring_bytes(l) != 0 && arrival_passes(l)) {
             l->cable.pio.tail += arrival_size(l);
             link_responder_count_message(&l->responder);
@@ -183,12 +181,12 @@ static void serve_board(struct wired_cluster *w, struct board *b)
 {
     if (watch_barrier(w, b) && cluster_random(w->cluster, 16) != 0)
         return;
-    FOR_EACH_LINK(l, w)
-    if (l->board == b)
-        receive(l);
-    FOR_EACH_LINK(l, w)
-    if (l->board == b)
-        offer(l);
+    FOR_EACH_LINK (l, w)
+        if (l->board == b)
+            receive(l);
+    FOR_EACH_LINK (l, w)
+        if (l->board == b)
+            offer(l);
 }
 
 static void serve(struct noisy_cable *cable, bool must)
@@ -311,7 +309,7 @@ static void node_close(struct transport *t)
 {
     struct wired_link *l = link_of(t);
 
-    link_close(&l->initiator, &l->cable.port);
+    link_disconnect(&l->initiator, &l->cable.port);
     serve(&l->cable, true);
     l->up = false;
 }
@@ -343,14 +341,25 @@ static void look_as_broker(struct wired_link *l)
 
 /* ---- The cluster ---- */
 
-/* Time goes faster while nothing moves. */
+/* A cable's time goes faster while nothing moves on it. Gives how much has passed. */
+static int64_t pause_link(struct wired_link *l)
+{
+    if (l->cable.transfers != l->transfers)
+        l->used = l->cable.now;
+    l->transfers = l->cable.transfers;
+
+    int64_t ns = clock_min(MICROSECOND + (l->cable.now - l->used) / 2,
+                           clock_min(MICROSECOND + l->wired->stalled, LONGEST_STEP));
+    noisy_cable_pause(&l->cable, ns);
+    return ns;
+}
+
 static void step(struct cluster *c, unsigned percent)
 {
     struct wired_cluster *w = c->cabling;
-    int64_t ns = clock_min(MICROSECOND + w->stalled / 2, LONGEST_STEP);
+    int64_t ns = LONGEST_STEP;
 
-    FOR_EACH_LINK(l, w)
-    {
+    FOR_EACH_LINK (l, w) {
         if (l->child && cluster_random(c, 100) < percent)
             serve_uplink(l);
         else if (!l->child && l->up)
@@ -358,8 +367,8 @@ static void step(struct cluster *c, unsigned percent)
     }
     for (int i = 0; i < c->board_count; i++)
         serve_board(w, c->boards[i]);
-    FOR_EACH_LINK(l, w)
-    noisy_cable_pause(&l->cable, ns);
+    FOR_EACH_LINK (l, w)
+        ns = clock_min(ns, pause_link(l));
     w->stalled = c->activity == w->activity ? w->stalled + ns : 0;
     w->activity = c->activity;
 }
@@ -378,15 +387,13 @@ static void add_link(struct wired_cluster *w, struct board *b, unsigned port, st
 void wired_cluster_reset(struct wired_cluster *w, struct board *b)
 {
     engine_init(&b->engine, b->parent ? UPLINK : ENGINE_NO_PORT);
-    FOR_EACH_LINK(l, w)
-    {
+    FOR_EACH_LINK (l, w) {
         if (l->board == b) {
             l->responder = (struct link_responder){.port = l->responder.port};
             l->cable.pio = (struct pio_model){.token_bits = TOKEN_BITS};
         }
     }
-    FOR_EACH_LINK(l, w)
-    {
+    FOR_EACH_LINK (l, w) {
         if (l->child == b) {
             l->up = false;
             wired_link_open(l);
@@ -419,8 +426,7 @@ void wired_cluster_free(struct wired_cluster *w)
 
 static void describe(struct wired_cluster *w)
 {
-    FOR_EACH_LINK(l, w)
-    {
+    FOR_EACH_LINK (l, w) {
         const struct link_initiator *i = &l->initiator;
         const struct link_window *node = &i->window, *box = &l->responder.window;
         printf("# cable %d: stage %d, periods %d and %d; up: %d sent, %d received, %d "

@@ -13,7 +13,7 @@
 #include "noisy_cable.h"
 #include "tests/firmware/engine/script.h"
 
-enum { WIRED_CABLES_MAX = 16 };
+enum { WIRED_CABLES_MAX = 20 };
 
 struct wired_link {
     struct noisy_cable cable;
@@ -25,7 +25,8 @@ struct wired_link {
     struct board *child; /* NULL if a node is at the lower end */
     bool up, released;
     uint16_t acknowledged; /* at the broker's last look */
-    int64_t looked;
+    int64_t looked, used;  /* when that was, and the last transfer */
+    uint64_t transfers;
     uint64_t messages; /* that have reached the lower end */
 };
 
