@@ -33,7 +33,7 @@ enum { SHIFT_ANSWERS = 4, SHIFT_MAX = 255, SLOWEST_HZ = 20000 };
  * changed. */
 enum { EDGE_FLAG = 0x80 };
 
-enum { TICK_MS = 10, LONGEST_TICK_MS = 30, PAUSE_JIFFIES = 2, READ_SLOWDOWN = 32 };
+enum { TICK_MS = 10, LONGEST_TICK_MS = 30, PAUSE_JIFFIES = 2, WRITE_MS = 4, SLOWDOWN = 32 };
 
 struct rig_chip {
     struct gpio_chip gpio;
@@ -72,6 +72,7 @@ static DECLARE_COMPLETION(answered);
 static u8 answer[2 * SHIFT_MAX];
 static unsigned answer_count, answer_size;
 static bool unanswered;
+static u64 slow_cycles;
 static u8 held[64];
 static unsigned held_count, quiet_jiffies;
 static ktime_t ticked_at;
@@ -79,7 +80,8 @@ static struct timer_list ticker;
 
 /*
  * The guest's clock. On a loaded host a read can take milliseconds, and the guest can be off its
- * core for longer. So it all but stops during a read, and never jumps by more than two jiffies.
+ * core for longer. So it all but stops during a read and just after a write, and never jumps by
+ * more than two jiffies. Otherwise a frame could take longer than the gap between heartbeats.
  */
 static u64 read_clock(struct clocksource *unused)
 {
@@ -89,7 +91,9 @@ static u64 read_clock(struct clocksource *unused)
     local_irq_save(flags);
     u64 tsc = rdtsc();
     u64 passed = min_t(u64, tsc - last_tsc, 2ULL * tsc_khz * MSEC_PER_SEC / HZ);
-    u64 now = cycles += unanswered ? passed / READ_SLOWDOWN : passed;
+    u64 slow = unanswered ? passed : min(passed, slow_cycles);
+    u64 now = cycles += passed - slow + slow / SLOWDOWN;
+    slow_cycles -= min(slow, slow_cycles);
     last_tsc = tsc;
     local_irq_restore(flags);
     return now;
@@ -165,6 +169,7 @@ static void say(const struct rig_chip *chip, enum verb verb, u32 bits)
     if (verb == VERB_WRITE) {
         quiet_jiffies = 0;
         ticked_at = ktime_get();
+        slow_cycles = (u64)WRITE_MS * tsc_khz;
     }
     held[held_count++] = byte;
     if (verb == VERB_READ)

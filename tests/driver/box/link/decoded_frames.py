@@ -30,7 +30,10 @@ class Cable:
         is_notice = message[:1] >= bytes([NOTICE_OPEN])
         oldest = self.counts[direction] - 4
         number = oldest + (frame[1] - oldest) % 8 & 0xFFFF
-        if crc_hqx(frame, NOTICE_SEED if is_notice else number) != 0:
+        newest = self.counts["down" if direction == "up" else "up"]
+        acknowledged = newest - (newest - (frame[1] >> 3)) % 8 & 0xFFFF
+        seed = number & ~7 ^ int.from_bytes((acknowledged & ~7).to_bytes(2, "big"), "little")
+        if crc_hqx(frame, NOTICE_SEED if is_notice else seed) != 0:
             sys.exit(f"a bad CRC going {direction}: {frame.hex()}")
         if message[:1] == bytes([NOTICE_OPEN]):
             nonce = int.from_bytes(message[2:6], "little")
