@@ -155,7 +155,7 @@ bool engine_on_cell(struct engine *e, unsigned port, const void *message, unsign
     if (tag >= PROTOCOL_CELL_TAGS)
         return false;
 
-    struct cell_request *r = PINNED(&e->request[port * PROTOCOL_CELL_TAGS + tag]);
+    struct cell_request *r = ELEMENT(e->request, port * PROTOCOL_CELL_TAGS + tag);
     if (r->state != REQUEST_NONE)
         return false;
     r->op = cell->tag_and_op & 15;

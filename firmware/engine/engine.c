@@ -71,7 +71,7 @@ static const struct rule from_parent[MSG_TYPES - MSG_HELLO] = {
 bool engine_apply_rule(struct engine *e, unsigned port, const uint8_t *message, unsigned length)
 {
     unsigned row = message[0] - MSG_HELLO;
-    unsigned role = e->port[port].role, sender = FROM_NODE + (e->boxes >> port & 1);
+    unsigned role = ELEMENT(e->port, port)->role, sender = FROM_NODE + (e->boxes >> port & 1);
     const struct rule *rule = from_child;
 
     if (row >= MSG_TYPES - MSG_HELLO)
@@ -92,11 +92,8 @@ bool engine_apply_rule(struct engine *e, unsigned port, const uint8_t *message, 
 static bool on_fragment(struct engine *e, unsigned port, const void *message, unsigned length)
 {
     int whole = fragment_collect(&e->assembly[port], message, length);
-    const uint8_t *bytes = e->assembly[port].bytes;
-
-    if (whole <= 0)
-        return whole == 0;
-    return (bytes[0] < MSG_HELLO ? engine_on_round : engine_apply_rule)(e, port, bytes, (unsigned)whole);
+    return whole > 0 ? engine_dispatch(e, port, e->assembly[port].bytes, (unsigned)whole)
+                     : whole == 0;
 }
 
 static void evict(struct engine *e, unsigned port, unsigned reason)

@@ -19,10 +19,20 @@ void engine_port_up(struct engine *e, unsigned port);
 /* The far end is unplugged, reset or beyond repair. Its queue is dropped. */
 void engine_port_down(struct engine *e, unsigned port);
 
-/* The two halves of engine_receive(), and what it does with nonsense or a queue that is full. */
-bool engine_on_round(struct engine *e, unsigned port, const uint8_t *message, unsigned length);
+/* The parts of engine_receive(), and what it does with nonsense or a queue that is full. */
+bool engine_on_flag(struct engine *e, unsigned port, const uint8_t *message);
+bool engine_on_call(struct engine *e, unsigned port, const uint8_t *message, unsigned length);
 bool engine_apply_rule(struct engine *e, unsigned port, const uint8_t *message, unsigned length);
 void engine_evict(struct engine *e, unsigned port, bool for_nonsense);
+
+static inline bool engine_dispatch(struct engine *e, unsigned port, const uint8_t *message,
+                                   unsigned length)
+{
+    if (message[0] >= MSG_HELLO)
+        return engine_apply_rule(e, port, message, length);
+    return length == ROUND_HEAD ? engine_on_flag(e, port, message)
+                                : engine_on_call(e, port, message, length);
+}
 
 /*
  * One message has arrived, of 1 to ENGINE_MESSAGE_MAX bytes. Any are safe: nonsense evicts that port from the job. On the box
@@ -31,10 +41,9 @@ void engine_evict(struct engine *e, unsigned port, bool for_nonsense);
 static inline void engine_receive(struct engine *e, unsigned port, const uint8_t *message,
                                   unsigned length)
 {
-    e->port[port].counters.received++;
+    ELEMENT(e->port, port)->counters.received++;
 
-    bool sound = message[0] < MSG_HELLO ? engine_on_round(e, port, message, length)
-                                        : engine_apply_rule(e, port, message, length);
+    bool sound = engine_dispatch(e, port, message, length);
     if (!sound || e->overflowed)
         engine_evict(e, port, !sound);
 }

@@ -133,7 +133,7 @@ bool engine_take_answer(struct engine *e, struct engine_group *g, unsigned type,
 
 static inline const uint8_t *whole_fold(const struct engine_group *g)
 {
-    return PINNED(g->part[g->branch_count - 1]);
+    return (const uint8_t *)ELEMENT(g->part, g->branch_count - 1U);
 }
 
 /* The parent has to queue every table that this box has asked for, however slowly it reads. */

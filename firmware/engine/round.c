@@ -60,7 +60,7 @@ static OUT_OF_THE_WAY void fold_stored_parts(struct engine_group *g)
 static inline void fold_part(struct engine_group *g, unsigned port, const uint8_t *data)
 {
     unsigned place = g->place[port];
-    uint8_t *part = PINNED(g->part[place]);
+    uint8_t *part = (uint8_t *)ELEMENT(g->part, place);
 
     if (place != g->folded) {
         copy_aligned(part, data, g->length);
@@ -169,30 +169,49 @@ static OUT_OF_THE_WAY bool take_unawaited(struct engine *e, unsigned port, const
     if (length < ROUND_HEAD || message[1] >= ENGINE_GROUPS)
         return false;
 
-    struct engine_group *g = PINNED(&e->group[message[1]]);
+    struct engine_group *g = ELEMENT(e->group, message[1]);
     return g->state == GROUP_BROKEN ||
            (parent &&
             engine_take_answer(e, g, message[0], message + ROUND_HEAD, length - ROUND_HEAD));
 }
 
-bool engine_on_round(struct engine *e, unsigned port, const uint8_t *message, unsigned length)
+/* NULL unless the message's group awaits this port. */
+static inline struct engine_group *awaiting(struct engine *e, unsigned port, const uint8_t *message)
 {
-    if (length < ROUND_HEAD || message[1] >= ENGINE_GROUPS)
-        return take_unawaited(e, port, message, length);
+    if (message[1] >= ENGINE_GROUPS)
+        return NULL;
 
-    struct engine_group *g = PINNED(&e->group[message[1]]);
-    if (!((g->awaited & e->in_job & ~g->leaving) >> port & 1))
-        return take_unawaited(e, port, message, length);
-    if (length < ROUND_HEAD + sizeof *g->call) {
-        if (length != ROUND_HEAD || message[0] - 1U >= MSG_BARRIER)
-            return false;
-        add_flag(g, port, message[0]);
-    } else if ((message[0] != MSG_CALL && !add_trouble(e, g, port, message, length)) ||
-               !add_call(e, g, port, message + ROUND_HEAD, length - ROUND_HEAD)) {
-        return false;
-    }
-    g->awaited &= (uint8_t)~port_bit(port);
+    struct engine_group *g = ELEMENT(e->group, message[1]);
+    return (g->awaited & e->in_job & ~g->leaving) >> port & 1 ? g : NULL;
+}
+
+static inline bool count_in(struct engine *e, struct engine_group *g, unsigned port)
+{
+    g->awaited ^= port_bit(port);
     if (g->awaited == 0)
         engine_complete(e, g);
     return true;
+}
+
+bool engine_on_flag(struct engine *e, unsigned port, const uint8_t *message)
+{
+    struct engine_group *g = awaiting(e, port, message);
+
+    if (!g)
+        return take_unawaited(e, port, message, ROUND_HEAD);
+    if (message[0] - 1U >= MSG_BARRIER)
+        return false;
+    add_flag(g, port, message[0]);
+    return count_in(e, g, port);
+}
+
+bool engine_on_call(struct engine *e, unsigned port, const uint8_t *message, unsigned length)
+{
+    struct engine_group *g = length > ROUND_HEAD ? awaiting(e, port, message) : NULL;
+
+    if (!g)
+        return take_unawaited(e, port, message, length);
+    return length >= ROUND_HEAD + sizeof *g->call &&
+           (message[0] == MSG_CALL || add_trouble(e, g, port, message, length)) &&
+           add_call(e, g, port, message + ROUND_HEAD, length - ROUND_HEAD) && count_in(e, g, port);
 }

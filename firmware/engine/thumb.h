@@ -16,6 +16,13 @@
         pinned_;                                                                                   \
     })
 
+/* It multiplies in one cycle, but GCC would shift and add if it knew the factor. */
+static inline __attribute__((always_inline)) uint32_t times(uint32_t number, uint32_t factor)
+{
+    __asm__("" : "+l"(factor));
+    return number * factor;
+}
+
 /* It has no unaligned loads, so whatever is folded or copied by words is kept aligned. */
 #define ALIGNMENT_OF(T) (sizeof(T) < 4 ? sizeof(T) : 4)
 
@@ -32,9 +39,14 @@ static inline __attribute__((always_inline)) void copy_aligned(void *to, const v
 #else
 
 #define PINNED(pointer) (pointer)
+#define times(number, factor) ((uint32_t)(number) * (uint32_t)(factor))
 #define ALIGNMENT_OF(T) 1
 #define copy_aligned __builtin_memcpy
 
 #endif
+
+/* &array[index], likewise. */
+#define ELEMENT(array, index)                                                                      \
+    PINNED((__typeof__(&*(array)))((char *)(array) + times(index, sizeof *(array))))
 
 #endif

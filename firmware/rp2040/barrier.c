@@ -27,29 +27,30 @@ static inline void forecast(const struct downlink *d, unsigned releases)
 
     *PINNED(&forecasts[d->link.port]) = (struct forecast){
         (const volatile uint16_t *)ring_advance(d->tail, skipped),
-        __builtin_bswap16((uint16_t)arrival_token(counts)), &SENDERS->txf[d->link.port],
+        __builtin_bswap16((uint16_t)arrival_token(counts)), d->sender,
         release_offer(counts)};
 }
 
-static inline bool tokens_are_right(void)
+/* Its own function, with no loop, so that the compiler has registers to spare. */
+static OUT_OF_THE_WAY bool check_and_offer_tokens(const struct forecast *f)
 {
-    const struct forecast *f = forecasts;
-
-    return *f[0].token == f[0].expected && *f[1].token == f[1].expected &&
-           *f[2].token == f[2].expected && *f[3].token == f[3].expected;
-}
-
-static inline void offer_tokens(void)
-{
-    const struct forecast *f = forecasts;
-
+    if ((*f[0].token ^ f[0].expected) | (*f[1].token ^ f[1].expected) |
+        (*f[2].token ^ f[2].expected) | (*f[3].token ^ f[3].expected))
+        return false;
     *f[0].sender = f[0].offer;
     *f[1].sender = f[1].offer;
     *f[2].sender = f[2].offer;
     *f[3].sender = f[3].offer;
+    return true;
 }
 
-static void count_releases(uint32_t members, unsigned releases)
+static OUT_OF_THE_WAY void forecast_all(uint32_t checked, unsigned releases)
+{
+    FOR_EACH_DOWNLINK (d, checked)
+        forecast(d, releases);
+}
+
+static OUT_OF_THE_WAY void count_releases(uint32_t members, unsigned releases)
 {
     FOR_EACH_DOWNLINK (d, members) {
         struct link_window *w = &d->link.window;
@@ -77,17 +78,14 @@ static OUT_OF_THE_WAY unsigned gather(uint32_t members, uint32_t checked, uint32
                 break;
             continue;
         }
-        if (checked) {
-            if (!tokens_are_right())
-                break;
-            offer_tokens();
-        }
+        if (checked && !check_and_offer_tokens(PINNED(forecasts)))
+            break;
         sio_hw->gpio_togl = pins;
         RECEIVERS->irq = members;
         releases++;
         left = laps;
-        FOR_EACH_DOWNLINK (d, checked)
-            forecast(d, releases);
+        if (checked)
+            forecast_all(checked, releases);
     }
     if (releases)
         count_releases(members, releases);
@@ -104,11 +102,10 @@ static OUT_OF_THE_WAY bool prepare(uint32_t members)
         if (!downlink_is_read(d))
             return false;
         release_pins |= release_pin(d);
-        if (!d->link.bare) {
+        if (!d->link.bare)
             checked_members |= d->bit;
-            forecast(d, 0);
-        }
     }
+    forecast_all(checked_members, 0);
     barrier_members = members;
     return true;
 }

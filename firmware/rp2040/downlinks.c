@@ -16,7 +16,6 @@ struct downlink_sets ports;
 
 static _Alignas(RING_BYTES) uint8_t rings[PINMAP_PORTS][RING_BYTES];
 
-/* As port.pio lays an offer out. */
 static uint32_t offers[PINMAP_PORTS][LINK_TRANSFER_MAX / 4];
 
 /* ---- Down ---- */
@@ -28,9 +27,10 @@ bool downlink_is_read(const struct downlink *d)
            pio_sm_get_pc(SENDERS, d->link.port) == SENDER_ORIGIN;
 }
 
-SNIFFER_INLINE bool can_offer(const struct downlink *d)
+/* The ports whose sender has taken all that it was given, so that their DMA is idle too. */
+SNIFFER_INLINE uint32_t open_to_offers(void)
 {
-    return !channel_is_busy(d->sending) && !(SENDERS->fstat >> PIO_FSTAT_TXFULL_LSB & d->bit);
+    return SENDERS->fstat >> PIO_FSTAT_TXEMPTY_LSB;
 }
 
 /*
@@ -41,17 +41,18 @@ SNIFFER_INLINE void offer_frame(struct downlink *d, const struct frame *frame, u
                                 struct frame *copy)
 {
     unsigned covered = frame->count - 1U;
-    uint8_t *offer = PINNED((uint8_t *)offers[d->link.port]);
 
-    SENDERS->txf[d->link.port] = __builtin_bswap32(*(const uint32_t *)frame << 8 | (2 * covered + 1));
-    sniffer_start(COPY_PLAIN, seed, offer + 1, frame, covered);
-    d->sending->transfer_count = (covered + 3) / 4;
-    recount_requests(d->sending);
+    *d->sender = __builtin_bswap32(*(const uint32_t *)frame << 8 | (2 * covered + 1));
+    sniffer_start(COPY_PLAIN, seed, d->offer + 1, frame, covered);
     if (copy)
         copy_aligned(copy, frame, covered);
-    frame_put_crc(offer + 1 + covered, sniffer_finish());
+
+    dma_channel_hw_t *sending = d->sending;
+    sending->transfer_count = (covered + 3) / 4;
+    recount_requests(sending);
+    frame_put_crc(d->offer + 1 + covered, sniffer_finish());
     __compiler_memory_barrier();
-    d->sending->al3_read_addr_trig = (uintptr_t)offer + 4;
+    sending->al3_read_addr_trig = (uintptr_t)d->offer + 4;
 }
 
 void downlink_offer(struct downlink *d, const struct frame *frame, unsigned seed)
@@ -66,7 +67,7 @@ static OUT_OF_THE_WAY void offer_queued(uint32_t wanting)
     FOR_EACH_DOWNLINK (d, wanting) {
         if (link_responder_owes_time(&d->link)) {
             box_clock_answer(d);
-        } else if (can_offer(d) && link_responder_has_frame(&d->link, &box)) {
+        } else if (open_to_offers() & d->bit && link_responder_has_frame(&d->link, &box)) {
             unsigned seed;
             struct frame *frame = link_responder_next(&d->link, &box, &seed);
             if (frame_is_empty(frame))
@@ -88,7 +89,7 @@ static OUT_OF_THE_WAY unsigned release_by_tokens(unsigned set)
         if (!link_window_has_room(&d->link.window) || !downlink_is_read(d))
             continue;
         if (!d->link.bare)
-            SENDERS->txf[d->link.port] = release_offer(d->link.window.counts);
+            *d->sender = release_offer(d->link.window.counts);
         link_responder_count_release(&d->link);
         d->counters->sent++;
         pins |= release_pin(d);
@@ -98,19 +99,15 @@ static OUT_OF_THE_WAY unsigned release_by_tokens(unsigned set)
     return set;
 }
 
-static OUT_OF_THE_WAY bool offer_answer(struct downlink *d, struct frame *frame)
+static OUT_OF_THE_WAY void offer_answer(struct downlink *d, struct frame *frame, unsigned odd)
 {
     struct link_window *w = &d->link.window;
-    unsigned number = w->sent;
+    unsigned number = w->sent, received = w->received;
 
-    if (!link_window_has_room(w) || !can_offer(d))
-        return false;
-    frame->control =
-        (uint8_t)((frame->control & FRAME_ODD) | link_window_numbers(number, w->received));
-    offer_frame(d, frame, frame_seed(number, w->received), PINNED(&w->slot[number % LINK_WINDOW]));
+    frame->control = (uint8_t)(odd | link_window_numbers(number, received));
     w->next = w->sent = (uint16_t)(number + 1);
+    offer_frame(d, frame, frame_seed(number, received), &w->slot[number % LINK_WINDOW]);
     d->counters->sent++;
-    return true;
 }
 
 unsigned engine_send_at_once(unsigned set, struct queued *message)
@@ -120,10 +117,15 @@ unsigned engine_send_at_once(unsigned set, struct queued *message)
     if (message->message[0] == MSG_RELEASE && message->message[1] == JOB_HANDLE)
         return release_by_tokens(set);
     frame_set_length(frame, message->length);
+
+    unsigned odd = frame->control, ready = set & ~ports.due & open_to_offers();
     __asm__ volatile("cpsid i");
-    FOR_EACH_DOWNLINK (d, set & ports.served & ~ports.due)
-        if (offer_answer(d, frame))
+    for (struct downlink *d = downlinks; d; d = d->next) {
+        if (ready & d->bit && link_window_has_room(&d->link.window)) {
             set ^= d->bit;
+            offer_answer(d, frame, odd);
+        }
+    }
     __asm__ volatile("cpsie i");
     return set;
 }
@@ -217,21 +219,29 @@ SNIFFER_INLINE void receive(struct downlink *d)
     RECEIVERS->irq = d->flags;
     unsigned size = bytes_received(d);
     if (size - (FRAME_MIN + 1) < FRAME_MAX - FRAME_MIN) {
-        sniffer_start(COPY_FROM_RING, frame_seed(d->link.window.received, d->link.window.sent),
-                      frame, tail, size);
-        unsigned head = link_window_numbers(d->link.window.received, d->link.window.sent) << 8 |
-                        (size - 1);
+        unsigned number = d->link.window.received, sent = d->link.window.sent;
+        sniffer_start(COPY_FROM_RING, frame_seed(number, sent), frame, tail, size);
+        __asm__ volatile("" : "+l"(number), "+l"(sent), "+l"(tail));
+        unsigned head = link_window_numbers(number, sent) << 8 | (size - 1);
         tail = ring_advance(tail, size);
         __asm__ volatile("" : "+l"(head), "+l"(tail)); /* while the copy runs, and not after */
         if (sniffer_finish() == 0 && (*(uint16_t *)frame ^ head) << 17 == 0) {
             d->tail = tail;
             link_responder_count_message(&d->link);
-            engine_receive(PINNED(&box), d->link.port, frame->message,
+            engine_receive(PINNED(&box), d->port, frame->message,
                            size - FRAME_MIN - frame->control / FRAME_ODD);
             return;
         }
     }
     take_all(d);
+}
+
+/* Answers leave in the order of the ports, so that is how the next frames come. */
+static OUT_OF_THE_WAY void receive_in_turn(void)
+{
+    for (struct downlink *d = downlinks; d; d = d->next)
+        if (RECEIVERS->irq & d->flags)
+            receive(d);
 }
 
 bool downlinks_serve(unsigned laps, uint32_t watched_pins, uint32_t resting_pins)
@@ -241,17 +251,10 @@ bool downlinks_serve(unsigned laps, uint32_t watched_pins, uint32_t resting_pins
     for (unsigned left = laps; left > 0; left--) {
         uint32_t flags = RECEIVERS->irq;
         if (flags) {
-            if (flags >> FRAME_FLAGS_SHIFT == 0) {
-                if (!barrier_gather(laps))
-                    return false;
-                flags = RECEIVERS->irq;
-            }
+            if (flags >> FRAME_FLAGS_SHIFT == 0 && !barrier_gather(laps))
+                return false;
             barrier_forget();
-            do {
-                FOR_EACH_DOWNLINK (d, (flags | flags >> FRAME_FLAGS_SHIFT) & ALL_PORTS)
-                    receive(d);
-            } while ((flags = RECEIVERS->irq) >> FRAME_FLAGS_SHIFT &&
-                     !(ports.due | engine_pending(e) | board_attention | watched_pins));
+            receive_in_turn();
             if (engine_pending(e) & ~ports.served)
                 return true;
             left = laps;
@@ -350,8 +353,11 @@ void downlinks_init(uint32_t served)
         d->sending = dma_channel_hw_addr(DMA_SEND + port);
         d->bit = (uint8_t)(1U << port);
         d->flags = (uint8_t)(d->bit | d->bit << FRAME_FLAGS_SHIFT);
+        d->next = at[1];
+        d->sender = &SENDERS->txf[port];
+        d->offer = (uint8_t *)offers[port];
         d->counters = engine_counters(&box, port);
-        d->link.port = (uint8_t)port;
+        d->port = d->link.port = (uint8_t)port;
         channels_init(port);
         machines_init(port);
     }

@@ -11,9 +11,12 @@ enum { FRAME_FLAGS_SHIFT = 4, MARKER_BYTES = 2 };
 
 struct downlink {
     const uint8_t *tail; /* the first byte in its ring that has not been taken */
+    uint8_t port, bit, flags;
     dma_channel_hw_t *receiving, *sending;
+    io_wo_32 *sender;
+    uint8_t *offer; /* as port.pio lays it out */
     struct engine_counters *counters;
-    uint8_t bit, flags;
+    struct downlink *next;
     struct link_responder link;
     uint16_t received_at_tick;
     bool heard;

@@ -130,12 +130,12 @@ enum { ARRIVAL_BYTES = 3, BARE_ARRIVAL_BYTES = 1, RELEASE_BYTES = 2, TOKEN_BITS 
 
 static inline uint32_t arrival_token(uint32_t counts)
 {
-    return counts * 0x9e3779b1U >> TOKEN_BITS;
+    return times(counts, 0x9e3779b1U) >> TOKEN_BITS;
 }
 
 static inline uint32_t release_token(uint32_t counts)
 {
-    return counts * 0x9e3779b1U & 0xffff;
+    return times(counts, 0x9e3779b1U) & 0xffff;
 }
 
 /* CRC-16/CCITT, polynomial 0x1021. It is 0 over a whole frame. The box's DMA computes the same. */

@@ -212,6 +212,7 @@ void link_note_garbage(struct link_initiator *l, struct link_port *port)
     l->window.owed |= FRAME_RETRY;
     note_failure(l, port, LINK_DOWN, LINK_GARBLED);
     link_transmit(l, port);
+    wait_longer(l, port, 1);
 }
 
 /* Silence may mean that the others are late, or that noise has taken a frame. So it asks. */
@@ -236,6 +237,7 @@ static __attribute__((noinline)) void mind_silence(struct link_initiator *l, str
     l->seen &= LINK_RELEASE;
     l->window.owed |= FRAME_RETRY;
     link_repeat(l, port);
+    wait_longer(l, port, 1); /* from now, however long the sending took */
 }
 
 /* ---- Receiving ---- */
@@ -289,6 +291,7 @@ RARE void take_while_opening(struct link_initiator *l, struct link_port *port,
         note_failure(l, port, LINK_UP, LINK_GARBLED);
     }
     link_transmit(l, port);
+    wait_longer(l, port, 1);
 }
 
 HOT void count_received(struct link_initiator *l)
