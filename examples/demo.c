@@ -1,22 +1,30 @@
-/* A tour of libpapers, for `make demo`: papers run -n 4 build/examples/demo */
-#include <papers.h>
+/*
+ * A tour of libpapers, for `make demo`. On a terminal it is slow enough to watch.
+ *
+ *     papers run -n 4 build/examples/demo
+ */
+#include "example.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/ioctl.h>
 #include <time.h>
+#include <unistd.h>
 
-enum { MAX_NODES = 64 };
+#define TICK 0.1 /* seconds for each mark on a terminal */
+
+enum { MAX_NODES = 64, ROUNDS = 3, LABEL_WIDTH = 12, USUAL_TICKS = 5, LATE_TICKS = 17 };
 
 static papers_t *job;
 static int rank, size;
 
-static void must(int status)
+static bool watched;
+
+static void rest(double seconds)
 {
-    if (status < 0) {
-        fprintf(stderr, "demo: %s\n", papers_strerror(status));
-        exit(EXIT_FAILURE);
-    }
+    long nanoseconds = watched ? (long)(seconds * 1e9) : 0;
+    nanosleep(&(struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000}, NULL);
 }
 
 /* Node 0 prints everybody's value on one line. */
@@ -30,18 +38,97 @@ static void show(const char *label, int64_t value)
     for (int node = 0; node < size; node++)
         printf(" %8" PRId64, all[node]);
     putchar('\n');
+    rest(0.4);
 }
 
-static void meet_at_a_barrier(void)
+/* Each node draws on its own line, above the cursor, as it works and as it waits. */
+static void draw_mark(int column, char mark)
 {
+    const char *refused = getenv("NO_COLOR");
+    const char *style = mark == '|' || (refused && *refused) ? "0"
+                        : mark == '#'                        ? "32;42"
+                                                             : "31;41";
+    printf("\033[%dA\033[%dG\033[%sm%c\033[m\033[%dB\r", size - rank, LABEL_WIDTH + column, style,
+           mark, size - rank);
+    fflush(stdout);
+}
+
+/* Takes until the end of a tick of the common clock. */
+static void mark_time(int64_t start, int tick, int column, char mark)
+{
+    draw_mark(column + tick, mark);
+    must(papers_sleep_until(job, start + (int64_t)((tick + 1) * TICK * 1e9)));
+}
+
+static void watch_round(int column, int work)
+{
+    int64_t start;
+    must(papers_clock(job, &start));
+    for (int tick = 0; tick < work; tick++)
+        mark_time(start, tick, column, '#');
+    papers_request_t *barrier;
+    must(papers_barrier_post(job, &barrier));
+    for (int tick = work; must(papers_test(&barrier)) == PAPERS_PENDING;) {
+        int64_t now;
+        must(papers_clock(job, &now));
+        if (tick < LATE_TICKS && (double)(now - start) > tick * TICK * 1e9)
+            draw_mark(column + tick++, '.');
+        rest(0.001);
+    }
+    draw_mark(column + LATE_TICKS, '|');
+}
+
+static void watch_a_late_node(void)
+{
+    if (rank == 0) {
+        const char *refused = getenv("NO_COLOR");
+        printf(
+            "Each works (%s), then waits (%s) at a barrier (|). One late node holds all back.\n\n",
+            refused && *refused ? "#" : "green", refused && *refused ? "." : "red");
+        for (int node = 0; node < size; node++)
+            printf("  node %d\n", node);
+    }
+    rest(2);
+    must(papers_barrier(job));
+    for (int round = 0; round < ROUNDS; round++) {
+        bool late = rank == (size / 2 + round) % size;
+        watch_round(round * (LATE_TICKS + 1), late ? LATE_TICKS : USUAL_TICKS + (rank + round) % 3);
+    }
+    must(papers_barrier(job));
+    if (rank == 0)
+        puts("\nAs they meet, the box can also compute:\n");
+    rest(2);
+    show("node", rank);
+}
+
+static void time_a_late_node(void)
+{
+    show("node", rank);
     must(papers_barrier(job));
     double start = papers_time(job);
-    nanosleep(&(struct timespec){.tv_nsec = 400000000L / size * rank}, NULL);
+    if (rank == size / 2)
+        nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
     double arrived = papers_time(job);
     must(papers_barrier(job));
     double released = papers_time(job);
     show("arrives at papers_barrier (ms)", (int64_t)((arrived - start) * 1e3 + 0.5));
     show("leaves it (ms)", (int64_t)((released - start) * 1e3 + 0.5));
+}
+
+/* Whether every node writes to a terminal that has room for the drawing. */
+static bool is_watched(void)
+{
+    struct winsize window;
+    const char *terminal = getenv("TERM");
+    int all;
+    must(papers_all(
+        job,
+        terminal && strcmp(terminal, "dumb") != 0 &&
+            ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 &&
+            (window.ws_row == 0 ||
+             (window.ws_row > size && window.ws_col >= LABEL_WIDTH + ROUNDS * (LATE_TICKS + 1))),
+        &all));
+    return all;
 }
 
 static void compute_aggregates(void)
@@ -81,8 +168,11 @@ int main(void)
     }
     if (rank == 0)
         printf("%d processes meet in the box \"%s\".\n\n", size, papers_box(job));
-    show("node", rank);
-    meet_at_a_barrier();
+    watched = is_watched();
+    if (watched)
+        watch_a_late_node();
+    else
+        time_a_late_node();
     compute_aggregates();
     papers_close(job);
     return EXIT_SUCCESS;

@@ -32,7 +32,8 @@ lint-man:
 lint-python:
 	$(if $(PYTHON_FILES),mk/setup/ruff check --quiet $(PYTHON_FILES))
 	$(if $(PYTHON_FILES),mk/setup/ruff format --quiet --diff $(PYTHON_FILES))
-	$(HW_PYTHON) -m mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy hw/scripts mk/checks
+	$(HW_PYTHON) -m mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy hw/scripts mk/checks \
+		mk/record_panel.py tests/examples/music/analyse.py
 
 lint-emu: $(EMU_MODULES)
 	cd firmware/emulator && export PATH="$$PWD/node_modules/.bin:$$PATH" && \

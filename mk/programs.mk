@@ -2,7 +2,7 @@
 
 COMMAND := $(BUILD)/bin/papers
 MUSIC := $(BUILD)/bin/papers-music
-EXAMPLES := $(addprefix $(BUILD)/examples/,demo hello pi mandelbrot simd vliw gang)
+EXAMPLES := $(addprefix $(BUILD)/examples/,demo late hello pi mandelbrot simd vliw gang)
 
 ALL += $(COMMAND) $(MUSIC) $(EXAMPLES) \
 	$(foreach name,cg tickets,$(call mpi_program,$(BUILD)/examples/$(name),examples/$(name).c))
@@ -12,14 +12,24 @@ ifeq ($(origin READERS),undefined)
 READERS := $(shell $(CC) $(CPPFLAGS) -E -include csv.h -include jansson.h -xc /dev/null \
 	>/dev/null 2>&1 && echo yes)
 endif
+
+# The monitor has a full screen if ncurses is present; NCURSES= leaves that out.
+ifeq ($(origin NCURSES),undefined)
+NCURSES := $(call have,ncursesw)
+endif
+CURSES_SCREEN := cli/bringup/screen_curses.c
+SCREEN := cli/bringup/screen_$(if $(NCURSES),curses,none).c
+$(call objects,$(CURSES_SCREEN)): PART_CFLAGS = $(call system_includes,ncursesw)
+
 NO_READERS := cli/readers/readers_missing.c
 READER_SOURCES := $(filter-out $(NO_READERS),$(wildcard cli/readers/*.c))
 COMMAND_SOURCES := $(OUTPUT_LINE) shim/calls.c shim/profile.c $(wildcard libpapers/inspect/*.c) \
-	$(filter-out cli/readers/%,$(wildcard cli/*.c cli/*/*.c))
+	$(filter-out cli/readers/% $(CURSES_SCREEN),$(wildcard cli/*.c cli/*/*.c))
 
-$(COMMAND): $(call objects,$(COMMAND_SOURCES) $(if $(READERS),$(READER_SOURCES),$(NO_READERS))) \
-		$(INTERNAL_LIB) $(BUILD)/obj/READERS.setting
-	$(LINK) $(if $(READERS),-lcsv -ljansson)
+$(COMMAND): $(call objects,$(COMMAND_SOURCES:%/screen_none.c=$(SCREEN)) \
+		$(if $(READERS),$(READER_SOURCES),$(NO_READERS))) \
+		$(INTERNAL_LIB) $(BUILD)/obj/READERS.setting $(BUILD)/obj/NCURSES.setting
+	$(LINK) $(if $(READERS),-lcsv -ljansson) $(if $(NCURSES),$(shell pkg-config --libs ncursesw))
 
 $(EXAMPLES): $(BUILD)/%: $(BUILD)/obj/%.o $(STATIC_LIB)
 	$(LINK)
@@ -38,29 +48,29 @@ FLUID := examples/music/fluid_$(if $(FLUIDSYNTH),library,none).c
 $(call objects,examples/music/fluid_library.c): PART_CFLAGS = $(call system_includes,fluidsynth)
 MUSIC_SOURCES := $(filter-out examples/music/card_% examples/music/fluid_%, \
 	$(wildcard examples/music/*.c)) $(wildcard cli/common/*.c) driver/os/value.c
-$(BUILD)/tests/papers-music-none: $(call objects,examples/music/fluid_none.c)
-$(BUILD)/tests/clocks: $(call objects,examples/music/tone.c)
 
 $(MUSIC): $(call objects,$(MUSIC_SOURCES) $(FLUID) examples/music/card_$(if $(ALSA),alsa,none).c) \
 		$(STATIC_LIB) $(BUILD)/obj/ALSA.setting $(BUILD)/obj/FLUIDSYNTH.setting
 	$(LINK) $(ALSA_LIBS)
 
-DEMO_BENCH := $(COMMAND) bench --ops barrier,any,bcast,putget,reduce,fetchadd --bytes 8
+SHOWN := $(COMMAND) $(BUILD)/examples/demo $(BUILD)/examples/late $(MUSIC)
 
 # The first thing that a new user runs. It needs a C compiler, and nothing else.
-.PHONY: demo
-demo: ## watch four processes meet in the virtual box, see its latencies, and hear them play
-	$(MAKE) -j$$(nproc) $(COMMAND) $(BUILD)/examples/demo $(MUSIC)
-	echo
-	$(COMMAND) run -n 4 $(BUILD)/examples/demo
-	echo
-	$(DEMO_BENCH) -n 4
-	cores=$$(nproc); if [ "$$cores" -gt 1 ] && [ "$$cores" -lt 4 ]; then \
-		printf '\nThose four took turns on %s cores. With a core each:\n' "$$cores"; \
-		$(DEMO_BENCH) -n "$$cores"; fi
-	printf "\nFrom Pachelbel's Canon, each note on a random node (any WAV goes in %s/):\n" $(BUILD)
-	cd $(BUILD) && bin/papers run -n 4 bin/papers-music --from 32 --to 36
+.PHONY: demo animation
+demo: ## watch a late node hold the others back, see the box race MPI, and hear the nodes play
+	$(MAKE) -j$$(nproc) $(SHOWN) $(MPIBOX_PLUGINS) $(BENCH_PLUGINS)
+	BUILD=$(BUILD) PANEL=$(NCURSES) MPIS='$(FOUND_MPIS)' examples/tour.sh
 
+animation: $(COMMAND) $(BUILD)/examples/late ## record the README's panel from a run; needs tmux
+	python3 mk/record_panel.py $(BUILD) docs/images/panel.svg
+
+# ---- Parts of these programs that the tests link by themselves ----
+
+needs-quick: $(BUILD)/tests/punctual $(BUILD)/tests/sampled_job
+$(BUILD)/tests/papers-music-none: $(call objects,examples/music/fluid_none.c)
+$(BUILD)/tests/clocks: $(call objects,examples/music/tone.c)
 $(BUILD)/tests/punctual: $(call objects,tests/examples/music/punctual.c $(FLUID) \
 		$(filter-out %/music.c,$(MUSIC_SOURCES)) examples/music/card_none.c) $(INTERNAL_LIB)
+	$(LINK)
+$(BUILD)/tests/sampled_job: $(call objects,tests/cli/bringup/sampled_job.c cli/bringup/activity.c)
 	$(LINK)

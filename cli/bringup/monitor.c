@@ -1,92 +1,41 @@
-/* papers monitor: the LED panel and the counters, live. */
+/* papers monitor: the box's front and its counters, live. */
 #include "cli/command.h"
 #include "screen.h"
 
 #include <inttypes.h>
-#include <langinfo.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const char help[] =
     "Usage: papers monitor [--box BOX] [--job NAME] [--interval TIME] [--once]\n"
-    "Shows a box's LEDs and counters, live: who is running, who waits, and for whom.\n"
+    "Shows a box's front, live: who is running, who waits and for whom, the share of time spent\n"
+    "waiting, calls a second, and the slowest node.\n"
     "Green is running, red waiting, orange stopped or asleep, purple dead, and dark no program.\n"
     "It may run beside a job. Into a file or a pipe it prints each change as plain text.\n\n"
     "  --box BOX           the box to watch (default: $PAPERS_BOX, else all in reach)\n"
     "  --job NAME          on shm and emu, the job to watch (default: $PAPERS_JOB, else all)\n"
     "  --interval TIME     the time between two looks (default: 250ms)\n"
-    "  --once              print one look, and end\n\n"
+    "  --once              watch for one interval, print one look, and end\n\n"
     "Examples:\n"
     "  papers monitor\n"
     "  papers monitor --box spi --once\n";
 
-enum { METERS = 64, LEDS_IN_GROUP = 8 };
 #define LONGEST_INTERVAL 3600.0
+#define WINDOW (3 * SECOND)
 
-/* How fast one panel's work was rising. */
-struct meter {
-    char name[sizeof(struct panel){0}.name];
-    uint32_t work;
-    int64_t time;
-};
+/* Between looks it takes samples, at most this often, and for at most a fiftieth of the time. */
+#define SAMPLE_GAP (20 * MILLISECOND)
+enum { REST_RATIO = 50 };
 
 struct monitor {
     struct scope scope;
-    bool coloured, unicode, live;
+    int64_t interval;
+    bool on_screen;
     FILE *frame;
     int panels, troubles;
-    struct meter meters[METERS];
+    bool sees_nodes;
+    int64_t sample_cost;
 };
-
-static const struct {
-    const char *name;
-    int colour; /* of a 256-colour terminal */
-} leds[] = {
-    [LED_DARK] = {"dark", 240},     [LED_GREEN] = {"green", 40},    [LED_RED] = {"red", 196},
-    [LED_ORANGE] = {"orange", 208}, [LED_PURPLE] = {"purple", 165}, [LED_BLUE] = {"blue", 33},
-};
-
-static void print_led(const struct monitor *monitor, enum led led)
-{
-    const char *lit = monitor->unicode ? "\u25cf" : "@";
-    const char *unlit = monitor->unicode ? "\u25cb" : ".";
-    if (monitor->coloured)
-        fprintf(monitor->frame, "\033[38;5;%dm%s\033[m", leds[led].colour,
-                led == LED_DARK ? unlit : lit);
-    else
-        fprintf(monitor->frame, "%-6s", leds[led].name);
-}
-
-/* As on the box's face: the power LED, then one for each row. */
-static void print_strip(const struct monitor *monitor, const struct panel *panel)
-{
-    int groups = (screen_columns() - 4) / (2 * LEDS_IN_GROUP + 1);
-    int in_line = (groups > 0 ? groups : 1) * LEDS_IN_GROUP;
-    fputs("  ", monitor->frame);
-    print_led(monitor, LED_BLUE);
-    for (int i = 0; i < panel->row_count; i++) {
-        if (i > 0 && i % in_line == 0)
-            fputs("\n   ", monitor->frame);
-        fputs(i % LEDS_IN_GROUP ? " " : "  ", monitor->frame);
-        print_led(monitor, panel->rows[i].led);
-    }
-    fputc('\n', monitor->frame);
-}
-
-static void print_rate(struct monitor *monitor, const struct panel *panel)
-{
-    if (!monitor->live || monitor->panels >= METERS)
-        return;
-    struct meter *meter = &monitor->meters[monitor->panels];
-    int32_t gained = (int32_t)(panel->work - meter->work);
-    int64_t now = clock_now();
-    if (strcmp(meter->name, panel->name) == 0 && gained >= 0 && now > meter->time)
-        fprintf(monitor->frame, "; %.0f %s/s",
-                gained * (double)SECOND / (double)(now - meter->time), panel->work_unit);
-    *meter = (struct meter){.work = panel->work, .time = now};
-    memcpy(meter->name, panel->name, sizeof meter->name);
-}
 
 static int counter_width(const struct panel *panel, int counter)
 {
@@ -98,47 +47,74 @@ static int counter_width(const struct panel *panel, int counter)
     return width;
 }
 
-static void print_rows(const struct monitor *monitor, const struct panel *panel)
+static void print_rows(FILE *frame, const struct panel *panel, const struct activity *activity)
 {
-    FILE *frame = monitor->frame;
     int holds_width = panel_holds_width(panel);
     int widths[PANEL_COUNTERS];
     int counters = 0;
-    fprintf(frame, "  %*s %-8s %*s", monitor->coloured ? 1 : 6, "", "", holds_width, "");
+    fprintf(frame, "  %-6s %-8s %*s", "", "", holds_width, "");
     for (; counters < PANEL_COUNTERS && panel->counter_names[counters]; counters++) {
         widths[counters] = counter_width(panel, counters);
         fprintf(frame, " %*s", widths[counters], panel->counter_names[counters]);
     }
-    fputc('\n', frame);
-    for (const struct row *row = panel->rows; row < panel->rows + panel->row_count; row++) {
-        fputs("  ", frame);
-        print_led(monitor, row->led);
-        fprintf(frame, " %-8s %-*s", row->label, holds_width, row->holds);
+    fputs(activity ? " waiting awaited\n" : "\n", frame);
+    for (int index = 0; index < panel->row_count; index++) {
+        const struct row *row = &panel->rows[index];
+        char waiting[FIGURE_TEXT], awaited[FIGURE_TEXT];
+        fprintf(frame, "  %-6s %-8s %-*s", led_name(row->led), row->label, holds_width, row->holds);
         for (int i = 0; i < counters; i++)
             fprintf(frame, " %*" PRIu64, widths[i], row->counters[i]);
+        if (activity)
+            fprintf(frame, " %7s %7s", share_text(activity->rows[index].waiting, waiting),
+                    share_text(activity->rows[index].awaited, awaited));
         fprintf(frame, "%s%s\n", *row->state ? "  " : "", row->state);
     }
 }
 
-static void print_panel(const struct panel *panel, void *context)
+static void sample_panel(const struct panel *panel, void *context)
 {
     struct monitor *monitor = context;
-    if (*panel->trouble) {
-        fprintf(monitor->frame, "%s: %s\n", panel->name, panel->trouble);
-        monitor->troubles++;
-    } else {
-        fprintf(monitor->frame, "%s: %s\n  %s", panel->name, panel->facts, panel->totals);
-        print_rate(monitor, panel);
-        fputc('\n', monitor->frame);
-        if (monitor->coloured)
-            print_strip(monitor, panel);
-        print_rows(monitor, panel);
-    }
-    fputc('\n', monitor->frame);
-    monitor->panels++;
+    activity_sample(panel, clock_now());
+    for (int i = 0; i < panel->row_count; i++)
+        monitor->sees_nodes |= panel->rows[i].led != LED_DARK;
 }
 
-/* Gives the text of one look, to be freed; NULL if there is no memory for it. */
+/* Gives what panels_visit() does. */
+static int visit(struct monitor *monitor, panel_visitor *visitor)
+{
+    int64_t began = clock_now();
+    monitor->sees_nodes = false;
+    int found = panels_visit(&monitor->scope, visitor, monitor);
+    activity_forget(began);
+
+    /* One that was held up must not put the next ones off. */
+    int64_t cost = clock_now() - began;
+    monitor->sample_cost = monitor->sample_cost ? clock_min(cost, 2 * monitor->sample_cost) : cost;
+    return found;
+}
+
+static void show_panel(const struct panel *panel, void *context)
+{
+    struct monitor *monitor = context;
+    struct activity activity;
+    sample_panel(panel, monitor);
+    activity_of(panel, &activity);
+    monitor->panels++;
+    if (*panel->trouble) {
+        fprintf(monitor->frame, "%s: %s\n\n", panel->name, panel->trouble);
+        monitor->troubles++;
+    } else if (monitor->on_screen && !screen_wants_text()) {
+        screen_add_panel(panel, &activity);
+    } else {
+        fprintf(monitor->frame, "%s: %s\n  %s\n", panel->name, panel->facts, panel->totals);
+        if (*activity.summary)
+            fprintf(monitor->frame, "  %s\n", activity.summary);
+        print_rows(monitor->frame, panel, monitor->on_screen ? NULL : &activity);
+        fputc('\n', monitor->frame);
+    }
+}
+
+/* Gives the text of one look, less what went to the screen, to be freed; NULL with no memory. */
 static char *look(struct monitor *monitor)
 {
     char *text = NULL;
@@ -147,7 +123,7 @@ static char *look(struct monitor *monitor)
     if (!monitor->frame)
         return NULL;
     monitor->panels = monitor->troubles = 0;
-    int found = panels_visit(&monitor->scope, print_panel, monitor);
+    int found = visit(monitor, show_panel);
     if (found < 0)
         fprintf(monitor->frame, "%s\n", papers_strerror(found));
     if (found == 0)
@@ -157,27 +133,49 @@ static char *look(struct monitor *monitor)
     return text;
 }
 
-static int watch_on_screen(struct monitor *monitor, int64_t interval)
+/* The gaps are uneven, so as not to keep step with a job. False if the user wants to quit. */
+static bool sample_until_next_look(struct monitor *monitor)
 {
-    char *text;
-    monitor->live = true;
-    screen_open();
-    while ((text = look(monitor))) {
-        screen_draw(text);
-        free(text);
-        if (!screen_wait(interval)) {
-            screen_close();
-            return EXIT_SUCCESS;
-        }
+    int64_t end = clock_now() + monitor->interval;
+    for (;;) {
+        int64_t left = end - clock_now(), gap = REST_RATIO * monitor->sample_cost;
+        if (gap < SAMPLE_GAP)
+            gap = SAMPLE_GAP;
+        gap = monitor->sees_nodes ? (int64_t)((double)gap * (0.5 + drand48())) : left;
+        int64_t nap = left < 0 ? 0 : clock_min(gap, left);
+        enum screen_event event = SCREEN_TIME_UP;
+        if (monitor->on_screen)
+            event = screen_wait(nap);
+        else
+            clock_sleep(nap);
+        if (event != SCREEN_TIME_UP || gap >= left)
+            return event != SCREEN_QUIT;
+        visit(monitor, sample_panel);
     }
-    screen_close();
-    return complain("out of memory");
 }
 
-static int print_changes(struct monitor *monitor, int64_t interval, bool once)
+static int watch_on_screen(struct monitor *monitor)
+{
+    bool looked;
+    monitor->on_screen = true;
+    do {
+        char *text = look(monitor);
+        looked = text != NULL;
+        screen_add_text(looked ? text : "");
+        screen_show();
+        free(text);
+    } while (looked && sample_until_next_look(monitor));
+    screen_close();
+    return looked ? EXIT_SUCCESS : complain("out of memory");
+}
+
+static int print_changes(struct monitor *monitor, bool once)
 {
     char *shown = NULL;
-    for (char *text; (text = look(monitor)); clock_sleep(interval)) {
+    visit(monitor, sample_panel);
+    if (monitor->sees_nodes && (once || monitor->interval <= SECOND))
+        sample_until_next_look(monitor);
+    for (char *text; (text = look(monitor)); sample_until_next_look(monitor)) {
         if (!shown || strcmp(shown, text) != 0)
             fputs(text, stdout);
         free(shown);
@@ -218,12 +216,9 @@ static int watch(int argc, char **argv)
         usage_error("--interval must be at most %.0f seconds", LONGEST_INTERVAL);
     monitor.scope = parse_scope(box, job, EMULATOR_OF_JOB);
 
-    const char *no_colour = getenv("NO_COLOR");
-    monitor.coloured = screen_is_possible() && !(no_colour && *no_colour);
-    monitor.unicode = setlocale(LC_CTYPE, "") && strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
-    int64_t interval = (int64_t)(seconds * (double)SECOND);
-    return screen_is_possible() && !once ? watch_on_screen(&monitor, interval)
-                                         : print_changes(&monitor, interval, once);
+    monitor.interval = (int64_t)(seconds * (double)SECOND);
+    activity_set_window(monitor.interval > WINDOW ? monitor.interval : WINDOW);
+    return !once && screen_open() ? watch_on_screen(&monitor) : print_changes(&monitor, once);
 }
 
 const struct command monitor_command = {"monitor", "watch who runs, who waits, and for whom", help,

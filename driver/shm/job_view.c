@@ -96,11 +96,14 @@ static void read_node(const struct segment_file *file, struct segment *segment, 
     if (was_present && !held && node->state == NODE_PRESENT)
         node->state = NODE_DEAD;
     node->process = record->process;
+    CPU_OR(&reading->job.cores, &reading->job.cores, &record->cores);
     node->steps = latest_step(slot_mailboxes(segment, rank, 0)) - FIRST_STEP;
     node->signals_taken = atomic_load(&record->acknowledged);
     read_places(segment, rank, places);
-    for (int i = 0; i < places->count; i++)
+    for (int i = 0; i < places->count; i++) {
         node->groups += places->place[i].group != JOB_GROUP;
+        node->all_steps += places->place[i].step - FIRST_STEP;
+    }
 }
 
 static void read_job(const struct segment_file *file, struct segment *segment,
@@ -115,9 +118,12 @@ static void read_job(const struct segment_file *file, struct segment *segment,
     job->phase = (enum job_phase)atomic_load(&segment->phase);
     job->cells = mask_count(segment->cells_taken, SHM_CELLS);
     for (int rank = 0; rank < size; rank++)
+        read_node(file, segment, rank, reading);
+    /* With no system call or page fault between the two, even a short wait is seen. */
+    for (int rank = 0; rank < size; rank++)
         read_places(segment, rank, &reading->earlier[rank]);
     for (int rank = 0; rank < size; rank++)
-        read_node(file, segment, rank, reading);
+        read_places(segment, rank, &reading->later[rank]);
     for (int rank = 0; rank < size; rank++)
         if (job->nodes[rank].state == NODE_PRESENT)
             find_awaited(reading, rank);

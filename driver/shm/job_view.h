@@ -7,8 +7,9 @@
 struct node_view {
     enum node_state state;
     int process;
-    uint32_t steps; /* in the job's group */
-    int groups;     /* besides that one */
+    uint32_t steps;     /* in the job's group */
+    uint32_t all_steps; /* in all that it has not left */
+    int groups;         /* besides the job's */
     uint64_t signals_taken;
     uint64_t awaited[PAPERS_MASK_WORDS(SHM_MAX_NODES)]; /* yet to enter what this node has */
 };
@@ -18,6 +19,7 @@ struct job_view {
     int size; /* 0 if another version of the library runs it */
     enum job_phase phase;
     int cells;
+    cpu_set_t cores; /* all that its nodes may use */
     struct node_view nodes[SHM_MAX_NODES];
 };
 

@@ -116,9 +116,12 @@ enum { PANEL_COUNTERS = 4, PANEL_ROWS = 256 };
 /* A port of a box, or a node of a virtual job. */
 struct row {
     char label[16];
+    char name[24]; /* its node, if it has just one, or else as the label */
     char holds[48];
     char state[160];
     enum led led;
+    bool is_awaited, is_uplink;
+    uint32_t calls; /* as the box counts them; it may wrap, or start again */
     uint64_t counters[PANEL_COUNTERS];
 };
 
@@ -129,8 +132,7 @@ struct panel {
     char totals[160];
     char trouble[sizeof(struct fault){0}.message]; /* why there are no rows */
     const char *const *counter_names;              /* ends with NULL */
-    uint32_t work;                                 /* it rises while the job gets on */
-    const char *work_unit;
+    bool takes_every_core;                         /* so that to look at it is to stop a node */
     int row_count;
     struct row rows[PANEL_ROWS];
 };

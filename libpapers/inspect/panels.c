@@ -90,7 +90,7 @@ static void panel_of_box(struct panel *panel, const struct target *target)
 {
     static const char *const names[] = {"in", "out", "retries", "faults", NULL};
     struct box_status status;
-    *panel = (struct panel){.counter_names = names, .work_unit = "messages"};
+    *panel = (struct panel){.counter_names = names};
     APPEND(panel->name, "%s", target->name);
     int result = target_read_status(target, &status);
     if (result) {
@@ -106,7 +106,15 @@ static void panel_of_box(struct panel *panel, const struct target *target)
         APPEND(row->label, "%s", port_name(&status, index));
         describe_port(row, &status, index);
         light_port(row, &status, index);
-        panel->work += port->received;
+        row->calls = port->received;
+        row->is_uplink = port->kind == PORT_KIND_UPLINK;
+        if (port->kind == PORT_KIND_NODE && port->nodes == 1 && port->first_rank != NO_RANK)
+            APPEND(row->name, "rank %u", port->first_rank);
+        else
+            APPEND(row->name, "%s", row->label);
+        for (unsigned other = 0; other < ENGINE_PORTS; other++)
+            row->is_awaited |= status.port[other].light == ENGINE_LIGHT_WAITING &&
+                               status.port[other].awaited >> index & 1;
     }
 }
 
@@ -141,12 +149,21 @@ static void light_node(struct row *row, const struct node_view *node)
     }
 }
 
+static bool takes_every_core(const struct job_view *job)
+{
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0)
+        CPU_ZERO(&cores);
+    CPU_OR(&cores, &cores, &job->cores);
+    return job->size >= CPU_COUNT(&cores);
+}
+
 static void panel_of_job(struct panel *panel, const struct job_view *job)
 {
     static const char *const names[] = {"rounds", "groups", "signals", NULL};
     static const char *const phases[] = {
         [JOB_FORMING] = ", forming", [JOB_RUNNING] = "", [JOB_FAILED] = ", which failed to start"};
-    *panel = (struct panel){.counter_names = names, .work_unit = "rounds", .row_count = job->size};
+    *panel = (struct panel){.counter_names = names, .row_count = job->size};
     APPEND(panel->name, "shm, job %s", job->name);
     text_make_printable(panel->name);
     if (job->size == 0 || job->phase > JOB_FAILED) {
@@ -155,6 +172,7 @@ static void panel_of_job(struct panel *panel, const struct job_view *job)
     }
     APPEND(panel->facts, "%d nodes%s", job->size, phases[job->phase]);
     APPEND(panel->totals, "cells %d", job->cells);
+    panel->takes_every_core = takes_every_core(job);
     for (int rank = 0; rank < job->size; rank++) {
         const struct node_view *node = &job->nodes[rank];
         struct row *row = &panel->rows[rank];
@@ -165,8 +183,11 @@ static void panel_of_job(struct panel *panel, const struct job_view *job)
         else
             APPEND(row->holds, "process %d", node->process);
         light_node(row, node);
+        APPEND(row->name, "%s", row->label);
+        row->calls = node->all_steps;
+        for (int other = 0; other < job->size; other++)
+            row->is_awaited |= mask_has(job->nodes[other].awaited, rank);
     }
-    panel->work = job->nodes[0].steps;
 }
 
 /* ---- All of them ---- */

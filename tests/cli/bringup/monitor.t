@@ -21,6 +21,9 @@ watch 'it tells waiting, running, asleep and stopped apart' shm \
     "$(row red 'rank 0' 'waits for ranks 1-3')" "$(row green 'rank 1' running)" \
     "$(row orange 'rank 2' asleep)" "$(row orange 'rank 3' stopped)" \
     "$(row red 'rank 4' 'waits for ranks 1-3')"
+watch 'it gives the shares of time, and the slowest' shm \
+    '^  0 calls/s; 40% of the time waiting; slowest: rank 1 and 2 more$' \
+    'rank 0 .* 100% +0%  waits' 'rank 2 .* 0% +100%  asleep'
 expect 'the list names the processes' 0 "rank 0 +process ${actors[0]} +waits" papers list --job "$job"
 strace -o "$scratch/calls" papers monitor --once --box shm --job "$job" >/dev/null
 output=$(<"$scratch/calls")
@@ -46,13 +49,24 @@ watch "rounds are counted, and a job's name cannot steer the terminal" shm \
 terminal=(tmux -S "$scratch/tmux" -f /dev/null)
 on_screen() { run "${terminal[@]}" capture-pane -e -p && says "$@"; }
 PAPERS_JOB=$job NO_COLOR='' "${terminal[@]}" new-session -d -x 80 -y 24 \
-    'stty -g; papers monitor --box shm; echo "status $?"; stty -g; sleep 60'
-check 'on a terminal it shows a live rate' eventually on_screen ' [1-9][0-9]* rounds/s' 'q quits'
+    'stty -g; TERM=screen-256color papers monitor --box shm; echo "status $?"; stty -g; sleep 60'
+check 'on a terminal it shows a live rate' eventually on_screen '[1-9][0-9.]*[kM]? calls/s' 'q quits'
 kill -STOP "${actors[1]}"
-check 'and follows the job in colour' eventually on_screen '38;5;208m.*rank 1 .*stopped'
+check 'and follows the job in colour' eventually on_screen '38;5;208m.*rank 1 .*stopped' \
+    '48;5;33m.*48;5;196m.*48;5;208m' 'slowest: rank 1'
+"${terminal[@]}" resize-window -x 30 -y 6
+"${terminal[@]}" send-keys ' ' ' '
+check 'in a small window, space turns the pages' eventually on_screen '38;5;208m.*rank 1'
+"${terminal[@]}" resize-window -x 80 -y 24
+"${terminal[@]}" send-keys c
+check 'c shows the counters' eventually on_screen 'rounds +groups +signals' 'orange +rank 1 +process'
 "${terminal[@]}" send-keys q
 is_restored() { on_screen 'status 0' && [[ $(grep -E '^[0-9a-f:]{20}' <<<"$output" | uniq -c) == *' 2 '* ]]; }
 check 'q ends it, and restores the terminal' eventually is_restored
+for command in 'TERM=dumb papers' 'TERM=unknown papers' "$BUILD/tests/papers-no-readers"; do
+    "${terminal[@]}" new-window "$command monitor --box shm --job '$job' --interval 10"
+    check "with no full screen it prints lines: ${command##*/}" eventually on_screen 'orange +rank 1 +process'
+done
 "${terminal[@]}" kill-server
 end_actors
 
@@ -79,7 +93,8 @@ end_actors
 cast wsw emu
 watch 'the box says who holds up its barrier' emu 'a job of 3 nodes' \
     "$(row red 'port 0 +rank 0' 'waits for rank 1')" "$(row red 'port 2' 'waits for rank 1')" \
-    "$(row orange 'port 1 +rank 1' 'stopped or asleep')" '^  dark +port 3 +- '
+    "$(row orange 'port 1 +rank 1' 'stopped or asleep')" '^  dark +port 3 +- ' \
+    '^  0 calls/s; 67% of the time waiting; slowest: rank 1$'
 end_actors
 
 job=tree-$$
