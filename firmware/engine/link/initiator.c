@@ -377,16 +377,17 @@ bool link_receive(struct link_initiator *l, struct link_port *port, int64_t spin
 void link_open(struct link_initiator *l, struct link_port *port, uint32_t nonce, unsigned least_ns,
                bool bare)
 {
-    unsigned up = least_ns > LINK_UP_PERIOD_NS ? least_ns : LINK_UP_PERIOD_NS;
-    unsigned down = least_ns > LINK_DOWN_PERIOD_NS ? least_ns : LINK_DOWN_PERIOD_NS;
+    uint16_t up = (uint16_t)(least_ns > LINK_UP_PERIOD_NS ? least_ns : LINK_UP_PERIOD_NS);
+    uint16_t down = (uint16_t)(least_ns > LINK_DOWN_PERIOD_NS ? least_ns : LINK_DOWN_PERIOD_NS);
 
-    *l = (struct link_initiator){.bare = bare,
-                                 .arrival_bytes = bare ? BARE_ARRIVAL_BYTES : ARRIVAL_BYTES,
-                                 .expected = FRAME_MIN,
-                                 .told = (uint16_t)nonce,
-                                 .arrived = (uint16_t)(nonce >> 16),
-                                 .rate = {{(uint16_t)up, (uint16_t)up}, {(uint16_t)down, (uint16_t)down}},
-                                 .nonce = nonce};
+    *l = (struct link_initiator){
+        .bare = bare,
+        .arrival_bytes = bare ? BARE_ARRIVAL_BYTES : ARRIVAL_BYTES,
+        .expected = FRAME_MIN,
+        .told = (uint16_t)nonce,
+        .arrived = (uint16_t)(nonce >> 16),
+        .rate = {{.period = up, .best = up}, {.period = down, .best = down}},
+        .nonce = nonce};
     link_window_start(&l->window, nonce >> 16, nonce & 0xffff);
     start_afresh(l, port);
     l->window.owed = FRAME_RETRY;
