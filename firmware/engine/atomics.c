@@ -19,7 +19,7 @@ static inline void reply(struct engine *e, unsigned port, unsigned tag, uint64_t
     struct queued answer;
 
     *(struct msg_value *)answer.message = (struct msg_value){MSG_VALUE, (uint8_t)tag, value};
-    engine_answer(e, e->in_job & port_bit(port), &answer, VALUE_HEAD + trimmed_length(value));
+    engine_answer(e, port_bit(port), &answer, VALUE_HEAD + trimmed_length(value));
 }
 
 static OUT_OF_THE_WAY uint64_t allocate(struct engine *e, const struct cell_request *r)
@@ -127,11 +127,18 @@ static struct cell_request *next_for_cell(struct engine *e, struct cell_request 
     return newcomer;
 }
 
-static OUT_OF_THE_WAY void hold_or_pass(struct engine *e, struct cell_request *r)
+static OUT_OF_THE_WAY bool hold_or_pass(struct engine *e, unsigned place,
+                                        const struct cell_request *request)
 {
+    struct cell_request *r = ELEMENT(e->request, place);
+
+    if (r->state != REQUEST_NONE)
+        return false;
+    *r = *request;
     r->state = REQUEST_HELD;
     if (!join_queued(e, r))
         pass_if_clear(e, next_for_cell(e, r));
+    return true;
 }
 
 static OUT_OF_THE_WAY bool read_rare(struct cell_request *r, const struct msg_cell *cell,
@@ -147,28 +154,26 @@ static OUT_OF_THE_WAY bool read_rare(struct cell_request *r, const struct msg_ce
     return true;
 }
 
-bool engine_on_cell(struct engine *e, unsigned port, const void *message, unsigned length)
+bool engine_on_cell(struct engine *e, unsigned port, const uint8_t *message, unsigned length)
 {
-    const struct msg_cell *cell = message;
-    unsigned tag = cell->tag_and_op >> 4;
+    const struct msg_cell *cell = (const struct msg_cell *)message;
+    struct cell_request request, *r = PINNED(&request);
 
-    if (tag >= PROTOCOL_CELL_TAGS)
-        return false;
-
-    struct cell_request *r = ELEMENT(e->request, port * PROTOCOL_CELL_TAGS + tag);
-    if (r->state != REQUEST_NONE)
-        return false;
+    if (!(e->in_job >> port & 1) || length < CELL_HEAD)
+        return port != e->uplink && length >= CELL_HEAD; /* it may be from before a reset */
     r->op = cell->tag_and_op & 15;
     r->cell = cell->cell;
-    r->operand = trimmed_value((const uint8_t *)message + CELL_HEAD, length - CELL_HEAD);
-    if (r->cell >= PROTOCOL_CELLS ||
+    r->operand = trimmed_value(message + CELL_HEAD, length - CELL_HEAD);
+    r->expected = 0;
+
+    unsigned tag = cell->tag_and_op >> 4;
+    if (tag >= PROTOCOL_CELL_TAGS || r->cell >= PROTOCOL_CELLS ||
         (r->op < CELL_COMPARE_SWAP ? length > CELL_HEAD + 8 : !read_rare(r, cell, length)))
         return false;
     e->cell_requests++;
-    if (is_root(e))
-        perform(e, port, tag, r);
-    else
-        hold_or_pass(e, r);
+    if (!is_root(e))
+        return hold_or_pass(e, port * PROTOCOL_CELL_TAGS + tag, r);
+    perform(e, port, tag, r);
     return true;
 }
 
@@ -185,7 +190,8 @@ bool engine_on_value(struct engine *e, unsigned port, const void *message, unsig
     for (unsigned i = 0; i < REQUESTS; i++) {
         struct cell_request *r = &e->request[i];
         if (r->state == REQUEST_PASSED && r->passed_as == answer->tag) {
-            reply(e, i / PROTOCOL_CELL_TAGS, i % PROTOCOL_CELL_TAGS, value);
+            if (e->in_job >> i / PROTOCOL_CELL_TAGS & 1)
+                reply(e, i / PROTOCOL_CELL_TAGS, i % PROTOCOL_CELL_TAGS, value);
             value = cell_apply(r->op, value, r->operand, r->expected);
             r->state = REQUEST_NONE;
         }

@@ -36,7 +36,6 @@ static const struct rule from_child[MSG_TYPES - MSG_HELLO] = {
     RULE(QUIT) = {engine_on_quit, SIZE(quit), RUNNING, FROM_BOX},
     RULE(WHO) = {engine_on_who, SIZE(who), RUNNING, FROM_CHILD},
     RULE(PRESENCE) = {engine_on_presence, SIZE(presence), RUNNING, FROM_BOX},
-    RULE(CELL) = {engine_on_cell, CELL_HEAD, RUNNING, FROM_CHILD | OR_LONGER},
     RULE(SIGNAL) = {engine_on_signal, SIGNAL_HEAD, RUNNING, FROM_BOX | OR_LONGER},
     RULE(RAISE) = {engine_on_raise, RAISE_HEAD, RUNNING, FROM_NODE | OR_LONGER},
     RULE(ACK_NEXT) = {engine_on_ack, 1, RUNNING, FROM_NODE},

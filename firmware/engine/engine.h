@@ -22,6 +22,7 @@ void engine_port_down(struct engine *e, unsigned port);
 /* The parts of engine_receive(), and what it does with nonsense or a queue that is full. */
 bool engine_on_flag(struct engine *e, unsigned port, const uint8_t *message);
 bool engine_on_call(struct engine *e, unsigned port, const uint8_t *message, unsigned length);
+bool engine_on_cell(struct engine *e, unsigned port, const uint8_t *message, unsigned length);
 bool engine_apply_rule(struct engine *e, unsigned port, const uint8_t *message, unsigned length);
 void engine_evict(struct engine *e, unsigned port, bool for_nonsense);
 
@@ -29,7 +30,8 @@ static inline bool engine_dispatch(struct engine *e, unsigned port, const uint8_
                                    unsigned length)
 {
     if (message[0] >= MSG_HELLO)
-        return engine_apply_rule(e, port, message, length);
+        return message[0] == MSG_CELL ? engine_on_cell(e, port, message, length)
+                                      : engine_apply_rule(e, port, message, length);
     return length == ROUND_HEAD ? engine_on_flag(e, port, message)
                                 : engine_on_call(e, port, message, length);
 }

@@ -169,7 +169,7 @@ engine_handler engine_on_who, engine_on_presence;
 
 /* ---- atomics.c and signal_order.c ---- */
 
-engine_handler engine_on_cell, engine_on_value;
+engine_handler engine_on_value;
 void engine_reset_cells(struct engine *e);
 
 engine_handler engine_on_signal, engine_on_raise, engine_on_ack, engine_on_acked, engine_on_watch;

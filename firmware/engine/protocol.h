@@ -251,29 +251,25 @@ struct PACKED msg_value {
     uint64_t value; /* trimmed */
 };
 
-/* A trimmed number is its low bytes, 0 to 8 of them; the rest repeat its sign. */
+/* A trimmed number is its low 2, 4 or 8 bytes; the rest repeat its sign. */
 static inline unsigned trimmed_length(uint64_t number)
 {
-    uint32_t high = (uint32_t)(number >> 32);
-    uint32_t sign = 0U - (high >> 31);
-    uint32_t top = high != sign ? high ^ sign : (uint32_t)number ^ sign;
-    unsigned length = high != sign ? 5 : 1;
-
-    for (top >>= 7; top != 0; top >>= 8)
-        length++;
-    return length;
+    int32_t low = (int32_t)number;
+    return (int32_t)(number >> 32) != low >> 31 ? 8 : (int16_t)low != low ? 4 : 2;
 }
 
 static inline uint64_t trimmed_value(const uint8_t *bytes, unsigned length)
 {
-    uint32_t high = length > 0 && bytes[length - 1] & 0x80 ? UINT32_MAX : 0;
-    uint32_t low = high;
+    if (length < 2)
+        return 0;
 
-    for (; length > 4; length--)
-        high = high << 8 | bytes[length - 1];
-    while (length-- > 0)
-        low = low << 8 | bytes[length];
-    return (uint64_t)high << 32 | low;
+    int32_t low = (int8_t)bytes[1] * 256 | bytes[0];
+    if (length >= 4)
+        low = (int32_t)((uint16_t)low | (uint32_t)(bytes[3] << 8 | bytes[2]) << 16);
+    if (length < 8)
+        return (uint64_t)low;
+    return (uint32_t)low | (uint64_t)(bytes[7] << 8 | bytes[6]) << 48 |
+           (uint64_t)(bytes[5] << 8 | bytes[4]) << 32;
 }
 
 enum {

@@ -213,13 +213,14 @@ void engine_complete(struct engine *e, struct engine_group *g)
         ask_parent(e, g);
         return;
     }
-    if (g->entry <= MSG_BARRIER) {
+    if (g->entry < MSG_BARRIER) {
+        send_short(e, g, g->branches & e->in_job, MSG_FALSE + g->flag, NULL, 0);
+    } else if (g->entry == MSG_BARRIER) {
         /* By the end of a group's first barrier, every box that finds it scattered has said so. */
         if (g->fresh && !g->scattered)
             engine_announce_linear(e, g);
+        send_short(e, g, g->branches & e->in_job, MSG_RELEASE, NULL, 0);
         g->fresh = false;
-        send_short(e, g, g->branches & e->in_job,
-                   g->entry == MSG_BARRIER ? MSG_RELEASE : MSG_FALSE + g->flag, NULL, 0);
     } else if (g->entry == MSG_ERROR) {
         send_to_members(e, g, MSG_ERROR, &g->error, sizeof g->error);
     } else if (g->plan.method == METHOD_FOLD) {

@@ -32,7 +32,8 @@ foreach(program ${programs})
 endforeach()
 # Thumb-1 can hardly use the high registers, and GCC loses more moving values through them than it
 # does with the stack.
-set(options -O2 -ffixed-r8 -ffixed-r9 -ffixed-r10 -ffixed-r11 -Wall -Wextra -Werror)
+set(options -O2 -ffixed-r8 -ffixed-r9 -ffixed-r10 -ffixed-r11 -ffixed-ip -fno-caller-saves
+    -fno-tree-ter -Wall -Wextra -Werror)
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${options}")
 # What no operation waits for is kept small, for RAM and for the flash's cache.
 set(cold membership.c joining.c absentees.c status.c tombstones.c)

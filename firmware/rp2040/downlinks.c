@@ -37,12 +37,16 @@ SNIFFER_INLINE uint32_t open_to_offers(void)
  * The first word goes straight to the sender, which raises ATTN. While the node clocks that out,
  * the frame passes through the sniffer into the offer, for the DMA. So interrupts must be off.
  */
-SNIFFER_INLINE void offer_frame(struct downlink *d, const struct frame *frame, unsigned seed,
-                                struct frame *copy)
+SNIFFER_INLINE void begin_offer(struct downlink *d, const struct frame *frame)
+{
+    *d->sender = __builtin_bswap32(*(const uint32_t *)frame << 8 | (2U * frame->count - 1));
+}
+
+SNIFFER_INLINE void end_offer(struct downlink *d, const struct frame *frame, unsigned seed,
+                              struct frame *copy)
 {
     unsigned covered = frame->count - 1U;
 
-    *d->sender = __builtin_bswap32(*(const uint32_t *)frame << 8 | (2 * covered + 1));
     sniffer_start(COPY_PLAIN, seed, d->offer + 1, frame, covered);
     if (copy)
         copy_aligned(copy, frame, covered);
@@ -57,7 +61,8 @@ SNIFFER_INLINE void offer_frame(struct downlink *d, const struct frame *frame, u
 
 void downlink_offer(struct downlink *d, const struct frame *frame, unsigned seed)
 {
-    offer_frame(d, frame, seed, NULL);
+    begin_offer(d, frame);
+    end_offer(d, frame, seed, NULL);
 }
 
 /* One frame for each, so that no port waits for another's backlog. */
@@ -99,14 +104,13 @@ static OUT_OF_THE_WAY unsigned release_by_tokens(unsigned set)
     return set;
 }
 
-static OUT_OF_THE_WAY void offer_answer(struct downlink *d, struct frame *frame, unsigned odd)
+static OUT_OF_THE_WAY void end_answer(struct downlink *d, const struct frame *frame)
 {
     struct link_window *w = &d->link.window;
-    unsigned number = w->sent, received = w->received;
+    unsigned number = w->sent;
 
-    frame->control = (uint8_t)(odd | link_window_numbers(number, received));
     w->next = w->sent = (uint16_t)(number + 1);
-    offer_frame(d, frame, frame_seed(number, received), &w->slot[number % LINK_WINDOW]);
+    end_offer(d, frame, frame_seed(number, w->received), &w->slot[number % LINK_WINDOW]);
     d->counters->sent++;
 }
 
@@ -117,14 +121,16 @@ unsigned engine_send_at_once(unsigned set, struct queued *message)
     if (message->message[0] == MSG_RELEASE && message->message[1] == JOB_HANDLE)
         return release_by_tokens(set);
     frame_set_length(frame, message->length);
-
-    unsigned odd = frame->control, ready = set & ~ports.due & open_to_offers();
     __asm__ volatile("cpsid i");
-    for (struct downlink *d = downlinks; d; d = d->next) {
-        if (ready & d->bit && link_window_has_room(&d->link.window)) {
-            set ^= d->bit;
-            offer_answer(d, frame, odd);
-        }
+    FOR_EACH_DOWNLINK (d, set & ports.served & ~ports.due & open_to_offers()) {
+        const struct link_window *w = &d->link.window;
+        if (!link_window_has_room(w))
+            continue;
+        frame->control =
+            (uint8_t)((frame->control & FRAME_ODD) | link_window_numbers(w->sent, w->received));
+        begin_offer(d, frame);
+        end_answer(d, frame);
+        set ^= d->bit;
     }
     __asm__ volatile("cpsie i");
     return set;
@@ -147,15 +153,18 @@ static void take_arrival(struct downlink *d)
     engine_receive(&box, d->link.port, barrier.message, ROUND_HEAD);
 }
 
+static void set_token_length(struct downlink *d)
+{
+    pio_sm_put(RECEIVERS, d->port, d->link.bare ? 0 : TOKEN_BITS);
+    pio_sm_exec(RECEIVERS, d->port, pio_encode_pull(false, false));
+}
+
 static void take_sound_frame(struct downlink *d, const struct frame *frame)
 {
     d->heard = true;
     link_responder_take(&d->link, &box, frame);
-    if (!frame_is_notice(frame) || frame->message[0] != NOTICE_OPEN)
-        return;
-    /* A new session may have tokens of another length. */
-    pio_sm_put(RECEIVERS, d->link.port, d->link.bare ? 0 : TOKEN_BITS);
-    pio_sm_exec(RECEIVERS, d->link.port, pio_encode_pull(false, false));
+    if (frame_is_notice(frame) && frame->message[0] == NOTICE_OPEN)
+        set_token_length(d);
 }
 
 static void reject_frame(struct downlink *d)
@@ -360,5 +369,6 @@ void downlinks_init(uint32_t served)
         d->port = d->link.port = (uint8_t)port;
         channels_init(port);
         machines_init(port);
+        set_token_length(d);
     }
 }

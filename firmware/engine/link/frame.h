@@ -21,7 +21,7 @@ enum {
 
     /* The least clock periods: the box samples at 200 MHz, and its answer has to come back. */
     LINK_UP_PERIOD_NS = 32,
-    LINK_DOWN_PERIOD_NS = 48,
+    LINK_DOWN_PERIOD_NS = 44,
     LINK_PERIOD_MAX_NS = 40000,
 };
 

@@ -11,7 +11,7 @@ static uint8_t *notify(struct link_responder *r, unsigned type, unsigned length)
 
 void link_responder_close(struct link_responder *r, struct engine *e)
 {
-    r->open = r->bare = r->has_notice = false;
+    r->open = r->has_notice = false;
     link_window_start(&r->window, 0, 0);
     engine_port_down(e, r->port);
 }
