@@ -19,13 +19,13 @@ static uint32_t checked_members, release_pins;
 /* A port with no token to check, or to be given, is aimed here. */
 static uint32_t nowhere;
 
-static inline void forecast(const struct downlink *d, unsigned releases)
+static OUT_OF_THE_WAY void forecast(const struct downlink *d, unsigned releases)
 {
     const struct link_window *w = &d->link.window;
     uint32_t counts = (w->received + releases) << 16 | (uint16_t)(w->sent + releases);
     unsigned skipped = releases * arrival_size(d) + MARKER_BYTES;
 
-    *PINNED(&forecasts[d->link.port]) = (struct forecast){
+    *PINNED(&forecasts[d->port]) = (struct forecast){
         (const volatile uint16_t *)ring_advance(d->tail, skipped),
         __builtin_bswap16((uint16_t)arrival_token(counts)), d->sender,
         release_offer(counts)};
@@ -95,27 +95,39 @@ static OUT_OF_THE_WAY unsigned gather(uint32_t members, uint32_t checked, uint32
 /* False if a port has yet to read something, which a release must not overtake. */
 static OUT_OF_THE_WAY bool prepare(uint32_t members)
 {
-    checked_members = release_pins = 0;
-    for (unsigned port = 0; port < PINMAP_PORTS; port++)
-        forecasts[port] = (struct forecast){(const uint16_t *)&nowhere, 0, &nowhere, 0};
-    FOR_EACH_DOWNLINK (d, members) {
-        if (!downlink_is_read(d))
+    uint32_t checked = 0, pins = 0;
+
+    for (struct downlink *d = downlinks; d != downlinks + PINMAP_PORTS; d++) {
+        if (members & d->bit)
+            pins |= d->release_pin;
+        if (members & d->bit && !d->link.bare) {
+            checked |= d->bit;
+            forecast(d, 0);
+            continue;
+        }
+        /* A token would show that the node has missed nothing. */
+        if (members & d->bit && !downlink_is_read(d))
             return false;
-        release_pins |= release_pin(d);
-        if (!d->link.bare)
-            checked_members |= d->bit;
+        forecasts[d - downlinks] = (struct forecast){(const uint16_t *)&nowhere, 0, &nowhere, 0};
     }
-    forecast_all(checked_members, 0);
+    if (gpio_get_all() & pins >> (PINMAP_BIT_RELEASE - PINMAP_BIT_ATTN))
+        return false;
     barrier_members = members;
+    checked_members = checked;
+    release_pins = pins;
     return true;
 }
 
 bool barrier_gather(unsigned laps)
 {
+    enum { BRISK_LAPS = 32 }; /* longer than from one barrier to the next, in a loop of them */
+
     if (!barrier_members) {
         uint32_t members = box.uplink != ENGINE_NO_PORT || ports.due ? 0 : engine_barrier_ports(&box);
         if (members - 1 >= ALL_PORTS || !prepare(members))
             return true;
     }
-    return gather(barrier_members, checked_members, release_pins, laps + 1) != 0;
+    /* The first does its counting before a frame can have come. */
+    return gather(barrier_members, checked_members, release_pins, BRISK_LAPS) ||
+           gather(barrier_members, checked_members, release_pins, laps + 1);
 }

@@ -97,7 +97,7 @@ static OUT_OF_THE_WAY unsigned release_by_tokens(unsigned set)
             *d->sender = release_offer(d->link.window.counts);
         link_responder_count_release(&d->link);
         d->counters->sent++;
-        pins |= release_pin(d);
+        pins |= d->release_pin;
         set ^= d->bit;
     }
     sio_hw->gpio_togl = pins;
@@ -363,6 +363,7 @@ void downlinks_init(uint32_t served)
         d->bit = (uint8_t)(1U << port);
         d->flags = (uint8_t)(d->bit | d->bit << FRAME_FLAGS_SHIFT);
         d->next = at[1];
+        d->release_pin = 1U << (first_output(port) + PINMAP_BIT_RELEASE);
         d->sender = &SENDERS->txf[port];
         d->offer = (uint8_t *)offers[port];
         d->counters = engine_counters(&box, port);

@@ -17,6 +17,7 @@ struct downlink {
     uint8_t *offer; /* as port.pio lays it out */
     struct engine_counters *counters;
     struct downlink *next;
+    uint32_t release_pin;
     struct link_responder link;
     uint16_t received_at_tick;
     bool heard;
@@ -45,11 +46,6 @@ static inline const uint8_t *ring_advance(const uint8_t *at, unsigned bytes)
 static inline unsigned arrival_size(const struct downlink *d)
 {
     return d->link.bare ? MARKER_BYTES : MARKER_BYTES + TOKEN_BITS / 8;
-}
-
-static inline uint32_t release_pin(const struct downlink *d)
-{
-    return 1U << (first_output(d->link.port) + PINMAP_BIT_RELEASE);
 }
 
 /* What to give the sender for a release's token. */
