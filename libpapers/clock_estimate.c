@@ -14,7 +14,7 @@
 #define PERIOD_MIN (1 * MILLISECOND)
 #define PERIOD_MAX (500 * MILLISECOND)
 
-/* Many readings narrow a coarse phase. Where they are fine or slow, a few must do. */
+/* Many readings narrow a coarse phase. Where they are slow, a few must do; a fine one is enough. */
 enum { BURST_MIN = 4, BURST_MAX = 16 };
 #define BURST_TIME (1 * MILLISECOND)
 #define FINE_WIDTH 400
@@ -136,7 +136,7 @@ bool clock_estimate_add(struct clock_estimate *estimate, const struct clock_read
         estimate->burst_width = reading_width;
     bool slow = reading->latest - estimate->burst_began > BURST_TIME;
     bool fine = reading->latest - reading->earliest < FINE_WIDTH;
-    if (estimate->burst_readings < (slow || fine ? BURST_MIN : BURST_MAX))
+    if (!fine && estimate->burst_readings < (slow ? BURST_MIN : BURST_MAX))
         return false;
 
     estimate->burst_readings = 0;

@@ -110,18 +110,22 @@ static bool ask(const struct link_initiator *l, struct link_port *port, const ui
     int64_t before = window->earliest = port->now(port);
     int64_t deadline = before + link_patience(l, port);
     int64_t soonest = before + ASKING_BITS * l->rate[LINK_UP].period + LINK_TIME_DELAY_NS;
+    unsigned resting = l->seen & LINK_RELEASE;
     bool is_first = true;
 
     if (link_notify(l, port, notice, 2) < 0)
         return false;
     if (!port->packets && soonest > (before = port->now(port))) {
-        port->wait(port, l->seen & LINK_RELEASE, soonest - before);
+        port->wait(port, resting, soonest - before);
         before = port->now(port);
     }
     do {
-        int pins = port->wait(port, 0, port->packets ? deadline - before : 0);
+        /* An emulator is slow at single looks, so there a late answer gets a wide window. */
+        bool waits = port->packets || (port->charge && before > soonest + LINK_TIME_DELAY_NS);
+        int pins = port->wait(port, resting, waits ? deadline - before : 0);
         window->latest = port->now(port);
-        if (pins < 0)
+        /* The time waits behind a release's token. */
+        if (pins < 0 || (notice[0] == NOTICE_TIME && (pins ^ resting) == LINK_RELEASE))
             return false;
         if (pins & LINK_ATTN) {
             if (link_read_frame(l, port, answer) > 0 && frame_is_notice(answer) &&

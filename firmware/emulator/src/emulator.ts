@@ -106,8 +106,8 @@ export class Emulator {
     return new NodeSession(place, place.board, silentDeath);
   }
 
-  finish(): void {
-    this.waveform?.close();
+  save(): void {
+    this.waveform?.flush();
     if (this.settings.report !== undefined) writeFileSync(this.settings.report, this.report());
   }
 

@@ -1,6 +1,7 @@
 // Serves the nodes' socket, from the first connection until the last has closed.
+// A program that follows the clock may close one job and open the next, so it is waited for.
 
-import { rmdirSync, rmSync } from 'node:fs';
+import { existsSync, rmdirSync, rmSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { dirname } from 'node:path';
 import type { Place } from './cluster.js';
@@ -22,6 +23,8 @@ import { NOTHING } from './usb-host.js';
 
 /** In real time, so that a sleeper can see to its signals. */
 const LONGEST_SLEEP_MS = 100;
+const LINGER_MS = 10000;
+const LINGER_GLANCE_MS = 10;
 
 class Connection {
   thread = 0;
@@ -123,6 +126,7 @@ class Connection {
       );
     } else if (request === Request.Clock) {
       const until = readDuration(payload, 8);
+      if (until > 0) this.server.sleepers.add(this.thread);
       this.sleep(emulator, now + readDuration(payload, 0), this.place?.timeWhen(until) ?? until);
     } else if (request === Request.Goodbye) {
       // The last to leave finds the emulator's files complete, and its socket gone.
@@ -191,6 +195,10 @@ class Connection {
 export class Server {
   readonly connections = new Set<Connection>();
   emulator: Emulator | undefined;
+  /** Threads that have slept by the clock. */
+  readonly sleepers = new Set<number>();
+  private lingerUntil = Infinity;
+  private saved = false;
   private finished = false;
 
   constructor(
@@ -198,9 +206,12 @@ export class Server {
     private readonly socketPath: string,
     private readonly shippedImage: string,
   ) {
-    createServer((socket) => this.connections.add(new Connection(this, socket))).listen({
-      fd: listeningFd,
-    });
+    createServer((socket) => {
+      if (this.lingerUntil !== Infinity) this.exitIfDone();
+      this.lingerUntil = Infinity;
+      this.saved = false;
+      this.connections.add(new Connection(this, socket));
+    }).listen({ fd: listeningFd });
     process.on('exit', () => {
       this.finish();
     });
@@ -220,21 +231,38 @@ export class Server {
   }
 
   finishIfDone(): void {
-    if (this.connections.size === 0) this.finish();
+    if (this.connections.size > 0) return;
+    if (this.lingers()) this.save();
+    else this.finish();
   }
 
   exitIfDone(): void {
-    if (this.connections.size === 0) process.exit(0);
+    if (this.connections.size > 0) return;
+    if (this.finished || !this.lingers()) process.exit(0);
+    setTimeout(this.exitIfDone.bind(this), LINGER_GLANCE_MS);
+  }
+
+  private lingers(): boolean {
+    this.lingerUntil = Math.min(this.lingerUntil, performance.now() + LINGER_MS);
+    return (
+      performance.now() < this.lingerUntil &&
+      [...this.sleepers].some((thread) => existsSync(`/proc/${thread}`))
+    );
+  }
+
+  private save(): void {
+    this.saved = true;
+    try {
+      this.emulator?.save();
+    } catch (error) {
+      log((error as Error).message);
+    }
   }
 
   private finish(): void {
     if (this.finished) return;
     this.finished = true;
-    try {
-      this.emulator?.finish();
-    } catch (error) {
-      log((error as Error).message);
-    }
+    if (!this.saved) this.save();
     rmSync(this.socketPath, { force: true });
     try {
       rmdirSync(dirname(this.socketPath));

@@ -1,7 +1,7 @@
 // Writes every cable's wires, as their receivers see them, as a Value Change Dump. Each name
 // starts with its cable's, since sigrok ignores scopes.
 
-import { closeSync, openSync, writeFileSync } from 'node:fs';
+import { openSync, writeFileSync } from 'node:fs';
 import type { Cable, Lane } from './cable.js';
 import type { Timeline } from './timeline.js';
 
@@ -28,9 +28,12 @@ export class Waveform {
     for (let signal = 0; signal < this.signals; signal++) this.text += `zw${signal}\n`;
   }
 
-  close(): void {
-    writeFileSync(this.file, `${this.text}#${this.timeline.now + 1}\n`);
-    closeSync(this.file);
+  /** Leaves the file complete, though more may follow. */
+  flush(): void {
+    const end = this.timeline.now + 1;
+    writeFileSync(this.file, end > this.writtenAt ? `${this.text}#${end}\n` : this.text);
+    this.text = '';
+    this.writtenAt = end;
   }
 
   private follow(cable: string, lane: Lane): void {
@@ -48,8 +51,8 @@ export class Waveform {
 
   private record(change: string): void {
     const { now } = this.timeline;
-    this.text += now === this.writtenAt ? `${change}\n` : `#${now}\n${change}\n`;
-    this.writtenAt = now;
+    this.text += now <= this.writtenAt ? `${change}\n` : `#${now}\n${change}\n`;
+    this.writtenAt = Math.max(now, this.writtenAt);
     if (this.text.length < BUFFER_LENGTH) return;
     writeFileSync(this.file, this.text);
     this.text = '';

@@ -65,7 +65,7 @@ struct PACKED notice_time {
     uint32_t error_ns; /* either way */
 };
 
-#define LINK_TIME_DELAY_NS 3000 /* that is no sooner than this after the request */
+#define LINK_TIME_DELAY_NS 4500 /* that comes at least this long after the request */
 #define TIME_UNKNOWN UINT32_MAX /* a child has yet to read its parent's clock */
 
 static inline unsigned status_piece_length(unsigned piece)
