@@ -67,7 +67,7 @@ check_deaths() {
     eventually has_lines 1 1
     crash 1
     finish
-    check "when a node dies, the others stop and name it" all_said '1 1' 'rank 1 .*(died|dead|ended)'
+    check "when a node dies, the others stop and name it" all_said '1 1' 'ranks? (0, )?1[ ,].*(died|dead|ended)'
 
     new_job 3
     for rank in 0 1 2; do start $rank --every 20ms --rejoin; done
