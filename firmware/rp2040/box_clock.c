@@ -6,8 +6,8 @@
 
 #include "uplink.h"
 
-/* Each lag is the middle of its range, with the cable's delay, and each error half that range. */
-enum { OFFER_LAG_NS = 195, OFFER_ERROR_NS = 40, STAMP_LAG_NS = 10, STAMP_ERROR_NS = 60 };
+/* Emulated: a lag is the middle of its range, and an error covers that and a cable. */
+enum { OFFER_LAG_NS = 215, OFFER_ERROR_NS = 40, STAMP_LAG_NS = 10, STAMP_ERROR_NS = 60 };
 enum { CYCLE_NS = 5, LAP_US = 256, LAP_CYCLES = LAP_US * 1000 / CYCLE_NS };
 enum { LEAD_US = 3, PATIENCE_POLLS = 2000, ERROR_MAX_NS = 100000, GROWTH_ALLOWED_NS = 50 };
 

@@ -21,11 +21,13 @@ int link_read_settings(struct link_settings *settings)
     if (!value_choice("PAPERS_BARRIER", value_variable("PAPERS_BARRIER"), barriers, &barrier,
                       problem))
         return fault_set(PAPERS_ECONFIG, "%s", problem);
-    double gap = value_seconds("PAPERS_PACE", pace, "ns", &seconds, problem) ? seconds * 1e9 + 0.5 : 0;
+    double gap =
+        value_seconds("PAPERS_PACE", pace, "ns", &seconds, problem) ? seconds * 1e9 + 0.5 : 0;
     if (pace && !(gap >= LEAST && gap < MOST + 1))
-        return fault_set(PAPERS_ECONFIG,
-                         "PAPERS_PACE is \"%.80s\"; give the nanoseconds between edges, from %d to %d",
-                         pace, LEAST, MOST);
+        return fault_set(
+            PAPERS_ECONFIG,
+            "PAPERS_PACE is \"%.80s\"; give the nanoseconds between edges, from %d to %d", pace,
+            LEAST, MOST);
     *settings = (struct link_settings){2 * (unsigned)gap, barrier == 1};
     return 0;
 }
@@ -119,9 +121,10 @@ static bool ask(const struct link_initiator *l, struct link_port *port, const ui
         port->wait(port, resting, soonest - before);
         before = port->now(port);
     }
+    /* An emulator is slow at single looks, so there a late answer gets a wide window. */
+    int64_t late = port->charge ? before + LINK_TIME_DELAY_NS : deadline;
     do {
-        /* An emulator is slow at single looks, so there a late answer gets a wide window. */
-        bool waits = port->packets || (port->charge && before > soonest + LINK_TIME_DELAY_NS);
+        bool waits = port->packets || before > late;
         int pins = port->wait(port, resting, waits ? deadline - before : 0);
         window->latest = port->now(port);
         /* The time waits behind a release's token. */

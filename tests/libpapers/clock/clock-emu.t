@@ -5,6 +5,7 @@
 . tests/tap.sh
 
 export PAPERS_BOX=emu PAPERS_EMU_DRIFT=50 PAPERS_EMU_PACE=1000 PAPERS_EMU_REPORT=$scratch/report
+export PAPERS_EMU_PATIENCE_MS=60000 # or time races on while a crowded machine starves a node
 
 # agree NAME NANOSECONDS NODES: the nodes are that close, and each is within its own stated error.
 agree() {

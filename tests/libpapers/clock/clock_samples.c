@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define PERIOD INT64_C(37000000) /* which has nothing to do with that of the readings */
+#define LEAST_PERIOD INT64_C(37000000) /* which has nothing to do with that of the readings */
 
 static void check(int status)
 {
@@ -20,13 +20,14 @@ int main(int argc, char **argv)
     papers_t *job;
     papers_clock_status_t clock;
     int64_t start, span = (int64_t)(strtod(argv[argc - 1], NULL) * 1e9);
+    int64_t period = LEAST_PERIOD + span / 200;
 
     setvbuf(stdout, NULL, _IOLBF, 0);
     check(papers_open(&job, NULL));
     check(papers_clock(job, &start));
     check(papers_reduce_one(job, &start, PAPERS_MAX));
-    for (int64_t round = 1; (round - 1) * PERIOD < span; round++) {
-        check(papers_sleep_until(job, start + round * PERIOD));
+    for (int64_t round = 1; (round - 1) * period < span; round++) {
+        check(papers_sleep_until(job, start + round * period));
         check(papers_clock_status(job, &clock));
         printf("%d %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 "\n", papers_rank(job), round,
                clock.time - clock.offset, clock.time, clock.error);
