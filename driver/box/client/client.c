@@ -210,7 +210,7 @@ static int client_barrier(struct box_group *group, const struct aggregate *call)
     }
     int result = c->transport->ops->barrier(c->transport);
     if (UNLIKELY(result != 1))
-        return client_carry_on(&c->job, &barrier, NULL, result);
+        return client_carry_on(&c->job, &barrier, (const uint8_t *)"", result);
     client_unlock(c);
     return 0;
 }

@@ -4,7 +4,16 @@
 /* The table is linear in its index, and for this polynomial each entry is three shifted copies. */
 #define FOLDED(byte) ((byte) ^ (byte) >> 4)
 #define ENTRY(byte) (uint16_t)(FOLDED(byte) << 12 ^ FOLDED(byte) << 5 ^ FOLDED(byte))
-#define LATER(byte) (uint16_t)(ENTRY(byte) << 8 ^ ENTRY(ENTRY(byte) >> 8))
+
+/* The same a byte later, summed from the entries of single bits. */
+#define BIT_ENTRY(n) BIT_##n = (uint16_t)(ENTRY(1 << (n)) << 8 ^ ENTRY(ENTRY(1 << (n)) >> 8))
+enum { BIT_ENTRY(0), BIT_ENTRY(1), BIT_ENTRY(2), BIT_ENTRY(3) };
+enum { BIT_ENTRY(4), BIT_ENTRY(5), BIT_ENTRY(6), BIT_ENTRY(7) };
+#define TERM(byte, n) (((byte) >> (n)&1) * BIT_##n)
+#define LATER(b)                                                                                   \
+    (TERM(b, 0) ^ TERM(b, 1) ^ TERM(b, 2) ^ TERM(b, 3) ^ TERM(b, 4) ^ TERM(b, 5) ^ TERM(b, 6) ^    \
+     TERM(b, 7))
+
 #define OF_4(F, n)                                                                                 \
     __builtin_bswap16(F(n)), __builtin_bswap16(F((n) + 1)), __builtin_bswap16(F((n) + 2)),         \
         __builtin_bswap16(F((n) + 3))

@@ -27,7 +27,7 @@ struct channel {
     struct emu_socket socket;
     size_t held, loads;
     uint32_t steps[STEPS_MAX][STEP_WORDS];
-    uint32_t *values[STEPS_MAX];
+    uint32_t reply[STEPS_MAX], *values[STEPS_MAX];
 };
 
 static _Thread_local struct {
@@ -56,14 +56,14 @@ static void note_reply(int result)
 static void bus_finish(void)
 {
     struct channel *channel = caller.channel;
-    uint32_t values[STEPS_MAX];
-    const struct emu_call call = {EMU_STEPS, channel->steps, channel->held * sizeof *channel->steps,
-                                  values,    sizeof values,  false};
+    const struct emu_call call = {
+        EMU_STEPS,      channel->steps,        channel->held * sizeof *channel->steps,
+        channel->reply, sizeof channel->reply, false};
 
     if (channel->held)
         note_reply(emu_socket_call(&channel->socket, &call));
     for (size_t i = 0; i < channel->loads; i++)
-        *channel->values[i] = caller.error ? 0 : le32toh(values[i]);
+        *channel->values[i] = caller.error ? 0 : le32toh(channel->reply[i]);
     channel->held = channel->loads = 0;
 }
 
@@ -141,7 +141,7 @@ static int64_t emulated_now(void)
 
 static int emulated_poll(uint32_t mask, uint32_t seen, int32_t ns)
 {
-    uint32_t bits;
+    uint32_t bits = 0;
 
     bus_poll(LINES, &bits, mask, seen, ns, LINES_CALL_NS);
     bus_finish();
