@@ -1,13 +1,11 @@
 /* Work under the lock: carrying messages between the link and the switch. */
 #include "cable_state.h"
+#include "driver/box/ports/emu/host_costs.h"
 
 #include <stdio.h>
 #include <string.h>
 
 enum { MESSAGES_AT_ONCE = 64 };
-
-/* What a step costs the host, for the emulator: see tests/driver/box/ports/instructions.t. */
-enum { STEP_INSTRUCTIONS = 1200 };
 
 int cable_fail(struct cable *cable, int code, const char *error)
 {
@@ -47,7 +45,7 @@ static void take_step(struct cable *cable, const struct switch_step *step,
     cable->wakes |= (state->flags.inbound & ~inbound) != 0;
     lock_progress(cable);
     if (cable->port && cable->port->charge)
-        cable->port->charge(cable->port, STEP_INSTRUCTIONS);
+        cable->port->charge(cable->port, FOR_SWITCH_STEP);
 }
 
 int cable_step(struct cable *cable, const struct switch_step *step, struct switch_message *given)

@@ -22,6 +22,9 @@ enum {
     /* The client asks for these where it takes no fast path. */
     FOR_PLANNED_ROUND = 750,
     FOR_ONE_SIDED = 240,
+
+    /* Where ranks share a cable: the mean of cable_step() under callgrind, which no test checks. */
+    FOR_SWITCH_STEP = 1260,
 };
 
 /* A processor runs one instruction a cycle. */
