@@ -44,8 +44,8 @@ bool examine_rates(struct link_port *port, int rounds, bool emulated)
     if (status)
         say(FAULT, "%s", papers_strerror(status));
     else if (report.retries) /* USB mends its own errors, so there a retry only shows a delay */
-        say(port->packets ? NOTE : FAULT, "%u error%s in %d round trip%s; each cost a retry", report.retries,
-            plural(report.retries), rounds, plural(rounds));
+        say(port->packets ? NOTE : FAULT, "%u error%s in %d round trip%s; each cost a retry",
+            report.retries, plural(report.retries), rounds, plural(rounds));
     else
         say(SOUND, "no error in %d round trip%s, of %.0f %sus on average", rounds, plural(rounds),
             microseconds, emulated ? "emulated " : "");
