@@ -33,7 +33,7 @@ enum { SHIFT_ANSWERS = 4, SHIFT_MAX = 255, SLOWEST_HZ = 20000 };
  * changed. */
 enum { EDGE_FLAG = 0x80 };
 
-enum { TICK_MS = 10, LONGEST_TICK_MS = 30, PAUSE_JIFFIES = 2, WRITE_MS = 4, SLOWDOWN = 32 };
+enum { TICK_MS = 10, LONGEST_TICK_MS = 30, PAUSE_JIFFIES = 2, WRITE_MS = 200, SLOWDOWN = 32 };
 
 struct rig_chip {
     struct gpio_chip gpio;
@@ -72,7 +72,7 @@ static DECLARE_COMPLETION(answered);
 static u8 answer[2 * SHIFT_MAX];
 static unsigned answer_count, answer_size;
 static bool unanswered;
-static u64 slow_cycles;
+static u64 slow_cycles; /* a rank that stops in a transfer must not slow the clock for ever */
 static u8 held[64];
 static unsigned held_count, quiet_jiffies;
 static ktime_t ticked_at;
@@ -80,7 +80,7 @@ static struct timer_list ticker;
 
 /*
  * The guest's clock. On a loaded host a read can take milliseconds, and the guest can be off its
- * core for longer. So it all but stops during a read and just after a write, and never jumps by
+ * core for longer. So it all but stops during a read or a transfer, and never jumps by
  * more than two jiffies. Otherwise a frame could take longer than the gap between heartbeats.
  */
 static u64 read_clock(struct clocksource *unused)
@@ -169,7 +169,7 @@ static void say(const struct rig_chip *chip, enum verb verb, u32 bits)
     if (verb == VERB_WRITE) {
         quiet_jiffies = 0;
         ticked_at = ktime_get();
-        slow_cycles = (u64)WRITE_MS * tsc_khz;
+        slow_cycles = bits & BIT(lines[PINMAP_BIT_CS]) ? 0 : (u64)WRITE_MS * tsc_khz;
     }
     held[held_count++] = byte;
     if (verb == VERB_READ)
