@@ -38,7 +38,7 @@ ifndef V
 .SILENT:
 endif
 
-include $(patsubst %,mk/%.mk,library firmware mpi programs python install test heavy bench hw lint)
+include $(patsubst %,mk/%.mk,library firmware mpi programs python install test heavy bench hw packages lint)
 
 .PHONY: all clean help FORCE
 all: $(ALL) ## build the host side, with each optional part whose library is present

@@ -39,10 +39,12 @@ private_apt() (
         -o "APT::Sandbox::User=$(id -un)" -o Acquire::Languages=none "$@"
 )
 
-# unpack_packages FROM TO: makes the folder TO out of the packages in FROM.
+# unpack_packages FROM TO: makes the folder TO out of the packages in FROM. TO/shlibs says which
+# package has each library, for dpkg-shlibdeps.
 unpack_packages() {
     for package in "$1"/*.deb; do
         dpkg-deb -x "$package" "$scratch/root"
+        dpkg-deb -I "$package" shlibs >>"$scratch/root/shlibs" 2>/dev/null || true
     done
     mv -T "$scratch/root" "$2"
 }
