@@ -65,7 +65,9 @@ install: install-host install-mpi install-emulator ## install under PREFIX and L
 	$(call left_out,$(LIBUSB),the box usb,libusb-1.0-0-dev)
 	$(call left_out,$(HIDAPI),the box hid,libhidapi-dev)
 	$(call left_out,$(READERS),reading results and traces,libcsv-dev libjansson-dev)
+	$(call left_out,$(NCURSES),the full-screen monitor,libncurses-dev)
 	$(call left_out,$(ALSA),sound cards,libasound2-dev)
+	$(call left_out,$(FLUIDSYNTH),General MIDI instruments,libfluidsynth-dev timgm6mb-soundfont)
 	$(call left_out,$(filter mpich,$(FOUND_MPIS)),the box mpi and a ready shim for MPICH,libmpich-dev)
 	$(call left_out,$(filter openmpi,$(FOUND_MPIS)),the same for Open MPI,libopenmpi-dev)
 	$(emulator_is_built) || echo 'Left out: the firmware and its emulator. Run `make firmware`,' \

@@ -62,7 +62,7 @@ deb-native: $(EMULATOR) $(NOTICES)
 	$(call build_packages,--build=binary)
 
 # The other architecture's libraries are unpacked, not installed, and this machine's headers serve.
-ARM_PACKAGES += 'libasound2-dev/libasound2(t64)?'
+ARM_PACKAGES += 'libasound2-dev/libasound2(t64)?' libncursesw6 libtinfo6
 
 deb-arm64 deb-armhf: root = $(ARM_CACHE)/$*
 deb-arm64 deb-armhf: libraries = $(abspath $(BUILD)/$@/libraries)
@@ -78,7 +78,7 @@ deb-arm64 deb-armhf: deb-%:
 		>$(DEB_TREE)/debian/shlibs.local
 	$(call build_packages,--build=any --host-arch $* --no-check-builddeps \
 		-Pcross$(comma)nopython$(comma)pkg.papers.nompi,\
-		CROSS_LIBRARIES="$(libraries) /usr/$(ARM_TRIPLET_$*)/lib" \
+		CROSS_LIBRARIES="$(libraries):/usr/$(ARM_TRIPLET_$*)/lib" \
 		DEB_LDFLAGS_APPEND="-L$(libraries) -Wl$(comma)-rpath-link$(comma)$(libraries)")
 
 needs-deb: hw python deb-native deb-arm64 arm-build-arm64
