@@ -1,6 +1,7 @@
 # What is handed out, in build/dist: the Debian packages, and a release's files.
 
-DIST := $(BUILD)/dist
+PACKING := $(BUILD)
+DIST := $(PACKING)/dist
 RELEASE := papers-$(VERSION)
 NOTICES := $(BUILD)/notices
 
@@ -42,30 +43,32 @@ deb: ## build the Debian packages into build/dist; deb-arm64 and deb-armhf cross
 	mk/setup/install-packages firmware packaging
 	$(MAKE) deb-native
 
-DEB_TREE = $(BUILD)/$@/$(RELEASE)
-copy_source = mkdir -p $(DEB_TREE)/build $(DIST) && rm -f $(BUILD)/$@/*.deb && \
+DEB_TREE = $(PACKING)/$@/$(RELEASE)
+copy_source = mkdir -p $(DEB_TREE)/build $(DIST) && rm -f $(PACKING)/$@/*.deb && \
 	find $(DEB_TREE) -mindepth 1 -maxdepth 1 ! -name build -exec rm -rf {} + && \
-	$(source_tar) --format=posix | tar -x -C $(BUILD)/$@
+	$(source_tar) --format=posix | tar -x -C $(PACKING)/$@
 
 # $(call build_packages,OPTIONS). Nothing packs the debugging symbols, so none are made.
-build_packages = echo "  DEB $(BUILD)/$@/log" >&2; \
+build_packages = echo "  DEB $(PACKING)/$@/log" >&2; \
 	env -C $(DEB_TREE) -u MAKEFLAGS -u MAKELEVEL -u CC -u CFLAGS -u CPPFLAGS -u LDFLAGS \
-		DEB_CFLAGS_APPEND=-g0 DEB_BUILD_OPTIONS=noautodbgsym $(2) \
-		dpkg-buildpackage --no-sign --no-pre-clean $(1) >$(BUILD)/$@/log 2>&1 || \
-		{ tail -n 30 $(BUILD)/$@/log >&2; exit 1; }; \
-	cp $(BUILD)/$@/*.deb $(DIST) && ls $(BUILD)/$@/*.deb | sed 's|.*/|$(DIST)/|' && $(write_checksums)
+		DEB_CFLAGS_APPEND=-g0 DEB_BUILD_OPTIONS='noautodbgsym nocheck' $(2) \
+		dpkg-buildpackage --no-sign --no-pre-clean $(1) >$(PACKING)/$@/log 2>&1 || \
+		{ tail -n 30 $(PACKING)/$@/log >&2; exit 1; }; \
+	cp $(PACKING)/$@/*.deb $(DIST) && ls $(PACKING)/$@/*.deb | sed 's|.*/|$(DIST)/|' && $(write_checksums)
 
 deb-native: $(EMULATOR) $(NOTICES)
 	$(copy_source)
 	install -D -m 644 -t $(DEB_TREE)/build/lib/papers $(EMULATOR)
 	cp -r $(NOTICES) $(DEB_TREE)/build
+	$(if $(OBJECTS_FROM),to=$(DEB_TREE)/build/$$(dpkg --print-architecture) && rm -rf $$to && \
+		mkdir $$to && cp -a $(OBJECTS_FROM)/obj $$to)
 	$(call build_packages,--build=binary)
 
 # The other architecture's libraries are unpacked, not installed, and this machine's headers serve.
 ARM_PACKAGES += 'libasound2-dev/libasound2(t64)?' libncursesw6 libtinfo6
 
 deb-arm64 deb-armhf: root = $(ARM_CACHE)/$*
-deb-arm64 deb-armhf: libraries = $(abspath $(BUILD)/$@/libraries)
+deb-arm64 deb-armhf: libraries = $(abspath $(PACKING)/$@/libraries)
 deb-arm64 deb-armhf: deb-%:
 	mk/setup/install-packages packaging arm
 	mk/setup/unpack-debian "$(root)" $$(. /etc/os-release && echo $$VERSION_CODENAME) $* $(ARM_PACKAGES)
@@ -81,8 +84,10 @@ deb-arm64 deb-armhf: deb-%:
 		CROSS_LIBRARIES="$(libraries):/usr/$(ARM_TRIPLET_$*)/lib" \
 		DEB_LDFLAGS_APPEND="-L$(libraries) -Wl$(comma)-rpath-link$(comma)$(libraries)")
 
-needs-deb: hw python deb-native deb-arm64 arm-build-arm64
-	$(MAKE) -o hw -o python dist-files
+# To save minutes, the native packages take the objects that were tested, which lack Debian's
+# hardening flags. So they are kept out of build/dist. The arm64 ones are compiled afresh.
+needs-deb: hw python $(ALL) $(NOTICES) arm-build-arm64
+	$(MAKE) -o hw -o python PACKING=$(BUILD)/trial OBJECTS_FROM=$(BUILD) deb-native deb-arm64 dist-files
 
 test-deb: ## make the packages and the release, check them, install them, and purge them
 

@@ -5,12 +5,12 @@
 . tests/tap.sh
 
 usr=$scratch/usr lib=$scratch/usr/lib/aarch64-linux-gnu objects=$BUILD/arm64/obj/tests
-for package in "$BUILD"/deb-arm64/*.deb; do dpkg-deb -x "$package" "$scratch"; done
-libraries=$BUILD/deb-arm64/libraries
+for package in "$BUILD"/trial/deb-arm64/*.deb; do dpkg-deb -x "$package" "$scratch"; done
+libraries=$BUILD/trial/deb-arm64/libraries
 qemu=(qemu-aarch64 -L /usr/aarch64-linux-gnu -E "LD_LIBRARY_PATH=/usr/aarch64-linux-gnu/lib:$lib:$libraries")
 
 expect "the library's package names what it needs" 0 'libc6.*libgpiod.*libhidapi.*libusb' \
-    dpkg-deb -f "$BUILD"/deb-arm64/libpapers0_*_arm64.deb Depends
+    dpkg-deb -f "$BUILD"/trial/deb-arm64/libpapers0_*_arm64.deb Depends
 
 link() { aarch64-linux-gnu-gcc -o "$scratch/$1" "${@:2}" -L"$lib" -Wl,-rpath-link,"$libraries" -lpapers -lm; }
 link conformance "$objects"/driver/conformance/*.o

@@ -12,7 +12,7 @@ fi
 
 PATH=/usr/sbin:/usr/bin:/sbin:/bin
 unset LD_LIBRARY_PATH PKG_CONFIG_PATH PYTHONPATH MAKEFLAGS
-root=$PWD debs=("$BUILD"/deb-native/*.deb)
+root=$PWD debs=("$BUILD"/trial/deb-native/*.deb)
 packages=(libpapers-dev libpapers0 papers papers-firmware papers-mpi python3-papers)
 
 set -e

@@ -4,7 +4,7 @@
 # What `make dist` wrote, as someone who downloads it would use it.
 . tests/tap.sh
 
-dist=$BUILD/dist
+dist=$BUILD/trial/dist
 read -r _ version < <(papers --version)
 PATH=${PATH#"$BUILD/bin:"}
 unset MAKEFLAGS PYTHONPATH
