@@ -11,7 +11,7 @@ source_tar = mk/setup/source-files | tar --null -c -T - --transform 's,^,$(RELEA
 release_date = $(shell sed -n 's/^ -- .*>  //p; T; q' debian/changelog)
 write_checksums = cd $(DIST) && flock . sh -c 'ls | grep -vx SHA256SUMS | xargs sha256sum >SHA256SUMS'
 
-.PHONY: dist dist-files deb deb-native deb-arm64 deb-armhf test-debian
+.PHONY: dist dist-files deb deb-native deb-arm64 deb-armhf bench-install test-debian
 dist: ## put the source archive, the UF2, a wheel and the boards' files in build/dist
 	mk/setup/install-packages firmware packaging hw
 	$(MAKE) dist-files
@@ -90,6 +90,9 @@ needs-deb: hw python $(ALL) $(NOTICES) arm-build-arm64
 	$(MAKE) -o hw -o python PACKING=$(BUILD)/trial OBJECTS_FROM=$(BUILD) deb-native deb-arm64 dist-files
 
 test-deb: ## make the packages and the release, check them, install them, and purge them
+
+bench-install: deb ## as root, time each route from a minimal Debian to a first barrier
+	DIST=$(DIST) bench/first-barrier.sh
 
 # ---- The quick tests on another release of Debian ----
 
