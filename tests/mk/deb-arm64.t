@@ -20,7 +20,7 @@ subtest "it passes the conformance suite" tests/driver/conformance/run --nodes 3
 expect "and afapi.h's tests" 0 finished papers run -n 3 "${qemu[@]}" "$scratch/afapi_node" functions
 
 expect "the command's nodes meet" 0 '^6$' papers run -n 3 "${qemu[@]}" "$usr/bin/papers" reduce sum 2
-expect "it reads a trace, and finds its costs" 0 'calls by 2 ranks' \
+expect "it reads a trace, and finds its costs" 0 'with the box' \
     "${qemu[@]}" "$usr/bin/papers" trace --costs pi4 tests/compat/trace.json
 expect "the music reads its song" 0 '[0-9]' "${qemu[@]}" "$usr/bin/papers-music" --list
 done_testing

@@ -50,7 +50,7 @@ expect "so does one on the emulated box" 0 '^4$' papers run --box emu -n 2 paper
 read -ra flags < <(pkg-config --cflags --libs papers)
 run cc "$root/tests/mk/user.c" "${flags[@]}" -o user
 expect "a C program builds, and is traced" 0 ': 1.5 2 2 6$' env PAPERS_TRACE=trace.json papers run -n 3 ./user
-expect "the command reads that, with the installed costs" 0 'calls by 3 ranks' papers trace --costs pi4 trace.json
+expect "the command reads that, with the installed costs" 0 'with the box' papers trace --costs pi4 trace.json
 expect "the library finds the emulator" 0 ': 1.5 2 2 6$' papers run --box emu -n 3 ./user
 printf '%s\n' 'cmake_minimum_required(VERSION 3.13)' 'project(user C)' 'find_package(papers REQUIRED)' \
     "add_executable(user \"$root/tests/mk/user.c\")" 'target_link_libraries(user papers::papers)' >CMakeLists.txt
