@@ -8,7 +8,7 @@ enter_scratch() {
     scratch=$(mktemp -d "$1.XXXXXX")
     cd "$scratch" || exit
     scratch=$PWD
-    trap 'rm -rf "$scratch"' EXIT
+    trap 'rm -rf --one-file-system "$scratch"' EXIT
 }
 
 # Prints the system's mirror and suite, or nothing unless it is Debian 12 or 13.
