@@ -52,7 +52,7 @@ static inline void engine_receive(struct engine *e, unsigned port, const uint8_t
 
 /*
  * A board defines ENGINE_SENDS_AT_ONCE and this, to take an answer for ports whose queues are empty
- * before the engine returns. It may change the first two bytes. Gives the ports that it has left.
+ * before the engine returns. It may change the two bytes of its head. Gives the ports that it has left.
  */
 unsigned engine_send_at_once(unsigned ports, struct queued *message);
 

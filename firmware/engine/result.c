@@ -107,7 +107,9 @@ static bool deliver_result(struct engine *e, struct engine_group *g, const uint8
         deliver_spread(e, g, data, length);
         return true;
     default:
-        send_to_members(e, g, MSG_RESULT, data, length);
+        if (length != g->length)
+            return false;
+        send_short(e, g, g->branches & e->in_job, MSG_RESULT, data, length);
         return true;
     }
 }
@@ -155,31 +157,30 @@ static void ask_parent_for_result(struct engine *e, struct engine_group *g)
     unsigned uplink = port_bit(e->uplink);
     unsigned length = g->length;
     const uint8_t *data = g->plan.method == METHOD_SPREAD ? g->part[0] : whole_fold(g);
-    uint32_t body[(DESCRIPTOR_MAX + PROTOCOL_PIECE_MAX) / 4];
     unsigned used = descriptor_length(g->call);
+    struct queued call;
 
-    body[0] = g->call[0];
-    body[1] = g->call[1];
+    call.message[0] = MSG_CALL;
+    call.message[1] = g->handle;
+    copy_aligned(call.message + ROUND_HEAD, g->call, sizeof g->call);
     if (g->plan.method == METHOD_TABLE) {
         data = engine_table(e, g);
         length = g->filled * (length + 1);
         if (!data || awaits_too_much(e, g) ||
             (e->pending & uplink && engine_is_backlogged(e, uplink))) {
             engine_table_forgo(e, g);
-            engine_send_round(e, g, uplink, MSG_NO_ROOM, body, used);
+            engine_send_round(e, g, uplink, MSG_NO_ROOM, g->call, used);
             return;
         }
         engine_table_release(e, g); /* the answer brings one of its own */
     }
-    if (length <= PROTOCOL_PIECE_MAX) {
-        copy_aligned(body + used / 4, data, length);
-        engine_send_round(e, g, uplink, MSG_CALL, body, used + length);
+    used += ROUND_HEAD;
+    if (length > PROTOCOL_PIECE_MAX) {
+        engine_send_parts(e, uplink, (struct outgoing){call.message, data, used, length, 0});
         return;
     }
-
-    uint8_t head[ROUND_HEAD + DESCRIPTOR_MAX] = {MSG_CALL, g->handle};
-    copy_bytes(head + ROUND_HEAD, (const uint8_t *)body, used);
-    engine_send_parts(e, uplink, (struct outgoing){head, data, ROUND_HEAD + used, length, 0});
+    copy_aligned(call.message + used, data, length);
+    engine_answer(e, uplink, &call, used + length);
 }
 
 static OUT_OF_THE_WAY void ask_parent(struct engine *e, struct engine_group *g)

@@ -4,6 +4,7 @@
 #include "board.h"
 #include "box_clock.h"
 #include "port.pio.h"
+#include "uplink.h"
 #include "wire_test.h"
 
 enum { SENDER_ORIGIN = 0 };
@@ -20,17 +21,16 @@ static uint32_t offers[PINMAP_PORTS][LINK_TRANSFER_MAX / 4];
 
 /* ---- Down ---- */
 
-/* In the order that the bytes move, so that none slips past. */
-bool downlink_is_read(const struct downlink *d)
-{
-    return !channel_is_busy(d->sending) && pio_sm_is_tx_fifo_empty(SENDERS, d->link.port) &&
-           pio_sm_get_pc(SENDERS, d->link.port) == SENDER_ORIGIN;
-}
-
 /* The ports whose sender has taken all that it was given, so that their DMA is idle too. */
 SNIFFER_INLINE uint32_t open_to_offers(void)
 {
     return SENDERS->fstat >> PIO_FSTAT_TXEMPTY_LSB;
+}
+
+/* In the order that the bytes move, so that none slips past. */
+bool downlink_is_read(const struct downlink *d)
+{
+    return open_to_offers() & d->bit && ELEMENT(SENDERS->sm, d->port)->addr == SENDER_ORIGIN;
 }
 
 /*
@@ -118,6 +118,13 @@ unsigned engine_send_at_once(unsigned set, struct queued *message)
 {
     struct frame *frame = (struct frame *)message;
 
+    /* What goes up goes nowhere else. */
+    if (set & ~ports.served & ALL_PORTS) {
+        if (!uplink_send(message))
+            return set;
+        engine_counters(&box, PINMAP_UPLINK_PORT)->sent++;
+        return 0;
+    }
     if (message->message[0] == MSG_RELEASE && message->message[1] == JOB_HANDLE)
         return release_by_tokens(set);
     frame_set_length(frame, message->length);

@@ -25,15 +25,15 @@ static bool up; /* as the engine knows it */
 
 /* ---- The port ---- */
 
-/* A bit takes the program `steps` instructions, and the divider has eight bits of fraction. */
-static void await_idle_and_set_period(unsigned period_ns, unsigned steps)
+/* A bit takes the program 1 << `shift` instructions, and the divider has eight bits of fraction. */
+SNIFFER_INLINE void await_idle_and_set_period(unsigned period_ns, unsigned shift)
 {
     unsigned cycles = ((period_ns < SLOWEST_NS ? period_ns : SLOWEST_NS) + CYCLE_NS - 1) * 205 >> 10;
 
     while (dma_channel_is_busy(DMA_SEND + PORT) || !pio_sm_is_tx_fifo_empty(SENDERS, PORT) ||
            pio_sm_get_pc(SENDERS, PORT) != ORIGIN + port_master_offset_idle)
         continue;
-    SENDERS->sm[PORT].clkdiv = cycles * (1U << PIO_SM0_CLKDIV_INT_LSB) / steps;
+    SENDERS->sm[PORT].clkdiv = cycles << (PIO_SM0_CLKDIV_INT_LSB - shift);
 }
 
 static uint32_t command(unsigned bytes, unsigned entry)
@@ -48,7 +48,7 @@ static int write_bytes(struct link_port *port, const void *bytes, unsigned count
     unsigned whole = (count + 3) / 4;
 
     (void)port;
-    await_idle_and_set_period(period_ns, 2);
+    await_idle_and_set_period(period_ns, 1);
     words[0] = __builtin_bswap32(command(4 * whole, port_master_offset_write));
     copy_aligned(words + 1, bytes, count);
     __compiler_memory_barrier();
@@ -63,7 +63,7 @@ static int read_bytes(struct link_port *port, void *bytes, unsigned count, unsig
 
     (void)port;
     count += count & 1;
-    await_idle_and_set_period(period_ns, 4);
+    await_idle_and_set_period(period_ns, 2);
     pio_sm_put(SENDERS, PORT, command(count, port_master_offset_read));
     for (const uint8_t *end = to + count; to != end; to += 2) {
         uint32_t pair = pio_sm_get_blocking(SENDERS, PORT);
@@ -131,14 +131,20 @@ uint32_t uplink_resting_pins(void)
     return (uint32_t)link.seen << (first_input(PORT) + PINMAP_BIT_ATTN);
 }
 
+bool uplink_send(const struct queued *queued)
+{
+    if (!link_has_room(&link))
+        return false;
+    link_queue(&link, queued->message, queued->length,
+               likely_answer_length(queued->message, queued->length));
+    link_transmit(&link, &master);
+    return true;
+}
+
 bool uplink_serve(void)
 {
-    if (engine_pending(&box) & 1U << PORT && link_has_room(&link)) {
-        const struct queued *queued = engine_peek(&box, PORT);
-        link_queue(&link, queued->message, queued->length,
-                   likely_answer_length(queued->message, queued->length));
+    if (engine_pending(&box) & 1U << PORT && uplink_send(engine_peek(&box, PORT))) {
         engine_pop(&box, PORT);
-        link_transmit(&link, &master);
         return true;
     }
     if (read_pins() == link.seen && (link.resting || !link_window_has_frame(&link.window)))

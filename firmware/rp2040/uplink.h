@@ -2,8 +2,7 @@
 #ifndef PAPERS_UPLINK_H
 #define PAPERS_UPLINK_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "engine/engine.h"
 
 /* ATTN and RELEASE, and their levels while there is nothing to read. */
 #define UPLINK_PINS (3U << (PINMAP_PORT3_MOSI + PINMAP_BIT_ATTN))
@@ -11,6 +10,9 @@
 uint32_t uplink_resting_pins(void);
 
 void uplink_init(void);
+
+/* False if the parent has yet to acknowledge too many others. */
+bool uplink_send(const struct queued *queued);
 
 /* Moves messages between the engine and the parent. True if any did. */
 bool uplink_serve(void);

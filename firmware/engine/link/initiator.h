@@ -27,7 +27,6 @@ struct link_rate {
 };
 
 struct link_initiator {
-    struct link_window window;
     uint8_t stage, bare, arrival_bytes;
     uint8_t seen;     /* the pins, when there is nothing to read */
     uint8_t expected; /* the likely size of the next frame, so that one transfer reads it */
@@ -41,6 +40,7 @@ struct link_initiator {
     uint16_t arrived; /* the count of messages up to the latest barrier */
     uint16_t slowed_until; /* a count of messages */
     struct link_rate rate[2];
+    struct link_window window; /* what comes before is within reach of the box's short loads */
     int error; /* the port's */
     uint32_t nonce, retries;
     uint32_t interval; /* from one RETRY to the next, in nanoseconds; 0 after any news */
