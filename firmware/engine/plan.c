@@ -1,33 +1,28 @@
 #include "plan.h"
 
-static inline bool is_valid(const struct function_row *function, papers_type_t type, papers_op_t op)
-{
-    if (function->op == OP_GIVEN)
-        return (unsigned)op < OP_COUNT && (unsigned)type < TYPE_COUNT && combine_allows(type, op);
-    return op == function->op &&
-           (function->part == PART_WORD ? type == PAPERS_I32 : (unsigned)type < TYPE_COUNT);
-}
-
 bool plan_make(struct plan *plan, uint32_t signature, unsigned size, bool linear)
 {
     static const uint8_t shift_of[17] = {[2] = 1, [4] = 2, [8] = 3, [16] = 4};
     struct aggregate call = aggregate_from_signature(signature, 0);
 
-    /* Those before COUNT have messages of their own. */
-    if (call.kind < AGGREGATE_COUNT || call.kind >= AGGREGATE_KINDS || (unsigned)call.peer >= size)
-        return false;
-
-    const struct function_row *function = PINNED(function_of(call.kind));
-    if (!is_valid(function, call.type, call.op))
-        return false;
-    plan->method = function->method == METHOD_SCAN && !linear ? METHOD_TABLE : function->method;
     plan->kind = (uint8_t)call.kind;
     plan->type = (uint8_t)call.type;
     plan->op = (uint8_t)call.op;
-    plan->shift = shift_of[aggregate_element(&call)];
     plan->lead = 0;
     plan->vectors = 1;
-    if (function->method != METHOD_TABLE)
+    /* Those before COUNT have messages of their own. */
+    if (call.kind - (unsigned)AGGREGATE_COUNT >= AGGREGATE_KINDS - AGGREGATE_COUNT ||
+        (unsigned)call.peer >= size || (unsigned)call.type >= TYPE_COUNT)
+        return false;
+    plan->shift = shift_of[aggregate_element(&call)];
+
+    const struct function_row *function = PINNED(function_of(call.kind));
+    if (function->op == OP_GIVEN
+            ? (unsigned)call.op >= OP_COUNT || !combine_allows(call.type, call.op)
+            : call.op != function->op || (function->part == PART_WORD && call.type != PAPERS_I32))
+        return false;
+    plan->method = function->method == METHOD_SCAN && !linear ? METHOD_TABLE : function->method;
+    if (plan->method != METHOD_TABLE)
         return true;
     plan->lead = function->peer == PEER_SOURCE;
     if (function->part == PART_EACH && size <= PROTOCOL_ALLTOALL_MEMBERS) {

@@ -98,7 +98,7 @@ static inline bool add_part(struct engine *e, struct engine_group *g, unsigned p
     return true;
 }
 
-static OUT_OF_THE_WAY bool begin_call(struct engine_group *g, const uint8_t *body, unsigned length)
+static inline bool begin_call(struct engine_group *g, const uint8_t *body, unsigned length)
 {
     copy_aligned(g->call, body, sizeof *g->call);
     if (!plan_make(&g->plan, g->call[0] & ((1U << COUNT_SHIFT) - 1), g->size, g->linear))

@@ -36,12 +36,16 @@ static inline __attribute__((always_inline)) void copy_aligned(void *to, const v
         *(word *)((char *)to + at) = *(const word *)((const char *)from + at);
 }
 
+/* Both lie as in a frame. The two bytes before the message are overwritten. */
+#define copy_message(to, from, length) copy_aligned((char *)(to)-2, (const char *)(from)-2, (length) + 2)
+
 #else
 
 #define PINNED(pointer) (pointer)
 #define times(number, factor) ((uint32_t)(number) * (uint32_t)(factor))
 #define ALIGNMENT_OF(T) 1
 #define copy_aligned __builtin_memcpy
+#define copy_message __builtin_memcpy
 
 #endif
 

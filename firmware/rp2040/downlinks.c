@@ -118,13 +118,8 @@ unsigned engine_send_at_once(unsigned set, struct queued *message)
 {
     struct frame *frame = (struct frame *)message;
 
-    /* What goes up goes nowhere else. */
-    if (set & ~ports.served & ALL_PORTS) {
-        if (!uplink_send(message))
-            return set;
-        engine_counters(&box, PINMAP_UPLINK_PORT)->sent++;
-        return 0;
-    }
+    if (set & ports.uplink)
+        return uplink_send(message) ? 0 : set;
     if (message->message[0] == MSG_RELEASE && message->message[1] == JOB_HANDLE)
         return release_by_tokens(set);
     frame_set_length(frame, message->length);
@@ -360,6 +355,7 @@ void downlinks_init(uint32_t served)
                 *at++ = &downlinks[port];
     }
     ports.served = served;
+    ports.uplink = ALL_PORTS & ~served;
     pio_add_program_at_offset(RECEIVERS, &port_receiver_program, 0);
     pio_add_program_at_offset(SENDERS, &port_sender_program, SENDER_ORIGIN);
     FOR_EACH_DOWNLINK (d, served) {

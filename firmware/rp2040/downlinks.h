@@ -28,7 +28,7 @@ extern struct downlink downlinks[PINMAP_PORTS];
 
 /* Sets of ports. */
 extern struct downlink_sets {
-    uint32_t served;
+    uint32_t served, uplink;
     uint32_t due; /* may have a frame to offer, besides those for which the engine has a message */
     /* The members of each set, then NULL: this processor cannot count zeros. */
     struct downlink *lists[1 << PINMAP_PORTS][2 * PINMAP_PORTS];

@@ -30,7 +30,7 @@ SNIFFER_INLINE void await_idle_and_set_period(unsigned period_ns, unsigned shift
 {
     unsigned cycles = ((period_ns < SLOWEST_NS ? period_ns : SLOWEST_NS) + CYCLE_NS - 1) * 205 >> 10;
 
-    while (dma_channel_is_busy(DMA_SEND + PORT) || !pio_sm_is_tx_fifo_empty(SENDERS, PORT) ||
+    while (!pio_sm_is_tx_fifo_empty(SENDERS, PORT) ||
            pio_sm_get_pc(SENDERS, PORT) != ORIGIN + port_master_offset_idle)
         continue;
     SENDERS->sm[PORT].clkdiv = cycles << (PIO_SM0_CLKDIV_INT_LSB - shift);
@@ -44,16 +44,18 @@ static uint32_t command(unsigned bytes, unsigned entry)
 static int write_bytes(struct link_port *port, const void *bytes, unsigned count,
                        unsigned period_ns)
 {
-    static uint32_t words[1 + LINK_TRANSFER_MAX / 4];
-    unsigned whole = (count + 3) / 4;
+    dma_channel_hw_t *channel = PINNED(dma_channel_hw_addr(DMA_SEND + PORT));
+    unsigned words = (count + 3) / 4;
 
     (void)port;
     await_idle_and_set_period(period_ns, 1);
-    words[0] = __builtin_bswap32(command(4 * whole, port_master_offset_write));
-    copy_aligned(words + 1, bytes, count);
+    pio_sm_put(SENDERS, PORT, command(4 * words, port_master_offset_write));
+    recount_requests(channel);
+    channel->transfer_count = words;
     __compiler_memory_barrier();
-    recount_requests(dma_channel_hw_addr(DMA_SEND + PORT));
-    dma_channel_transfer_from_buffer_now(DMA_SEND + PORT, words, 1 + whole);
+    channel->al3_read_addr_trig = (uintptr_t)bytes;
+    while (channel_is_busy(channel))
+        continue;
     return 0;
 }
 
@@ -131,7 +133,7 @@ uint32_t uplink_resting_pins(void)
     return (uint32_t)link.seen << (first_input(PORT) + PINMAP_BIT_ATTN);
 }
 
-bool uplink_send(const struct queued *queued)
+static inline bool send(const struct queued *queued)
 {
     if (!link_has_room(&link))
         return false;
@@ -141,9 +143,17 @@ bool uplink_send(const struct queued *queued)
     return true;
 }
 
+bool uplink_send(const struct queued *queued)
+{
+    bool sent = send(queued);
+
+    engine_counters(&box, PORT)->sent += sent;
+    return sent;
+}
+
 bool uplink_serve(void)
 {
-    if (engine_pending(&box) & 1U << PORT && uplink_send(engine_peek(&box, PORT))) {
+    if (engine_pending(&box) & 1U << PORT && send(engine_peek(&box, PORT))) {
         engine_pop(&box, PORT);
         return true;
     }

@@ -145,7 +145,7 @@ void link_transmit(struct link_initiator *l, struct link_port *port)
     l->arriving = false;
     while (link_window_has_frame(w)) {
         unsigned seed;
-        struct frame *frame = link_window_next(w, &seed);
+        struct frame *frame = PINNED(link_window_next(w, &seed));
         l->told = w->received;
         l->asked |= (frame->control & FRAME_RETRY) != 0;
         frame_seal(frame, seed);
@@ -165,10 +165,10 @@ void link_queue(struct link_initiator *l, const void *message, unsigned length,
                 unsigned answer_length)
 {
     const uint8_t *bytes = message;
-    struct frame *frame = link_window_add(&l->window);
+    struct frame *frame = PINNED(link_window_add(&l->window));
 
+    copy_message(frame->message, message, length);
     frame_set_length(frame, length);
-    __builtin_memcpy(frame->message, message, length);
     l->expected = (uint8_t)(FRAME_MIN + answer_length + (answer_length & 1));
     l->arriving = length == ROUND_HEAD && bytes[0] == MSG_BARRIER && bytes[1] == JOB_HANDLE;
     if (l->arriving)

@@ -97,10 +97,10 @@ static inline uint32_t link_patience(const struct link_initiator *l, const struc
     return port->patience_ns + 1024U * (l->rate[LINK_UP].period + l->rate[LINK_DOWN].period);
 }
 
-/* For one that passes on another's messages: a result is mostly as long as a part. */
+/* For one that passes on another's messages: a result is mostly like a part, or a number. */
 static inline unsigned likely_answer_length(const uint8_t *message, unsigned length)
 {
-    return message[0] == MSG_CALL && length > ROUND_HEAD + 4 ? length - 4 : ROUND_HEAD;
+    return message[0] != MSG_CALL ? ROUND_HEAD : length > ROUND_HEAD + 4 ? length - 4 : ROUND_HEAD + 8;
 }
 
 /* ---- The job's barrier, which is inline because its every instruction shows ---- */

@@ -89,7 +89,7 @@ static inline struct frame *link_responder_next(struct link_responder *r, struct
     if (engine_pending(e) >> r->port & 1 && link_window_has_room(&r->window)) {
         const struct queued *queued = engine_peek(e, r->port);
         struct frame *frame = link_window_add(&r->window);
-        copy_aligned(frame, queued, FRAME_HEAD + queued->length);
+        copy_message(frame->message, queued->message, queued->length);
         frame_set_length(frame, queued->length);
         engine_pop(e, r->port);
     }

@@ -17,7 +17,7 @@ enum {
     DW_CLOCK_NS = 5, /* RP1's system clock is fixed */
     DW_SPARE_PERIODS = 2,
     /* The box takes this long to answer, and a look at the pins that is too early costs a load. */
-    DW_ANSWER_NS = 250,
+    DW_ANSWER_NS = 330,
 };
 
 /* Starts `frames` of `bits` each, and gives the period. CS rises as soon as the FIFO is empty,
