@@ -36,6 +36,14 @@ static inline bool engine_dispatch(struct engine *e, unsigned port, const uint8_
                                 : engine_on_call(e, port, message, length);
 }
 
+static inline void engine_take(struct engine *e, unsigned port, const uint8_t *message,
+                                  unsigned length)
+{
+    bool sound = engine_dispatch(e, port, message, length);
+    if (!sound || e->overflowed)
+        engine_evict(e, port, !sound);
+}
+
 /*
  * One message has arrived, of 1 to ENGINE_MESSAGE_MAX bytes. Any are safe: nonsense evicts that port from the job. On the box
  * it must lie as in a frame: two bytes past a multiple of four.
@@ -43,11 +51,8 @@ static inline bool engine_dispatch(struct engine *e, unsigned port, const uint8_
 static inline void engine_receive(struct engine *e, unsigned port, const uint8_t *message,
                                   unsigned length)
 {
-    ELEMENT(e->port, port)->counters.received++;
-
-    bool sound = engine_dispatch(e, port, message, length);
-    if (!sound || e->overflowed)
-        engine_evict(e, port, !sound);
+    e->port[port].counters.received++;
+    engine_take(e, port, message, length);
 }
 
 /*

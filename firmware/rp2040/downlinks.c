@@ -239,8 +239,9 @@ SNIFFER_INLINE void receive(struct downlink *d)
         if (sniffer_finish() == 0 && (*(uint16_t *)frame ^ head) << 17 == 0) {
             d->tail = tail;
             link_responder_count_message(&d->link);
-            engine_receive(PINNED(&box), d->port, frame->message,
+            engine_take(PINNED(&box), d->port, frame->message,
                            size - FRAME_MIN - frame->control / FRAME_ODD);
+            d->counters->received++;
             return;
         }
     }
@@ -250,32 +251,41 @@ SNIFFER_INLINE void receive(struct downlink *d)
 /* Answers leave in the order of the ports, so that is how the next frames come. */
 static OUT_OF_THE_WAY void receive_in_turn(void)
 {
-    for (struct downlink *d = downlinks; d; d = d->next)
-        if (RECEIVERS->irq & d->flags)
-            receive(d);
+    do {
+        for (struct downlink *d = downlinks; d; d = d->next)
+            if (RECEIVERS->irq & d->flags)
+                receive(d);
+    } while (RECEIVERS->irq >> FRAME_FLAGS_SHIFT &&
+             !(ports.due | ports.uplink | engine_pending(&box) | board_attention));
+    barrier_forget();
 }
 
 bool downlinks_serve(unsigned laps, uint32_t watched_pins, uint32_t resting_pins)
 {
-    const struct engine *e = PINNED(&box);
+    for (unsigned left = laps;;) {
+        uint32_t wanting = (ports.due | engine_pending(&box)) & ports.served, flags;
 
-    for (unsigned left = laps; left > 0; left--) {
-        uint32_t flags = RECEIVERS->irq;
-        if (flags) {
-            if (flags >> FRAME_FLAGS_SHIFT == 0 && !barrier_gather(laps))
-                return false;
-            barrier_forget();
-            receive_in_turn();
-            if (engine_pending(e) & ~ports.served)
+        if (wanting)
+            offer_queued(wanting);
+        do {
+            flags = RECEIVERS->irq;
+            if (flags)
+                break;
+            if (board_attention | ((gpio_get_all() & watched_pins) ^ resting_pins))
                 return true;
-            left = laps;
-        }
-        if (ports.due | engine_pending(e))
-            offer_queued((ports.due | engine_pending(e)) & ports.served);
-        if (board_attention || (gpio_get_all() & watched_pins) != resting_pins)
+            if (--left == 0)
+                return false;
+        } while (!wanting);
+        if (!flags)
+            continue;
+        if (flags >> FRAME_FLAGS_SHIFT == 0 && !barrier_gather(laps))
+            return false;
+        receive_in_turn();
+        if (engine_pending(&box) & ~ports.served || board_attention ||
+            (gpio_get_all() & watched_pins) != resting_pins)
             return true;
+        left = laps;
     }
-    return false;
 }
 
 void downlinks_tick(void)

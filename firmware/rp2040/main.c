@@ -13,7 +13,7 @@
 #include "wire_test.h"
 
 enum {
-    QUIET_LAPS = 96, /* before sleeping: about as long as a node takes to write a call */
+    QUIET_LAPS = 144, /* before sleeping: about as long as a node takes to write a call */
     WAKE_ALARM = 2,
     WAKINGS = 1 << IO_IRQ_BANK0 | 1 << (TIMER_IRQ_0 + WAKE_ALARM),
     JUMPER_TICKS = 200 / BOARD_TICK_MS,
