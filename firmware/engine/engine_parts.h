@@ -133,9 +133,9 @@ void engine_send_round(struct engine *e, const struct engine_group *g, unsigned 
 /* Ends a round that every branch has entered, or takes it to the parent. */
 void engine_complete(struct engine *e, struct engine_group *g);
 
-/* Takes the parent's answer to a round. False if it makes no sense. */
-bool engine_take_answer(struct engine *e, struct engine_group *g, unsigned type,
-                        const uint8_t *body, unsigned length);
+/* Takes the parent's answer, whose body has `length` bytes. False if it makes no sense. */
+bool engine_take_answer(struct engine *e, struct engine_group *g, const uint8_t *message,
+                        unsigned length);
 
 /* Stores a branch's parts. False if they do not fit the others. */
 bool engine_table_add(struct engine *e, struct engine_group *g, unsigned port,

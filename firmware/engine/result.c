@@ -114,18 +114,29 @@ static bool deliver_result(struct engine *e, struct engine_group *g, const uint8
     }
 }
 
-bool engine_take_answer(struct engine *e, struct engine_group *g, unsigned type,
-                        const uint8_t *body, unsigned length)
+static bool is_verdict(const struct engine_group *g, unsigned type)
 {
-    bool is_verdict = g->entry == MSG_BARRIER ? type == MSG_RELEASE
-                                              : g->entry < MSG_BARRIER && type - MSG_FALSE <= 1;
+    return g->entry == MSG_BARRIER ? type == MSG_RELEASE
+                                   : g->entry < MSG_BARRIER && type - MSG_FALSE <= 1;
+}
+
+bool engine_take_answer(struct engine *e, struct engine_group *g, const uint8_t *message,
+                        unsigned length)
+{
+    const uint8_t *body = message + ROUND_HEAD;
+    unsigned type = message[0];
 
     if (g->state != GROUP_ASKED)
-        return false;
-    if (type == MSG_ERROR ? length == sizeof(struct round_error) : is_verdict && length == 0)
+        return g->state == GROUP_BROKEN;
+    if (type == MSG_RESULT) {
+        if (g->entry != MSG_CALL || !deliver_result(e, g, body, length))
+            return false;
+    } else if (type == MSG_ERROR ? length == sizeof(struct round_error)
+                                 : length == 0 && is_verdict(g, type)) {
         send_to_members(e, g, type, body, length);
-    else if (type != MSG_RESULT || g->entry != MSG_CALL || !deliver_result(e, g, body, length))
+    } else {
         return false;
+    }
     g->fresh = false;
     next_round(e, g);
     return true;

@@ -162,17 +162,13 @@ static OUT_OF_THE_WAY bool add_trouble(struct engine *e, struct engine_group *g,
 static OUT_OF_THE_WAY bool take_unawaited(struct engine *e, unsigned port, const uint8_t *message,
                                           unsigned length)
 {
-    bool parent = port == e->uplink;
+    bool is_named = length >= ROUND_HEAD && message[1] < ENGINE_GROUPS;
 
-    if (parent ? !e->running : e->port[port].role != ROLE_RUNNING)
-        return true;
-    if (length < ROUND_HEAD || message[1] >= ENGINE_GROUPS)
-        return false;
-
-    struct engine_group *g = ELEMENT(e->group, message[1]);
-    return g->state == GROUP_BROKEN ||
-           (parent &&
-            engine_take_answer(e, g, message[0], message + ROUND_HEAD, length - ROUND_HEAD));
+    if (port != e->uplink)
+        return e->port[port].role != ROLE_RUNNING ||
+               (is_named && e->group[message[1]].state == GROUP_BROKEN);
+    return !e->running || (is_named && engine_take_answer(e, ELEMENT(e->group, message[1]), message,
+                                                          length - ROUND_HEAD));
 }
 
 /* NULL unless the message's group awaits this port. */

@@ -2,6 +2,7 @@
 
 #include "board.h"
 #include "downlinks.h"
+#include "uplink.h"
 
 /* What a port's next barrier looks like, worked out while there is nothing else to do. */
 struct forecast {
@@ -31,11 +32,21 @@ static OUT_OF_THE_WAY void forecast(const struct downlink *d, unsigned releases)
         release_offer(counts)};
 }
 
+static inline bool tokens_are_right(const struct forecast *f)
+{
+    return !((*f[0].token ^ f[0].expected) | (*f[1].token ^ f[1].expected) |
+             (*f[2].token ^ f[2].expected) | (*f[3].token ^ f[3].expected));
+}
+
+static OUT_OF_THE_WAY bool parent_releases(void)
+{
+    return tokens_are_right(forecasts) && uplink_barrier();
+}
+
 /* Its own function, with no loop, so that the compiler has registers to spare. */
 static OUT_OF_THE_WAY bool check_and_offer_tokens(const struct forecast *f)
 {
-    if ((*f[0].token ^ f[0].expected) | (*f[1].token ^ f[1].expected) |
-        (*f[2].token ^ f[2].expected) | (*f[3].token ^ f[3].expected))
+    if (!tokens_are_right(f))
         return false;
     *f[0].sender = f[0].offer;
     *f[1].sender = f[1].offer;
@@ -78,6 +89,8 @@ static OUT_OF_THE_WAY unsigned gather(uint32_t members, uint32_t checked, uint32
                 break;
             continue;
         }
+        if (ports.uplink && !parent_releases())
+            break;
         if (checked && !check_and_offer_tokens(PINNED(forecasts)))
             break;
         sio_hw->gpio_togl = pins;
@@ -122,8 +135,8 @@ bool barrier_gather(unsigned laps)
 {
     enum { BRISK_LAPS = 32 }; /* longer than from one barrier to the next, in a loop of them */
 
-    if (!barrier_members) {
-        uint32_t members = box.uplink != ENGINE_NO_PORT || ports.due ? 0 : engine_barrier_ports(&box);
+    if (!barrier_members || ports.uplink) {
+        uint32_t members = ports.due ? 0 : engine_barrier_ports(&box);
         if (members - 1 >= ALL_PORTS || !prepare(members))
             return true;
     }

@@ -13,6 +13,7 @@ enum {
     CYCLE_NS = 5,
     SLOWEST_NS = 400, /* the main loop waits for a read, so a dead parent must not slow it more */
     PATIENCE_NS = 200000,
+    RELEASE_LAPS = 512,
     BEAT_TICKS = PROTOCOL_SILENCE_MS / 5 / BOARD_TICK_MS,
 };
 
@@ -21,7 +22,8 @@ _Static_assert(LINK_ATTN << 1 == 1 << PINMAP_BIT_ATTN &&
                "the link and the pin map order the wires alike");
 
 static struct link_initiator link;
-static bool up; /* as the engine knows it */
+static bool up;      /* as the engine knows it */
+static bool arrived; /* at the job's barrier, ahead of the engine */
 
 /* ---- The port ---- */
 
@@ -80,9 +82,13 @@ static inline unsigned read_pins(void)
     return port_inputs(gpio_get_all(), PORT) >> 1;
 }
 
+/* Any wait at all is for a release, and ends as soon as something else needs the processor. */
 static int look(struct link_port *port, unsigned seen, int64_t limit_ns)
 {
-    (void)port, (void)seen, (void)limit_ns;
+    (void)port;
+    for (unsigned laps = limit_ns ? RELEASE_LAPS : 0; laps > 0 && read_pins() == seen; laps--)
+        if (RECEIVERS->irq >> FRAME_FLAGS_SHIFT || board_attention)
+            break;
     return (int)read_pins();
 }
 
@@ -106,6 +112,7 @@ static void open_session(void)
 static __attribute__((noinline)) void follow_session(void)
 {
     up = link.stage == LINK_OPEN;
+    arrived = false;
     if (up) {
         engine_port_up(&box, PORT);
         link_notify(&link, &master, (const uint8_t[]){NOTICE_BEAT, false}, 2);
@@ -115,7 +122,7 @@ static __attribute__((noinline)) void follow_session(void)
     open_session();
 }
 
-static void receive(void)
+static inline void receive(void)
 {
     static struct frame frame;
     uint32_t retries = link.retries;
@@ -133,8 +140,22 @@ uint32_t uplink_resting_pins(void)
     return (uint32_t)link.seen << (first_input(PORT) + PINMAP_BIT_ATTN);
 }
 
+bool uplink_barrier(void)
+{
+    if (!link_is_at_rest(&link) || read_pins() != link.seen)
+        return false;
+    arrived = !link_barrier(&link, &master);
+    return !arrived;
+}
+
 static inline bool send(const struct queued *queued)
 {
+    if (arrived && queued->message[0] == MSG_BARRIER && queued->message[1] == JOB_HANDLE) {
+        arrived = false;
+        return true;
+    }
+    if (arrived && queued->message[0] == MSG_HELLO)
+        arrived = false;
     if (!link_has_room(&link))
         return false;
     link_queue(&link, queued->message, queued->length,

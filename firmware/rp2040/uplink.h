@@ -11,6 +11,12 @@ uint32_t uplink_resting_pins(void);
 
 void uplink_init(void);
 
+/*
+ * Arrives at the job's barrier, if the link is at rest, and waits a little. Unless that gives true
+ * for a release, the engine must hear of all the ports' arrivals next.
+ */
+bool uplink_barrier(void);
+
 /* False if the parent has yet to acknowledge too many others. */
 bool uplink_send(const struct queued *queued);
 
