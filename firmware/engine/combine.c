@@ -20,7 +20,7 @@
         typedef T __attribute__((may_alias, aligned(ALIGNMENT_OF(T)))) element;                    \
         element *to = out;                                                                         \
         const element *x = left, *y = right;                                                       \
-        INDEPENDENT for (element *end = to + count; to != end;)                                                    \
+        INDEPENDENT for (element *end = to + count; to != end;)                                    \
         {                                                                                          \
             T a = *x++, b = *y++;                                                                  \
             (void)b;                                                                               \

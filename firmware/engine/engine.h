@@ -37,7 +37,7 @@ static inline bool engine_dispatch(struct engine *e, unsigned port, const uint8_
 }
 
 static inline void engine_take(struct engine *e, unsigned port, const uint8_t *message,
-                                  unsigned length)
+                               unsigned length)
 {
     bool sound = engine_dispatch(e, port, message, length);
     if (!sound || e->overflowed)
@@ -45,8 +45,8 @@ static inline void engine_take(struct engine *e, unsigned port, const uint8_t *m
 }
 
 /*
- * One message has arrived, of 1 to ENGINE_MESSAGE_MAX bytes. Any are safe: nonsense evicts that port from the job. On the box
- * it must lie as in a frame: two bytes past a multiple of four.
+ * One message has arrived, of 1 to ENGINE_MESSAGE_MAX bytes. Any are safe: nonsense evicts that
+ * port from the job. On the box it must lie as in a frame: two bytes past a multiple of four.
  */
 static inline void engine_receive(struct engine *e, unsigned port, const uint8_t *message,
                                   unsigned length)
@@ -57,7 +57,8 @@ static inline void engine_receive(struct engine *e, unsigned port, const uint8_t
 
 /*
  * A board defines ENGINE_SENDS_AT_ONCE and this, to take an answer for ports whose queues are empty
- * before the engine returns. It may change the two bytes of its head. Gives the ports that it has left.
+ * before the engine returns. It may change the two bytes of its head. Gives the ports that it has
+ * left.
  */
 unsigned engine_send_at_once(unsigned ports, struct queued *message);
 

@@ -138,8 +138,8 @@ bool engine_take_answer(struct engine *e, struct engine_group *g, const uint8_t 
                         unsigned length);
 
 /* Stores a branch's parts. False if they do not fit the others. */
-bool engine_table_add(struct engine *e, struct engine_group *g, unsigned port,
-                          const uint8_t *data, unsigned length);
+bool engine_table_add(struct engine *e, struct engine_group *g, unsigned port, const uint8_t *data,
+                      unsigned length);
 void engine_table_deliver(struct engine *e, struct engine_group *g, const uint8_t *table);
 
 /* NULL if the round has none. Its calls are still compared, but its parts are dropped. */

@@ -55,7 +55,8 @@ static inline void next_round(struct engine *e, struct engine_group *g)
  * Each part holds the fold up to its own branch. `prefix` is the fold of all members before this
  * box's, or NULL if there are none.
  */
-static OUT_OF_THE_WAY void deliver_scan(struct engine *e, struct engine_group *g, const uint8_t *prefix)
+static OUT_OF_THE_WAY void deliver_scan(struct engine *e, struct engine_group *g,
+                                        const uint8_t *prefix)
 {
     papers_type_t type = (papers_type_t)g->plan.type;
     papers_op_t op = (papers_op_t)g->plan.op;

@@ -46,8 +46,8 @@ static inline void add_flag(struct engine_group *g, unsigned port, unsigned type
 
 static inline void fold_in(const struct engine_group *g, uint8_t *part, const uint8_t *data)
 {
-    combine_function((papers_type_t)g->plan.type, (papers_op_t)g->plan.op)(
-        part, part - PROTOCOL_PIECE_MAX, data, g->elements);
+    combine_function((papers_type_t)g->plan.type,
+                     (papers_op_t)g->plan.op)(part, part - PROTOCOL_PIECE_MAX, data, g->elements);
 }
 
 static OUT_OF_THE_WAY void fold_stored_parts(struct engine_group *g)
@@ -71,7 +71,8 @@ static inline void fold_part(struct engine_group *g, unsigned port, const uint8_
     if (place != 0)
         fold_in(g, part, data);
     else if (g->plan.method == METHOD_SCAN || g->branch_count == 1)
-        combine_alone((papers_type_t)g->plan.type, (papers_op_t)g->plan.op, part, data, g->elements);
+        combine_alone((papers_type_t)g->plan.type, (papers_op_t)g->plan.op, part, data,
+                      g->elements);
     else
         copy_aligned(part, data, g->length);
     if (g->stored)

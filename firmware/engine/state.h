@@ -74,11 +74,11 @@ struct engine_group {
     uint8_t large_table; /* 1 + the index of the one in use, NO_TABLE or 0 */
     bool fresh, scattered, linear;
     uint8_t status;
-    uint8_t died;     /* those of `leaving` that did not go by choice */
-    uint16_t length;  /* of each part in this round */
-    uint32_t call[2]; /* its descriptor, as it came */
+    uint8_t died;                /* those of `leaving` that did not go by choice */
+    uint16_t length;             /* of each part in this round */
+    uint32_t call[2];            /* its descriptor, as it came */
     uint8_t order[ENGINE_PORTS]; /* the branches, by their lowest member */
-    uint16_t filled; /* parts in the table */
+    uint16_t filled;             /* parts in the table */
     uint16_t size, failed_member;
     uint16_t opened, closed; /* counted on the root */
     uint16_t first[ENGINE_PORTS], last[ENGINE_PORTS];

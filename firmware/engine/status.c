@@ -69,19 +69,19 @@ unsigned engine_status(const struct engine *e, uint8_t *out)
     struct status *status = (struct status *)out;
     struct status_port *ports = (struct status_port *)(status + 1);
 
-    *status = (struct status){
-        .version = PROTOCOL_VERSION,
-        .flags = (uint8_t)((is_root(e) ? STATUS_ROOT : 0) | (e->connected ? STATUS_CONNECTED : 0) |
-                           (e->running ? STATUS_RUNNING : 0)),
-        .ports = ENGINE_PORTS,
-        .size = e->size,
-        .nodes = e->nodes,
-        .jobs = e->jobs,
-        .signals = e->signals,
-        .cell_requests = e->cell_requests,
-        .cell_requests_passed = e->cell_requests_passed,
-        .release = PAPERS_VERSION,
-        .asker = ENGINE_USB_PORT};
+    *status = (struct status){.version = PROTOCOL_VERSION,
+                              .flags = (uint8_t)((is_root(e) ? STATUS_ROOT : 0) |
+                                                 (e->connected ? STATUS_CONNECTED : 0) |
+                                                 (e->running ? STATUS_RUNNING : 0)),
+                              .ports = ENGINE_PORTS,
+                              .size = e->size,
+                              .nodes = e->nodes,
+                              .jobs = e->jobs,
+                              .signals = e->signals,
+                              .cell_requests = e->cell_requests,
+                              .cell_requests_passed = e->cell_requests_passed,
+                              .release = PAPERS_VERSION,
+                              .asker = ENGINE_USB_PORT};
     for (unsigned handle = 1; handle < e->group_top; handle++)
         status->groups += e->group[handle].state != GROUP_FREE;
     for (unsigned port = 0; port < ENGINE_PORTS; port++)

@@ -59,8 +59,8 @@ static bool store(struct engine *e, struct engine_group *g, unsigned member, con
     return true;
 }
 
-bool engine_table_add(struct engine *e, struct engine_group *g, unsigned port,
-                          const uint8_t *data, unsigned length)
+bool engine_table_add(struct engine *e, struct engine_group *g, unsigned port, const uint8_t *data,
+                      unsigned length)
 {
     bool records = is_box(e, port);
     unsigned part_length = records ? length / g->members[port] - 1 : length;

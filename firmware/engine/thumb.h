@@ -37,7 +37,8 @@ static inline __attribute__((always_inline)) void copy_aligned(void *to, const v
 }
 
 /* Both lie as in a frame. The two bytes before the message are overwritten. */
-#define copy_message(to, from, length) copy_aligned((char *)(to)-2, (const char *)(from)-2, (length) + 2)
+#define copy_message(to, from, length)                                                             \
+    copy_aligned((char *)(to)-2, (const char *)(from)-2, (length) + 2)
 
 #else
 

@@ -31,9 +31,10 @@ foreach(program ${programs})
     pico_generate_pio_header(papers ${program})
 endforeach()
 # Thumb-1 can hardly use the high registers, and GCC loses more moving values through them than it
-# does with the stack.
+# does with the stack. The passes that are off keep values alive for longer than it has registers.
 set(options -O2 -ffixed-r8 -ffixed-r9 -ffixed-r10 -ffixed-r11 -ffixed-ip -fno-caller-saves
-    -fno-tree-ter -Wall -Wextra -Werror)
+    -fno-tree-ter -fno-tree-pre -fno-ivopts -fno-expensive-optimizations -fno-jump-tables
+    -Wall -Wextra -Werror)
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${options}")
 # What no operation waits for is kept small, for RAM and for the flash's cache.
 set(cold membership.c joining.c absentees.c status.c tombstones.c)

@@ -28,8 +28,7 @@ static OUT_OF_THE_WAY void forecast(const struct downlink *d, unsigned releases)
 
     *PINNED(&forecasts[d->port]) = (struct forecast){
         (const volatile uint16_t *)ring_advance(d->tail, skipped),
-        __builtin_bswap16((uint16_t)arrival_token(counts)), d->sender,
-        release_offer(counts)};
+        __builtin_bswap16((uint16_t)arrival_token(counts)), d->sender, release_offer(counts)};
 }
 
 static inline bool tokens_are_right(const struct forecast *f)
@@ -57,15 +56,16 @@ static OUT_OF_THE_WAY bool check_and_offer_tokens(const struct forecast *f)
 
 static OUT_OF_THE_WAY void forecast_all(uint32_t checked, unsigned releases)
 {
-    FOR_EACH_DOWNLINK (d, checked)
-        forecast(d, releases);
+    FOR_EACH_DOWNLINK(d, checked)
+    forecast(d, releases);
 }
 
 static OUT_OF_THE_WAY void count_releases(uint32_t members, unsigned releases)
 {
-    FOR_EACH_DOWNLINK (d, members) {
+    FOR_EACH_DOWNLINK(d, members)
+    {
         struct link_window *w = &d->link.window;
-        
+
         d->tail = ring_advance(d->tail, releases * arrival_size(d));
         w->received = (uint16_t)(w->received + releases - 1);
         w->sent = (uint16_t)(w->sent + releases - 1);
@@ -78,7 +78,7 @@ static OUT_OF_THE_WAY void count_releases(uint32_t members, unsigned releases)
 
 /* Gives what is left of the laps. The counting waits, since a bare barrier has no time for it. */
 static OUT_OF_THE_WAY unsigned gather(uint32_t members, uint32_t checked, uint32_t pins,
-                                                 unsigned laps)
+                                      unsigned laps)
 {
     unsigned releases = 0, left = laps;
 

@@ -10,7 +10,8 @@ extern uint32_t barrier_members;
 
 /*
  * Call it when a port has arrived. It releases each barrier at which all of the job's ports have
- * arrived with the right tokens, and which the parent, if there is one, soon releases. True if the engine must take over; false after `laps` quiet ones.
+ * arrived with the right tokens, and which the parent, if there is one, soon releases. True if the
+ * engine must take over; false after `laps` quiet ones.
  */
 bool barrier_gather(unsigned laps);
 

@@ -69,7 +69,8 @@ void downlink_offer(struct downlink *d, const struct frame *frame, unsigned seed
 static OUT_OF_THE_WAY void offer_queued(uint32_t wanting)
 {
     ports.due = 0;
-    FOR_EACH_DOWNLINK (d, wanting) {
+    FOR_EACH_DOWNLINK(d, wanting)
+    {
         if (link_responder_owes_time(&d->link)) {
             box_clock_answer(d);
         } else if (open_to_offers() & d->bit && link_responder_has_frame(&d->link, &box)) {
@@ -90,7 +91,8 @@ static OUT_OF_THE_WAY unsigned release_by_tokens(unsigned set)
 {
     uint32_t pins = 0;
 
-    FOR_EACH_DOWNLINK (d, set & ports.served & ~ports.due) {
+    FOR_EACH_DOWNLINK(d, set & ports.served & ~ports.due)
+    {
         if (!link_window_has_room(&d->link.window) || !downlink_is_read(d))
             continue;
         if (!d->link.bare)
@@ -124,7 +126,8 @@ unsigned engine_send_at_once(unsigned set, struct queued *message)
         return release_by_tokens(set);
     frame_set_length(frame, message->length);
     __asm__ volatile("cpsid i");
-    FOR_EACH_DOWNLINK (d, set & ports.served & ~ports.due & open_to_offers()) {
+    FOR_EACH_DOWNLINK(d, set & ports.served & ~ports.due & open_to_offers())
+    {
         const struct link_window *w = &d->link.window;
         if (!link_window_has_room(w))
             continue;
@@ -240,7 +243,7 @@ SNIFFER_INLINE void receive(struct downlink *d)
             d->tail = tail;
             link_responder_count_message(&d->link);
             engine_take(PINNED(&box), d->port, frame->message,
-                           size - FRAME_MIN - frame->control / FRAME_ODD);
+                        size - FRAME_MIN - frame->control / FRAME_ODD);
             d->counters->received++;
             return;
         }
@@ -290,7 +293,8 @@ bool downlinks_serve(unsigned laps, uint32_t watched_pins, uint32_t resting_pins
 
 void downlinks_tick(void)
 {
-    FOR_EACH_DOWNLINK (d, ports.served) {
+    FOR_EACH_DOWNLINK(d, ports.served)
+    {
         unsigned port = d->link.port, have = bytes_received(d);
 
         /* A ring that has overflowed may end in what looks like half a frame. */
@@ -348,8 +352,8 @@ static void channels_init(unsigned port)
     channel_config_set_dreq(&in, pio_get_dreq(RECEIVERS, port, false));
     dma_channel_set_config(DMA_RECEIVE + port, &in, false);
     recount_requests(dma_channel_hw_addr(DMA_RECEIVE + port));
-    dma_channel_configure(DMA_RECEIVE + port, &in, rings[port], &RECEIVERS->rxf[port], RING_TRANSFERS,
-                          true);
+    dma_channel_configure(DMA_RECEIVE + port, &in, rings[port], &RECEIVERS->rxf[port],
+                          RING_TRANSFERS, true);
 
     channel_config_set_bswap(&out, true);
     channel_config_set_dreq(&out, pio_get_dreq(SENDERS, port, true));
@@ -368,7 +372,8 @@ void downlinks_init(uint32_t served)
     ports.uplink = ALL_PORTS & ~served;
     pio_add_program_at_offset(RECEIVERS, &port_receiver_program, 0);
     pio_add_program_at_offset(SENDERS, &port_sender_program, SENDER_ORIGIN);
-    FOR_EACH_DOWNLINK (d, served) {
+    FOR_EACH_DOWNLINK(d, served)
+    {
         unsigned port = (unsigned)(d - downlinks);
         d->tail = rings[port];
         d->receiving = dma_channel_hw_addr(DMA_RECEIVE + port);

@@ -70,7 +70,8 @@
 #define PINMAP_LED_PORT2 3
 #define PINMAP_LED_PORT3 4
 
-/* The level to which the receiving end pulls each wire. A loose cable leaves its port deselected. */
+/* The level to which the receiving end pulls each wire. A loose cable leaves its port deselected.
+ */
 #define PINMAP_PULL_MOSI 0
 #define PINMAP_PULL_SCLK 0
 #define PINMAP_PULL_CS 1
@@ -90,7 +91,8 @@
 #define PINMAP_CABLE_ATTN 12
 #define PINMAP_CABLE_RELEASE 15
 
-/* A Raspberry Pi's lines, those of SPI0 and two more: BCM GPIO numbers, then pins of the 40-pin header. */
+/* A Raspberry Pi's lines, those of SPI0 and two more: BCM GPIO numbers, then pins of the 40-pin
+ * header. */
 #define PINMAP_PI_GPIO_MOSI 10
 #define PINMAP_PI_GPIO_SCLK 11
 #define PINMAP_PI_GPIO_CS 8

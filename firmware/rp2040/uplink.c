@@ -30,7 +30,8 @@ static bool arrived; /* at the job's barrier, ahead of the engine */
 /* A bit takes the program 1 << `shift` instructions, and the divider has eight bits of fraction. */
 SNIFFER_INLINE void await_idle_and_set_period(unsigned period_ns, unsigned shift)
 {
-    unsigned cycles = ((period_ns < SLOWEST_NS ? period_ns : SLOWEST_NS) + CYCLE_NS - 1) * 205 >> 10;
+    unsigned cycles =
+        ((period_ns < SLOWEST_NS ? period_ns : SLOWEST_NS) + CYCLE_NS - 1) * 205 >> 10;
 
     while (!pio_sm_is_tx_fifo_empty(SENDERS, PORT) ||
            pio_sm_get_pc(SENDERS, PORT) != ORIGIN + port_master_offset_idle)

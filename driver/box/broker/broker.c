@@ -37,7 +37,7 @@ struct broker {
     int64_t last_beat, last_look, last_traffic, ranks_seen;
     bool reserved; /* the lock, which it must then take */
     bool just_moved, asleep, said_asleep;
-    bool carries;          /* the ranks cannot drive the port */
+    bool carries;                /* the ranks cannot drive the port */
     uint16_t sent, acknowledged; /* the link's, at the last look */
 
     /* What was last seen of the rank with the lock, and of the one that watches the wires. */
@@ -350,7 +350,8 @@ static void pump(struct broker *b)
     atomic_fetch_and(&cable->segment->waiting, ~(unsigned)cable->state->flags.inbound);
 }
 
-/* A rank that has posted a call and gone off to compute would not notice that its frame was lost. */
+/* A rank that has posted a call and gone off to compute would not notice that its frame was lost.
+ */
 static bool is_unanswered(struct broker *b, int64_t now)
 {
     const struct link_window *w = &lock_peek(&b->cable)->link.window;

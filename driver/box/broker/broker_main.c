@@ -21,8 +21,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const struct carrier *const carriers[] = {&spi_carrier, &gpio_carrier, &usb_carrier, &hid_carrier,
-                                                 &emu_link_carrier, &emu_usb_carrier};
+static const struct carrier *const carriers[] = {&spi_carrier, &gpio_carrier,     &usb_carrier,
+                                                 &hid_carrier, &emu_link_carrier, &emu_usb_carrier};
 
 static void detach(void)
 {

@@ -38,7 +38,7 @@ struct cable_state {
     bool switched;     /* otherwise the one rank's messages go straight to the link */
     bool started;      /* that rank has heard that its job is running */
     uint16_t to_reset; /* slots that must say hello again, to the switch */
-    uint16_t revoked;  /* slots that lost the lock, and may still write to the spare that they had */
+    uint16_t revoked; /* slots that lost the lock, and may still write to the spare that they had */
 
     uint8_t sw, spare; /* the spare is one step behind, and takes the next */
     struct switch_flags flags;

@@ -49,7 +49,7 @@ enum link_notice {
 
 enum { STATUS_PIECE = ENGINE_MESSAGE_MAX - 2 };
 
-_Static_assert(LINK_NOTICE_SEED & FRAME_NUMBER, "no numbered frame may pass for a notice");
+_Static_assert(LINK_NOTICE_SEED &FRAME_NUMBER, "no numbered frame may pass for a notice");
 
 /* Its first two bytes are the same in every version. The rest of the frame tests the clock rate. */
 struct PACKED notice_open {

@@ -36,12 +36,12 @@ struct link_initiator {
     bool slowed;      /* a rate is below its best */
     uint8_t failures; /* in a row */
     uint8_t echoes, box_version;
-    uint16_t told;    /* the last acknowledgement that was sent */
-    uint16_t arrived; /* the count of messages up to the latest barrier */
+    uint16_t told;         /* the last acknowledgement that was sent */
+    uint16_t arrived;      /* the count of messages up to the latest barrier */
     uint16_t slowed_until; /* a count of messages */
     struct link_rate rate[2];
     struct link_window window; /* what comes before is within reach of the box's short loads */
-    int error; /* the port's */
+    int error;                 /* the port's */
     uint32_t nonce, retries;
     uint32_t interval; /* from one RETRY to the next, in nanoseconds; 0 after any news */
     int64_t deadline;
@@ -100,7 +100,9 @@ static inline uint32_t link_patience(const struct link_initiator *l, const struc
 /* For one that passes on another's messages: a result is mostly like a part, or a number. */
 static inline unsigned likely_answer_length(const uint8_t *message, unsigned length)
 {
-    return message[0] != MSG_CALL ? ROUND_HEAD : length > ROUND_HEAD + 4 ? length - 4 : ROUND_HEAD + 8;
+    return message[0] != MSG_CALL    ? ROUND_HEAD
+           : length > ROUND_HEAD + 4 ? length - 4
+                                     : ROUND_HEAD + 8;
 }
 
 /* ---- The job's barrier, which is inline because its every instruction shows ---- */
