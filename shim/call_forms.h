@@ -16,6 +16,10 @@ struct collective {
     struct communicator *communicator;
 };
 
+/* Calls an inline function, which is so compiled once more with no tests of the request. */
+#define BY_FORM(request, function, ...)                                                            \
+    ((request) ? function(__VA_ARGS__, request) : function(__VA_ARGS__, NULL))
+
 /* These can still move to MPI when the ranks' lengths turn out to lie on both sides of a limit. */
 INLINE bool is_plain_blocking(const struct collective *collective)
 {

@@ -111,7 +111,7 @@ outcome offload_barrier(const struct arguments *arguments, struct request *reque
                           (struct box_call){.call = request ? CALL_IBARRIER : CALL_BARRIER}, NULL);
 }
 
-outcome offload_bcast(const struct arguments *arguments, struct request *request)
+INLINE outcome broadcast(const struct arguments *arguments, struct request *request)
 {
     struct collective collective;
     struct buffer buffer;
@@ -133,6 +133,11 @@ outcome offload_bcast(const struct arguments *arguments, struct request *request
         return collective_lacks_memory(&collective);
     return receive_blocks(&collective, (struct box_call){CALL_BCAST, root, .out = out, bytes},
                           &buffer, 1, buffer.dense);
+}
+
+outcome offload_bcast(const struct arguments *arguments, struct request *request)
+{
+    return BY_FORM(request, broadcast, arguments);
 }
 
 /* The two sides of a gather or a scatter. Either may be absent on this rank, but not both. */
@@ -216,7 +221,7 @@ INLINE outcome gather(call_kind call, const struct arguments *arguments, struct 
 
 outcome offload_gather(const struct arguments *arguments, struct request *request)
 {
-    return gather(CALL_GATHER, arguments, request);
+    return BY_FORM(request, gather, CALL_GATHER, arguments);
 }
 
 outcome offload_allgather(const struct arguments *arguments, struct request *request)
@@ -224,7 +229,7 @@ outcome offload_allgather(const struct arguments *arguments, struct request *req
     return gather(CALL_ALLGATHER, arguments, request);
 }
 
-outcome offload_scatter(const struct arguments *arguments, struct request *request)
+INLINE outcome scatter(const struct arguments *arguments, struct request *request)
 {
     struct collective collective;
     struct blocks blocks;
@@ -257,6 +262,11 @@ outcome offload_scatter(const struct arguments *arguments, struct request *reque
     struct delivery delivery;
     plan_unpacking(&delivery, &blocks.own, 1, own, blocks.bytes);
     return collective_end(&collective, MPI_SUCCESS, &delivery);
+}
+
+outcome offload_scatter(const struct arguments *arguments, struct request *request)
+{
+    return BY_FORM(request, scatter, arguments);
 }
 
 outcome offload_alltoall(const struct arguments *arguments, struct request *request)

@@ -126,7 +126,7 @@ static int report(const struct completion *c, const struct known *known, int pla
 {
     bool has_array = c->which == ALL || c->which == SOME;
     MPI_Status *statuses = c->statuses;
-    bool ignored = statuses == (has_array ? MPI_STATUSES_IGNORE : MPI_STATUS_IGNORE);
+    bool ignored = statuses == MPI_STATUS_IGNORE; /* every MPI has one value for both kinds */
     MPI_Comm comm = known->request->comm;
     int own_error = c->manner == LOOKS ? known->request->error
                                        : retire(known->request, &c->handles[known->index]);
