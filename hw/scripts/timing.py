@@ -12,7 +12,7 @@ from circuit import FAST, LOW_V, SLOW, SUPPLY_V, TYPICAL, Array, Corner, Link
 from pinmap import ROOT, WIRES
 
 STEP_NS = 0.1
-BOX_ANSWER_NS = 30  # from SCLK's rise at the Pico's pin to the next bit on MISO
+BOX_ANSWER_NS = 25  # from SCLK's rise at the Pico's pin to the next bit on MISO
 BOX_HOLD_NS = 10  # the box takes MOSI up to two cycles after SCLK's rise
 BUFFER_SKEW_NS = 1
 CLOCKS = ("SCLK", "CS")  # the box acts on each edge of these, and filters neither
