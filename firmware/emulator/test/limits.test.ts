@@ -159,7 +159,7 @@ test('and with each period just above the least, and with a slow node', () => {
   trial({ upNs: 2000, downNs: 2000, setUpNs: 1000, gapNs: 1000 });
 });
 
-for (const beyond of [{ upNs: 25 }, { downNs: 42 }, { gapNs: 2 }]) {
+for (const beyond of [{ upNs: 25 }, { downNs: 36 }, { gapNs: 2 }]) {
   test(`it does not keep up with ${JSON.stringify(beyond)}`, () => {
     assert.throws(() => trial(beyond), assert.AssertionError);
   });
