@@ -10,7 +10,7 @@ version=$(papers --version | cut -d' ' -f2)
 
 examine_emu ''
 check 'a sound cable passes' is_healthy 'ok +RELEASE +header pin 22' "firmware is $version" \
-    'ok +the link clocks at up to 31.2 MHz to the box, and 20.8 MHz back' 'no error in 8 round trips'
+    'ok +the link clocks at up to 31.2 MHz to the box, and 22.7 MHz back' 'no error in 8 round trips'
 for box in emu:usb emu:hid; do
     examine_emu '' $box
     check "so does $box" is_healthy 'no error in 8 round trips, of [1-9][0-9]* emulated us'
