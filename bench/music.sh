@@ -1,5 +1,5 @@
 #!/bin/bash
-# The music demo's figures: how long a five-minute song takes to render, and the skew between nodes.
+# The music demo's figures: how long a five-minute song takes to render in the tone, and the skew between nodes.
 # shellcheck source=tests/examples/music/common.sh
 . tests/examples/music/common.sh
 set -eo pipefail

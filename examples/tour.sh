@@ -21,11 +21,12 @@ show_panel() {
     papers run --job "demo-$$" -n 4 "$build/examples/late" 20 &
     job=$!
     trap 'kill $job 2>/dev/null' EXIT
+    trap 'exit 130' INT TERM HUP
     timeout --foreground 8 papers monitor --box shm --job "demo-$$" || true
     papers monitor --box shm --job "demo-$$" --once --interval 1.2 || true
     kill "$job" 2>/dev/null || true
     wait "$job" || true
-    trap - EXIT
+    trap - EXIT INT TERM HUP
 }
 
 # Reads the benchmark's CSV, and draws a bar for each way to make each call.

@@ -23,7 +23,7 @@ static const char help[] =
 #define LONGEST_INTERVAL 3600.0
 #define WINDOW (3 * SECOND)
 
-/* Between looks it takes samples, at most this often, and for at most a fiftieth of the time. */
+/* Between looks it takes samples, at most this often, and with a fiftieth of a core. */
 #define SAMPLE_GAP (20 * MILLISECOND)
 enum { REST_RATIO = 50 };
 
@@ -79,17 +79,21 @@ static void sample_panel(const struct panel *panel, void *context)
         monitor->sees_nodes |= panel->rows[i].led != LED_DARK;
 }
 
+static int64_t processor_time(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * SECOND + used.tv_nsec;
+}
+
 /* Gives what panels_visit() does. */
 static int visit(struct monitor *monitor, panel_visitor *visitor)
 {
-    int64_t began = clock_now();
+    int64_t began = clock_now(), used = processor_time();
     monitor->sees_nodes = false;
     int found = panels_visit(&monitor->scope, visitor, monitor);
     activity_forget(began);
-
-    /* One that was held up must not put the next ones off. */
-    int64_t cost = clock_now() - began;
-    monitor->sample_cost = monitor->sample_cost ? clock_min(cost, 2 * monitor->sample_cost) : cost;
+    monitor->sample_cost = processor_time() - used;
     return found;
 }
 
