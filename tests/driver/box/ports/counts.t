@@ -57,23 +57,25 @@ traced -e 'trace=!clock_gettime' "$node" "${steps[@]}"
 is "spidev: the same" "$(commonest_calls)" = 'SPI_IOC_MESSAGE*2+GPIO_V2_LINE_GET_VALUES_IOCTL*1'
 
 layout ll
-boxes=("$(gpio_box 0)" "$(gpio_box 1)")
-others=("$node" barriers=3 sleep=300 barriers=1 sleep=300 barriers=1 sleep=300 barriers=1)
+boxes=("$(spi_box 0)" "$(spi_box 1)")
 
-# Only these calls stop the node, which would otherwise be too slow ever to fall idle.
+# trace_sleeps WAITS. Only these calls stop the node. Even so, on a loaded host it is asleep for
+# only one release in eight.
 trace_sleeps() {
+    others=("$node" barriers=3)
+    for ((i = 0; i < $1; i++)); do others+=(sleep=30 barriers=1); done
     traced -fz --seccomp-bpf -e trace=getpgrp,ppoll,poll,clock_nanosleep,nanosleep -e signal=none \
-        "$node" barriers=3 mark barriers=3 mark
+        "$node" barriers=3 mark "barriers=$1" mark
     read -r pid _ <"$trace"
 }
 
 for major in 1 2; do
     use_libgpiod $major
-    trace_sleeps
+    trace_sleeps 60
     is "libgpiod $major: in long waits, sleeps that an edge ended" \
         "$(calls "^$pid +ppoll.* = 1 ")" -ge 1
 done
-PAPERS_SPIN=1 trace_sleeps
+PAPERS_SPIN=1 trace_sleeps 6
 is "with PAPERS_SPIN=1, sleeps in the same waits" "$(calls "^$pid +(ppoll|.*sleep)")" = 0
 
 # The kernel counts each time that a process sleeps. A few are not the wait's: a page that comes
