@@ -74,7 +74,7 @@ $(T)/scenario: $(call test_objects,episodes hosted_driver) $(call objects,$(SUIT
 $(addprefix $(T)/,hosted engine_programs engine_cases engine_messages): \
 	$(call objects,$(ENGINE_RIG))
 $(addprefix $(T)/,noisy_calls link_cases check_odds): $(call objects,$(LINK_RIG))
-$(T)/faulted_node: $(call test_objects,link_rig)
+$(T)/faulted_node $(T)/engine_node: $(call test_objects,link_rig)
 $(T)/rounds_node: $(call test_objects,debugger)
 $(T)/survey_cases: $(call objects,libpapers/inspect/wire_survey.c)
 $(T)/midi_files: $(call objects,$(MIDI_READER))

@@ -11,10 +11,8 @@ export PAPERS_EMU_DEATH=silent PAPERS_BOX=emu
 # job RANKS-A-CABLE RANKS [FAULT]
 job() { PAPERS_EMU_SHARE=$1 run papers run --keep-going -n "$2" "$node" "${@:3}"; }
 
-job 1 2 count
-alone=$(grep '^register writes: [1-9]' <<<"$output")
 job 6 12 count
-check "six ranks that share a cable arrive as cheaply as one ($alone)" matches "$output" "^${alone:-none}$"
+check "six ranks that share a cable arrive as one" matches "$output" '^20 barriers take 20 messages'
 check "and all of them end well" ended "$(seq 0 11)" 0
 
 job 1 2 kill

@@ -1,11 +1,10 @@
 /* The nodes of faults.t and cables.t, on the emulator. Each prints how its job ended. */
-#include "driver/box/broker/cable.h"
 #include "driver/box/ports/emu/emu.h"
 #include "driver/os/clock.h"
+#include "tests/driver/box/link/link_rig.h"
 
 #include <papers.h>
 
-#include <limits.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -87,25 +86,20 @@ static int play(const char *fault)
     return status;
 }
 
-static long writes_so_far(void)
+static uint32_t messages_so_far(void)
 {
-    return rank == 0 ? strtol(command("get node0.writes"), NULL, 10) : 0;
+    return rank == 0 ? rig_read_status(2).port[0].received : 0;
 }
 
-/* The fewest in any barrier, since a heartbeat or a question may fall within some. */
-static int count_writes(void)
+static int count_messages(void)
 {
     int status = papers_barrier(job);
-    long fewest = LONG_MAX;
+    uint32_t before = messages_so_far();
 
-    for (int i = 0; i < COUNTED_BARRIERS && status == 0; i++) {
-        long before = writes_so_far();
+    for (int i = 0; i < COUNTED_BARRIERS && status == 0; i++)
         status = papers_barrier(job);
-        long writes = writes_so_far() - before;
-        fewest = writes < fewest ? writes : fewest;
-    }
     if (rank == 0)
-        printf("register writes: %ld\n", fewest);
+        printf("%d barriers take %u messages\n", COUNTED_BARRIERS, messages_so_far() - before);
     return status ? status : papers_barrier(job);
 }
 
@@ -140,18 +134,12 @@ static int swap_in_turn(void)
     return status ? status : papers_barrier(job);
 }
 
-/* Asks the box on the first of three cables, while no job has it, what has become of its cell
- * requests. */
+/* What has become of the cell requests, in the box on the first of three cables. */
 static int show_combining(void)
 {
-    uint8_t record[ENGINE_STATUS_MAX];
-    const struct status *box = (const struct status *)record;
-    char cable[JOB_NAME_MAX + 8];
+    struct status box = rig_read_status(3).box;
 
-    snprintf(cable, sizeof cable, "0 3 :%s", getenv("PAPERS_JOB"));
-    if (cable_read_status(&emu_link_carrier, cable, record) != 0)
-        return printf("%s\n", fault_latest()->message) > 0;
-    printf("%u %u\n", box->cell_requests, box->cell_requests_passed);
+    printf("%u %u\n", box.cell_requests, box.cell_requests_passed);
     return 0;
 }
 
@@ -168,7 +156,7 @@ int main(int argc, char **argv)
     if (cable)
         printf("cable %s has rank %d\n", cable, rank);
     if (status == 0 && argc > 1 && strcmp(argv[1], "count") == 0)
-        status = count_writes();
+        status = count_messages();
     else if (status == 0 && argc > 1 && strcmp(argv[1], "tickets") == 0)
         status = draw_tickets();
     else if (status == 0 && argc > 1 && strcmp(argv[1], "swaps") == 0)

@@ -1,5 +1,4 @@
 /* The nodes of faults.t and waits.t, on the emulator: "faulted_node SCENE [NUMBER...]". */
-#include "driver/box/broker/cable.h"
 #include "driver/os/clock.h"
 #include "link_rig.h"
 
@@ -108,18 +107,6 @@ static void strike(const char *cable)
     }
 }
 
-/* It shows that the noise did strike. */
-static void show_rejections(void)
-{
-    uint8_t record[ENGINE_STATUS_MAX];
-    const struct status_port *ports = (const struct status_port *)(record + sizeof(struct status));
-    char cable[JOB_NAME_MAX + 16];
-
-    snprintf(cable, sizeof cable, "0 %d :%s", rig.size, getenv("PAPERS_JOB"));
-    rig_must(cable_read_status(&emu_link_carrier, cable, record), "the status");
-    printf("rejected=%u\n", ports[0].faults);
-}
-
 /* Before each call, each node lays a fault on its own cable; the last, in turn on box1's too. */
 static void play_noise(int rounds, int seed)
 {
@@ -149,7 +136,7 @@ static void play_noise(int rounds, int seed)
     check_tickets(tickets);
     check_barriers(rounds);
     if (rig.rank == 0)
-        show_rejections();
+        printf("rejected=%u\n", rig_read_status(rig.size).port[0].faults);
 }
 
 /* The same burst again and again, on the last node's cable. */

@@ -1,8 +1,11 @@
 #include "link_rig.h"
 
+#include "driver/box/broker/cable.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { TEXT = 8192, VECTOR = 6, NODES_MAX = 16 };
 
@@ -18,7 +21,7 @@ void rig_must(int result, const char *what)
         die(what, papers_strerror(result));
 }
 
-void rig_join(struct rig *rig)
+static void join(struct rig *rig)
 {
     rig_must(papers_open(&rig->job, NULL), "open");
     rig->group = rig->job;
@@ -27,9 +30,6 @@ void rig_join(struct rig *rig)
     rig->fetched = -1;
     rig->fetched_sum = 0;
     rig_must(papers_cells_alloc(rig->job, 1, &rig->cell), "cells");
-    /* The first barrier arms the wires. */
-    for (int i = 0; i < 3; i++)
-        rig_must(papers_barrier(rig->job), "barrier");
 }
 
 void rig_open(struct rig *rig)
@@ -38,7 +38,7 @@ void rig_open(struct rig *rig)
     char why[TEXT];
 
     setvbuf(stdout, NULL, _IOLBF, 0);
-    rig_join(rig);
+    join(rig);
     if (papers_emu_open_console(&rig->console, &place, why, sizeof why) < 0)
         die("console", why);
 }
@@ -77,6 +77,19 @@ long rig_figure(struct rig *rig, const char *format, ...)
 int64_t rig_now_ns(const struct rig *rig)
 {
     return (int64_t)(papers_time(rig->job) * 1e9 + 0.5);
+}
+
+struct rig_status rig_read_status(int cables)
+{
+    uint8_t record[ENGINE_STATUS_MAX];
+    struct rig_status status;
+    char cable[TEXT];
+
+    snprintf(cable, sizeof cable, "0 %d :%s", cables, getenv("PAPERS_JOB"));
+    if (cable_read_status(&emu_link_carrier, cable, record) != 0)
+        die("status", fault_latest()->message);
+    memcpy(&status, record, sizeof status);
+    return status;
 }
 
 static int verdict(int result, int right, const char *what)
@@ -121,22 +134,6 @@ int rig_sum(struct rig *rig, int round)
     for (int rank = 0; rank < papers_size(rig->group); rank++)
         sum += datum(round, rank);
     return verdict(result, value == sum, "sum");
-}
-
-static float real_datum(int round, int rank)
-{
-    return (float)(int32_t)datum(round, rank) / 3e6F;
-}
-
-/* Only one box folds in the order of the ranks, so the slack allows for a tree's rounding. */
-int rig_float_sum(struct rig *rig, int round)
-{
-    float value = real_datum(round, papers_rank(rig->group));
-    int result = papers_reduce_one(rig->group, &value, PAPERS_SUM);
-
-    for (int rank = 0; rank < papers_size(rig->group); rank++)
-        value -= real_datum(round, rank);
-    return verdict(result, value > -1e-3F && value < 1e-3F, "float sum");
 }
 
 int rig_putget(struct rig *rig, int round)
