@@ -13,13 +13,6 @@ enum { WHY_MAX = 256 };
 /* This node's choice of cable. A broker learns it from the carrier's arguments. */
 static _Thread_local struct papers_emu_place place;
 
-static int identify(const char *arguments, char *name, size_t size)
-{
-    (void)arguments;
-    snprintf(name, size, "emu-%u-%d-%s", (unsigned)geteuid(), place.node, place.job);
-    return 0;
-}
-
 /* They are "NODE NODES KIND:JOB". Gives whether the kind is HID. */
 static bool adopt_place(const char *arguments)
 {
@@ -29,6 +22,13 @@ static bool adopt_place(const char *arguments)
     place.nodes = (int)strtol(rest, &rest, 10);
     place.job = strchr(rest, ':') + 1;
     return strncmp(rest, " hid:", strlen(" hid:")) == 0;
+}
+
+static int identify(const char *arguments, char *name, size_t size)
+{
+    adopt_place(arguments);
+    snprintf(name, size, "emu-%u-%d-%s", (unsigned)geteuid(), place.node, place.job);
+    return 0;
 }
 
 static int open_port(const char *arguments, struct link_port **port, enum emu_role role,
