@@ -237,7 +237,7 @@ static void free_slot(struct broker *b, int slot)
     if (state->switched && !state->failure)
         step(b, SWITCH_DETACH, slot);
     cable_pump(&b->cable, false);
-    b->slots &= others;
+    b->cable.segment->slots = b->slots &= others;
     b->ended &= others;
     b->spinners &= others;
     /* The last rank waits for its socket to close, and so until the cable is free. */
@@ -303,7 +303,7 @@ static void admit(struct broker *b)
     bool has_slot = reply.slot >= 0 && !request.only_status;
     broker_reply(socket, &reply, has_slot ? b->segment_fd : -1);
     if (has_slot) {
-        b->slots |= 1U << reply.slot;
+        b->cable.segment->slots = b->slots |= 1U << reply.slot;
         b->events[reply.slot].fd = socket;
         b->pid[reply.slot] = pid;
         b->spinners |= (uint32_t)request.spin << reply.slot;

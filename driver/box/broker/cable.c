@@ -11,6 +11,7 @@
 
 #define LOCK_PATIENCE (10 * MILLISECOND)
 #define WATCH_SLICE (2 * MILLISECOND) /* another rank may take the watcher's input meanwhile */
+#define EMULATED_PATIENCE (20 * MILLISECOND)
 #define BROKER_CHECK_PERIOD (200 * MILLISECOND)
 
 struct slot {
@@ -18,6 +19,7 @@ struct slot {
     struct cable cable;
     unsigned bit;
     atomic_uint watches;
+    unsigned absent_at[SLOTS]; /* a rank is not waited for until its progress moves on from this */
     int64_t broker_checked;
     bool clock_asked;
     uint32_t readings; /* when it asked */
@@ -234,6 +236,24 @@ static void await_wakeup(struct slot *slot, unsigned wakeups, int64_t limit)
     atomic_fetch_and(&s->sleepers, ~slot->bit);
 }
 
+/* Emulated time runs on in a wait, so ranks that are on their way here must first have their say. */
+static void await_other_ranks(struct slot *slot)
+{
+    struct cable_segment *s = slot->cable.segment;
+    int64_t until = clock_now() + EMULATED_PATIENCE;
+
+    cable_idle(&slot->cable);
+    for (unsigned other = 0; other < SLOTS; other++) {
+        atomic_uint *progress = &s->workspace[other].progress;
+        while ((s->slots & ~slot->bit & (~s->waiting | s->inbound)) >> other & 1 &&
+               !(s->inbound & slot->bit) && *progress != slot->absent_at[other]) {
+            sched_yield();
+            if (clock_now() >= until)
+                slot->absent_at[other] = *progress;
+        }
+    }
+}
+
 /* One waiting rank watches the pins for all, and the others sleep until it wakes them. */
 static void slot_wait(struct transport *t, int64_t limit)
 {
@@ -248,7 +268,13 @@ static void slot_wait(struct transport *t, int64_t limit)
     if (atomic_load(&s->inbound) & slot->bit)
         return;
     if (cable->drives && atomic_compare_exchange_strong(&s->watcher, &(unsigned){0}, watch)) {
-        cable->port->wait(cable->port, atomic_load(&s->seen), clock_min(limit, WATCH_SLICE));
+        if (cable->port->idle && atomic_load(&s->slots) != slot->bit)
+            await_other_ranks(slot);
+        /* Whoever has the lock may have read this rank's message already. */
+        if (lock_holder(s) >= 0)
+            sched_yield();
+        else if (!(atomic_load(&s->inbound) & slot->bit))
+            cable->port->wait(cable->port, atomic_load(&s->seen), clock_min(limit, WATCH_SLICE));
         atomic_compare_exchange_strong(&s->watcher, &watch, 0);
     } else {
         atomic_fetch_or(&s->waiting, slot->bit);

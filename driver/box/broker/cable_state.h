@@ -64,6 +64,7 @@ struct cable_segment {
 
     /* What a wait needs to know without the lock. */
     _Alignas(64) atomic_uint inbound; /* a bit for each slot that has something to take */
+    atomic_uint slots;                /* a bit for each that is taken */
     atomic_uint seen;                 /* the link's */
 
     atomic_uint wakeups;       /* a futex, counted up whenever a slot has input */
