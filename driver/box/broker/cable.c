@@ -236,7 +236,8 @@ static void await_wakeup(struct slot *slot, unsigned wakeups, int64_t limit)
     atomic_fetch_and(&s->sleepers, ~slot->bit);
 }
 
-/* Emulated time runs on in a wait, so ranks that are on their way here must first have their say. */
+/* Emulated time runs on in a wait, so ranks that are on their way here must first have their say.
+ */
 static void await_other_ranks(struct slot *slot)
 {
     struct cable_segment *s = slot->cable.segment;

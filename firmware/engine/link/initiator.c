@@ -355,6 +355,8 @@ bool link_receive(struct link_initiator *l, struct link_port *port, int64_t spin
     } else if ((pins ^ l->seen) & LINK_RELEASE) {
         frame_set_barrier(frame, MSG_RELEASE);
         l->seen ^= LINK_RELEASE;
+        takes &= !(l->bare &&
+                   l->asked); /* with no token, it could pass for a message that was dropped */
         if (takes && !link_read_release(l, port))
             return false;
         if (takes) {
