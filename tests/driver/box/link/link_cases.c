@@ -141,8 +141,8 @@ static void test_rates(void)
         (struct noise){NOISE_GARBAGE, WIRES_UP | WIRES_DOWN, .lasts = 5000, .gap = 50}, 40);
     check(survives(4000) && first->initiator.retries > 0 && periods_are(UP, DOWN, 0),
           "a burst does not slow it for long");
-    limit_periods(45, 70);
-    check(survives(200) && periods_are(45, 70, 100), "one that gets worse is slowed");
+    limit_periods(UP + 1, DOWN + 1);
+    check(survives(200) && periods_are(UP + 1, DOWN + 1, 100), "one that gets worse is slowed");
     limit_periods(0, 0);
     check(survives(8000) && periods_are(UP, DOWN, 0), "and speeds up again once it is better");
     limit_periods(2000, 2000);

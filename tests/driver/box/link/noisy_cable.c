@@ -121,7 +121,7 @@ static int transfer(struct noisy_cable *cable, const uint8_t *out, uint8_t *in, 
 static void intrude(struct noisy_cable *cable)
 {
     const struct link_initiator other = {
-        .rate = {{LINK_PERIOD_MAX_NS / 100}, {LINK_PERIOD_MAX_NS / 100}}};
+        .rate = {{.period = LINK_PERIOD_MAX_NS / 100}, {.period = LINK_PERIOD_MAX_NS / 100}}};
     unsigned choice = noisy_cable_random(cable, 3), first_read = cable->first_read;
 
     cable->strikes++;
