@@ -63,6 +63,12 @@ for nodes in 4 20; do
     check "the parts of $nodes nodes, mixed, are FluidSynth's own samples ($gap dB)" holds "$gap < -33"
 done
 
+write_midi hats.mid 50:20:46:9 100:20:42:9 600=ff0100
+fluidsynth -qni -r 44100 -F hats.wav hats.mid >/dev/null 2>&1
+run punctual 2 hats.mid parts.wav
+gap=$(analyse waveform parts.wav hats.wav)
+check "a closed hi-hat on one node chokes an open one on another ($gap dB)" holds "$gap < -18"
+
 without() {
     local -a "$1"
     reference without
