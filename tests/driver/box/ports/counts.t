@@ -79,7 +79,7 @@ PAPERS_SPIN=1 trace_sleeps 6
 is "with PAPERS_SPIN=1, sleeps in the same waits" "$(calls "^$pid +(ppoll|.*sleep)")" = 0
 
 # The kernel counts each time that a process sleeps. A few are not the wait's: a page that comes
-# from the host, or a heartbeat over HID.
+# from the host, or over HID a heartbeat and the link's ten questions a second.
 sleeps_of() { awk '/^voluntary_ctxt/ { print $2 }' "/proc/$1/status"; }
 count_sleeps() {
     local broker
@@ -104,7 +104,7 @@ is "usb: and of its broker" $broker_sleeps -ge 15
 for driver in usb hid; do
     boxes[0]=$driver:$(serial 1)
     count_sleeps PAPERS_SPIN=1
-    is "$driver: with PAPERS_SPIN=1, sleeps of both" $((rank_sleeps + broker_sleeps)) -le 10
+    is "$driver: with PAPERS_SPIN=1, sleeps of both" $((rank_sleeps + broker_sleeps)) -le 25
 done
 
 # Heartbeats add a few to each count, and one more for each operation would show.
