@@ -46,7 +46,7 @@ needs-fuzz: $(FUZZERS) $(T)/midi_files
 
 $(T)/fuzz_engine: $(call test_sources,fuzz_engine) $(ENGINE_WHOLE)
 $(T)/fuzz_link: $(call test_sources,fuzz_link) $(LINK_RIG) $(ENGINE_WHOLE) driver/box/link/link.c \
-	$(wildcard firmware/engine/link/* tests/driver/box/link/*.h)
+	driver/os/value.c $(wildcard firmware/engine/link/* tests/driver/box/link/*.h)
 $(T)/fuzz_midi: $(call test_sources,fuzz_midi) $(MIDI_READER) $(MIDI_READER:.c=.h)
 $(FUZZERS):
 	mkdir -p $(@D)
