@@ -82,6 +82,7 @@ deb-arm64 deb-armhf: deb-%:
 	$(call build_packages,--build=any --host-arch $* --no-check-builddeps \
 		-Pcross$(comma)nopython$(comma)pkg.papers.nompi,\
 		CROSS_LIBRARIES="$(libraries):/usr/$(ARM_TRIPLET_$*)/lib" \
+		PKG_CONFIG_SYSTEM_INCLUDE_PATH=/usr/include:/usr/include/$$(dpkg-architecture -qDEB_BUILD_MULTIARCH) \
 		DEB_LDFLAGS_APPEND="-L$(libraries) -Wl$(comma)-rpath-link$(comma)$(libraries)")
 
 # To save minutes, the native packages take the objects that were tested, which lack Debian's
