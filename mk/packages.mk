@@ -37,15 +37,14 @@ $(NOTICES): $(EMULATOR)
 	cp $(EMU_DIR)/rp2040js-LICENSE $@
 	touch $@
 
-# ---- Debian packages. Each architecture is built in a copy of the source, which keeps its objects. ----
+# ---- Debian packages. Each architecture is built afresh, in a copy of the source. ----
 
 deb: ## build the Debian packages into build/dist; deb-arm64 and deb-armhf cross-build the main ones
 	mk/setup/install-packages firmware packaging
 	$(MAKE) deb-native
 
 DEB_TREE = $(PACKING)/$@/$(RELEASE)
-copy_source = mkdir -p $(DEB_TREE)/build $(DIST) && rm -f $(PACKING)/$@/*.deb && \
-	find $(DEB_TREE) -mindepth 1 -maxdepth 1 ! -name build -exec rm -rf {} + && \
+copy_source = rm -rf $(PACKING)/$@ && mkdir -p $(DEB_TREE)/build $(DIST) && \
 	$(source_tar) --format=posix | tar -x -C $(PACKING)/$@
 
 # $(call build_packages,OPTIONS). Nothing packs the debugging symbols, so none are made.
@@ -60,8 +59,8 @@ deb-native: $(EMULATOR) $(NOTICES)
 	$(copy_source)
 	install -D -m 644 -t $(DEB_TREE)/build/lib/papers $(EMULATOR)
 	cp -r $(NOTICES) $(DEB_TREE)/build
-	$(if $(OBJECTS_FROM),to=$(DEB_TREE)/build/$$(dpkg --print-architecture) && rm -rf $$to && \
-		mkdir $$to && cp -a $(OBJECTS_FROM)/obj $$to)
+	$(if $(OBJECTS_FROM),to=$(DEB_TREE)/build/$$(dpkg --print-architecture) && mkdir $$to && \
+		cp -a $(OBJECTS_FROM)/obj $$to)
 	$(call build_packages,--build=binary)
 
 # The other architecture's libraries are unpacked, not installed, and this machine's headers serve.
