@@ -71,7 +71,8 @@ class Node implements SpiPins {
     assert.equal(this.ask([constant('MSG_JOIN'), 1, 0, 0, 0])[0], constant('MSG_START'));
     // Other news comes with the first release, so that one is in a frame.
     let answer = this.ask([constant('MSG_BARRIER'), 0]);
-    while (answer[0] !== constant('MSG_RELEASE')) answer = this.take(frameSeed(this.received++, this.sent));
+    while (answer[0] !== constant('MSG_RELEASE'))
+      answer = this.take(frameSeed(this.received++, this.sent));
   }
 
   barrier(bare: boolean): void {
@@ -93,7 +94,10 @@ class Node implements SpiPins {
 
   private ask(message: number[]): number[] {
     const control = (this.sent & 7) | ((this.received & 7) << 3);
-    this.transfer(sealed(message, control, frameSeed(this.sent++, this.received)), this.timing.upNs);
+    this.transfer(
+      sealed(message, control, frameSeed(this.sent++, this.received)),
+      this.timing.upNs,
+    );
     return this.take(frameSeed(this.received++, this.sent));
   }
 
