@@ -53,8 +53,8 @@ static int start(struct sockaddr_un *address, char *why, size_t why_size)
     unlink(address->sun_path);
     if (!installed_find("papers/emulator.mjs", "PAPERS_EMU_SCRIPT", script))
         return emu_explain(why, why_size, ENOENT,
-                           "cannot find the emulator: run `make firmware` and install again, or "
-                           "set PAPERS_EMU_SCRIPT to the path of emulator.mjs");
+                           "cannot find the emulator: install papers-firmware, run `make firmware` "
+                           "and install again, or set PAPERS_EMU_SCRIPT to emulator.mjs");
 
     int listener = new_socket();
     bool listening = listener >= 0 &&
