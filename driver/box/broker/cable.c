@@ -269,13 +269,16 @@ static void slot_wait(struct transport *t, int64_t limit)
     if (atomic_load(&s->inbound) & slot->bit)
         return;
     if (cable->drives && atomic_compare_exchange_strong(&s->watcher, &(unsigned){0}, watch)) {
-        if (cable->port->idle && atomic_load(&s->slots) != slot->bit)
+        bool shared = atomic_load(&s->slots) != slot->bit;
+        if (shared)
+            limit = clock_min(limit, WATCH_SLICE);
+        if (shared && cable->port->idle)
             await_other_ranks(slot);
         /* Whoever has the lock may have read this rank's message already. */
         if (lock_holder(s) >= 0)
             sched_yield();
         else if (!(atomic_load(&s->inbound) & slot->bit))
-            cable->port->wait(cable->port, atomic_load(&s->seen), clock_min(limit, WATCH_SLICE));
+            cable->port->wait(cable->port, atomic_load(&s->seen), limit);
         atomic_compare_exchange_strong(&s->watcher, &watch, 0);
     } else {
         atomic_fetch_or(&s->waiting, slot->bit);
