@@ -25,9 +25,11 @@ python: $(PYTHON_CORE) $(COMMAND) $(PYTHON_MPI) $(BENCH_PLUGINS) ## build the Py
 	install -D -t $(PYTHON_PACKAGE)/bin $(COMMAND)
 	install -D -t $(PYTHON_PACKAGE)/lib/papers $(BROKER) $(TRACE_WRITER) $(BENCH_PLUGINS)
 	install -m 644 -t $(PYTHON_PACKAGE)/lib $(BUILD)/lib/$(SONAME) $(PYTHON_MPI)
-	$(if $(wildcard $(EMULATOR)),install -m 644 -t $(PYTHON_PACKAGE)/lib/papers $(wildcard $(EMULATOR)))
+	! ls $(EMULATOR) >/dev/null 2>&1 || install -m 644 -t $(PYTHON_PACKAGE)/lib/papers $(EMULATOR)
 
 needs-quick needs-python: python
+# The package takes the emulator only if that is built by then.
+python: $(if $(filter needs-%,$(MAKECMDGOALS)),emulator)
 test-python: ## install the Python package with pip, from the tree, a wheel and an sdist
 
 # The package is checked as it is installed, and the stub against the extension itself.

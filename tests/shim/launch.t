@@ -9,7 +9,7 @@ lines() { [[ $(grep -Ec -- "$2" <<<"$output") == "$1" ]]; }
 fell_back() { ended_with 0 '^MPI_Barrier offloaded=0 .* no-box=[0-9]+$' && lines 1 "plain MPI: $1"; }
 
 expect "LD_PRELOAD" 0 "$all" launch 2 env "LD_PRELOAD=$BUILD/lib/libpapers-mpi.so" "$program" basic
-check "a row has calls and time" lines 1 '^MPI_Barrier offloaded=2 fallback=0 calls=2 seconds=[0-9.]+$'
+check "a row has calls and time" lines 1 '^MPI_Barrier offloaded=2 fallback=0 calls=2 seconds=[0-9.]+ share=[0-9.]+%$'
 check "the total comes last" matches "$(grep -v ^passed <<<"$output" | tail -n 1)" "$all"
 for mpi in openmpi mpich; do
     expect "$mpi: linked, beside the program's own papers_open" 0 '^mpi=2 papers=2' \
@@ -63,7 +63,7 @@ expect "a missing program" 127 'cannot run .*absent' papers mpi "$scratch/absent
 moved="$scratch/a prefix"
 mkdir -p "$moved"/{bin,lib}
 cp "$BUILD/bin/papers" "$moved/bin"
-expect "a shim that was not built" 1 'libpapers-mpi.so was not built' "$moved/bin/papers" mpi "$program"
+expect "a shim that was not built" 1 'libpapers-mpi.so is missing' "$moved/bin/papers" mpi "$program"
 cp -P "$BUILD"/lib/libpapers{.so*,-mpi.so} "$moved/lib"
 run launch 2 "$moved/bin/papers" mpi "$program" basic
 check "no shim for this MPI: the program runs" ended_with 0 '^passed basic$'
