@@ -1,6 +1,6 @@
 /* How long a collective may be and still go to the box. */
+#include "box_race.h"
 #include "devices.h"
-#include "race.h"
 
 #include <stdio.h>
 #include <string.h>

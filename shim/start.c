@@ -1,9 +1,9 @@
 /* Start-up, where all ranks agree whether to use the box, and the end. */
+#include "box_race.h"
 #include "communicator.h"
 #include "datatype.h"
 #include "discovery.h"
 #include "driver/os/value.h"
-#include "race.h"
 #include "shim_tracing.h"
 #include "survey.h"
 #include "window.h"

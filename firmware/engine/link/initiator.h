@@ -6,7 +6,7 @@
 #ifndef ENGINE_LINK_INITIATOR_H
 #define ENGINE_LINK_INITIATOR_H
 
-#include "window.h"
+#include "go_back_n.h"
 
 enum link_stage {
     LINK_OPENING,

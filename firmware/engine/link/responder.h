@@ -6,7 +6,7 @@
 #define ENGINE_LINK_RESPONDER_H
 
 #include "engine/engine.h"
-#include "window.h"
+#include "go_back_n.h"
 
 struct link_responder {
     bool open, bare;

@@ -1,6 +1,6 @@
 /* Go-back-N, the same at both ends of a link: numbers, acknowledgements, and what to send next. */
-#ifndef ENGINE_LINK_WINDOW_H
-#define ENGINE_LINK_WINDOW_H
+#ifndef ENGINE_LINK_GO_BACK_N_H
+#define ENGINE_LINK_GO_BACK_N_H
 
 #include "frame.h"
 

@@ -2,7 +2,7 @@
  * Every time is the slowest rank's, shared through MPI, so all ranks decide alike. An emulated box
  * stands for a cluster, and its clock is not this host's, so its rival is modelled Ethernet.
  */
-#include "race.h"
+#include "box_race.h"
 
 #include "box_timing.h"
 #include "driver/os/value.h"

@@ -1,6 +1,6 @@
 /* On a real box, the limits come from a short race against MPI when the program starts. */
-#ifndef SHIM_RACE_H
-#define SHIM_RACE_H
+#ifndef SHIM_BOX_RACE_H
+#define SHIM_BOX_RACE_H
 
 #include "shim.h"
 
