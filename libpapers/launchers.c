@@ -1,7 +1,7 @@
 #include "launchers.h"
 
-#include "driver/os/pmi_client.h"
 #include "driver/os/value.h"
+#include "pmi_port.h"
 
 #include <limits.h>
 #include <pthread.h>

@@ -36,7 +36,7 @@ TIDY_SKIP += $(PORTS)/gpio/gpiod1.c $(PORTS)/gpio/gpiod2.c
 $(call objects,$(BACK_ENDS)): PART_CFLAGS := $(PORT_CFLAGS)
 $(call objects,$(BACK_ENDS)): $(BUILD)/obj/BACK_ENDS.setting
 
-OUTPUT_LINE := driver/os/output_line.c
+OUTPUT_LINE := libpapers/inspect/output_line.c
 $(call objects,$(OUTPUT_LINE)): PART_CFLAGS := $(PORT_CFLAGS) -DLIBGPIOD=$(or $(GPIOD),0)
 $(call objects,$(OUTPUT_LINE)): $(BUILD)/obj/GPIOD.setting
 TIDY_FLAGS += -DLIBGPIOD=$(or $(GPIOD),0)
@@ -47,7 +47,7 @@ BROKER_SOURCES := $(addprefix driver/box/broker/,broker.c broker_main.c)
 TRACE_WRITER_SOURCES := libpapers/trace/trace_writer.c
 LIB_SOURCES := $(BACK_ENDS) $(ENGINE_SOURCES) \
 	$(addprefix firmware/engine/link/,crc.c initiator.c) \
-	$(filter-out $(EVERY_BACK_END) $(BROKER_SOURCES) $(TRACE_WRITER_SOURCES) $(OUTPUT_LINE),$(wildcard \
+	$(filter-out $(EVERY_BACK_END) $(BROKER_SOURCES) $(TRACE_WRITER_SOURCES),$(wildcard \
 		$(addsuffix /*.c,libpapers libpapers/models libpapers/trace driver driver/* driver/box/* \
 		$(PORTS)/*)))
 LIB_OBJECTS := $(call objects,$(sort $(LIB_SOURCES)))

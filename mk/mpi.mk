@@ -17,7 +17,7 @@ SHIMS := $(FOUND_MPIS:%=$(BUILD)/lib/libpapers-shim-%.so)
 MPIBOX_PLUGINS := $(FOUND_MPIS:%=$(BUILD)/lib/libpapers-over-%.so)
 BENCH_PLUGINS := $(FOUND_MPIS:%=$(BUILD)/lib/papers/bench-%.so)
 LOADER_OS := $(wildcard driver/os/elf_*.c) driver/os/value.c
-SHIM_OS := $(LOADER_OS) $(addprefix driver/os/,archive_folder.c installed.c unshared.c json.c utf8.c)
+SHIM_OS := $(LOADER_OS) $(addprefix driver/os/,archive_folder.c installed.c unshared.c)
 
 SHIM_COMMON := $(SHIM_OS) $(filter libpapers/trace/%,$(LIB_SOURCES))
 SHIM_KIT := $(addprefix $(BUILD)/lib/papers/,build-shim shim-sources.tar)

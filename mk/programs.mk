@@ -23,7 +23,7 @@ $(call objects,$(CURSES_SCREEN)): PART_CFLAGS = $(call system_includes,ncursesw)
 
 NO_READERS := cli/readers/readers_missing.c
 READER_SOURCES := $(filter-out $(NO_READERS),$(wildcard cli/readers/*.c))
-COMMAND_SOURCES := $(OUTPUT_LINE) shim/calls.c shim/profile.c $(wildcard libpapers/inspect/*.c) \
+COMMAND_SOURCES := shim/calls.c shim/profile.c $(wildcard libpapers/inspect/*.c) \
 	$(filter-out cli/readers/% $(CURSES_SCREEN),$(wildcard cli/*.c cli/*/*.c))
 
 $(COMMAND): $(call objects,$(COMMAND_SOURCES:%/screen_none.c=$(SCREEN)) \

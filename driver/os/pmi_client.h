@@ -14,9 +14,6 @@ struct pmi_answer {
     int local_size; /* 0 if it does not say */
 };
 
-/* PMI-1, at an address of the form HOST:PORT. `local_size` is 0 if it is not known. */
-int pmi_ask_port(const char *address, int id, int local_size, struct pmi_answer *answer);
-
 int pmi_ask_pmix(struct pmi_answer *answer);
 
 /* In papers-broker, which pmi_ask_pmix() runs. False if it could not write to `fd`. */

@@ -2,8 +2,8 @@
 #include "examine.h"
 
 #include "driver/os/process.h"
-#include "driver/shm/job_view.h"
 #include "driver/shm/segment.h"
+#include "job_view.h"
 #include "libpapers/environment.h"
 #include "pi_setup.h"
 

@@ -13,11 +13,11 @@
 #include "driver/os/clock.h"
 #include "driver/os/cores.h"
 #include "driver/os/installed.h"
-#include "driver/os/json.h"
-#include "driver/os/output_line.h"
 #include "driver/os/process.h"
-#include "driver/os/utf8.h"
 #include "driver/os/value.h"
+#include "libpapers/trace/json.h"
+#include "libpapers/trace/utf8.h"
+#include "output_line.h"
 
 /* `papers fire` follows the clock of a job that is still forming. */
 #include "libpapers/opening.h"

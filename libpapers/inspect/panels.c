@@ -1,7 +1,7 @@
 /* What each box, and each job on the virtual box, shows. */
 #include "driver/os/process.h"
-#include "driver/shm/job_view.h"
 #include "engine/mask.h"
+#include "job_view.h"
 #include "targets.h"
 #include "wording.h"
 

@@ -2,7 +2,7 @@
 #ifndef LIBPAPERS_INSPECT_WORDING_H
 #define LIBPAPERS_INSPECT_WORDING_H
 
-#include "driver/os/utf8.h"
+#include "libpapers/trace/utf8.h"
 
 #include <stddef.h>
 

@@ -1,8 +1,8 @@
 #include "export.h"
 
 #include "driver/os/clock.h"
-#include "driver/os/json.h"
 #include "journal.h"
+#include "json.h"
 
 #include <errno.h>
 #include <fcntl.h>

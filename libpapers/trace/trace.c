@@ -1,6 +1,6 @@
 #include "trace.h"
 
-#include "driver/os/utf8.h"
+#include "utf8.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -191,7 +191,6 @@ void client_pause(struct client *c, int64_t limit);
 client_handler client_on_welcome, client_on_reset, client_on_wait, client_on_refuse,
     client_on_start;
 client_handler client_on_gone;
-void client_say_hello(struct client *c);
 
 /* ---- subgroups.c ---- */
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-void client_say_hello(struct client *c)
+static void say_hello(struct client *c)
 {
     struct msg_hello hello = {MSG_HELLO, PROTOCOL_VERSION, ++c->nonce, 0};
 
@@ -47,7 +47,7 @@ int client_open(struct transport *transport, const struct job_spec *spec, struct
     c->by_handle[JOB_HANDLE] = &c->job;
     pthread_mutex_init(&c->inquiring, NULL);
 
-    client_say_hello(c);
+    say_hello(c);
     if (c->phase == PHASE_FAILED) {
         status = fault_restore(&c->failure);
         client_close(&c->job.base);
@@ -112,7 +112,7 @@ bool client_on_reset(struct client *c, const void *message, size_t length)
 
     (void)length;
     if (c->phase < PHASE_RUNNING && reason != REASON_NONSENSE)
-        client_say_hello(c);
+        say_hello(c);
     else
         client_fail(c, PAPERS_EBOX, "this node was cut off: %s", why_reset(reason));
     return true;

@@ -1,6 +1,6 @@
 /* One GPIO line as an output, through libgpiod. */
-#ifndef DRIVER_OS_OUTPUT_LINE_H
-#define DRIVER_OS_OUTPUT_LINE_H
+#ifndef LIBPAPERS_INSPECT_OUTPUT_LINE_H
+#define LIBPAPERS_INSPECT_OUTPUT_LINE_H
 
 #include "driver/fault.h"
 

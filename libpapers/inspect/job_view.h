@@ -1,8 +1,8 @@
 /* A view of this user's jobs on the virtual box. It takes no lock and writes nothing. */
-#ifndef DRIVER_SHM_JOB_VIEW_H
-#define DRIVER_SHM_JOB_VIEW_H
+#ifndef LIBPAPERS_INSPECT_JOB_VIEW_H
+#define LIBPAPERS_INSPECT_JOB_VIEW_H
 
-#include "layout.h"
+#include "driver/shm/layout.h"
 
 struct node_view {
     enum node_state state;

@@ -1,9 +1,10 @@
 /* The handshake of the PMI-1 wire protocol, for a launcher that listens on a port. */
-#include "driver/fault.h"
-#include "interrupt.h"
-#include "pmi_client.h"
-#include "process.h"
-#include "value.h"
+#include "pmi_port.h"
+
+#include "driver/driver.h"
+#include "driver/os/interrupt.h"
+#include "driver/os/process.h"
+#include "driver/os/value.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* Making text from files and the environment safe to write. Each '?' stands for one byte. */
-#ifndef DRIVER_OS_UTF8_H
-#define DRIVER_OS_UTF8_H
+#ifndef LIBPAPERS_TRACE_UTF8_H
+#define LIBPAPERS_TRACE_UTF8_H
 
 #include <stddef.h>
 

@@ -1,7 +1,7 @@
 /* LIBGPIOD is the library's major version, or 0 in a build without it. */
 #include "output_line.h"
 
-#include "value.h"
+#include "driver/os/value.h"
 
 #if LIBGPIOD
 #include <errno.h>

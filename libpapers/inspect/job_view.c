@@ -1,7 +1,7 @@
 #include "job_view.h"
 
+#include "driver/shm/segment.h"
 #include "engine/mask.h"
-#include "segment.h"
 
 #include <dirent.h>
 #include <fcntl.h>

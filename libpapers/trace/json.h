@@ -1,6 +1,6 @@
 /* Writing JSON. Only the `papers` command reads any, with Jansson. */
-#ifndef DRIVER_OS_JSON_H
-#define DRIVER_OS_JSON_H
+#ifndef LIBPAPERS_TRACE_JSON_H
+#define LIBPAPERS_TRACE_JSON_H
 
 #include <stdio.h>
 
