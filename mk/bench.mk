@@ -8,7 +8,8 @@ bench: ## install the peers, then run all of the benchmarks below
 	mk/setup/install-packages firmware bench
 	for target in $(BENCHES); do $(MAKE) $$target || exit; done
 
-RACE := $(call objects,$(addprefix bench/peers/,race.c floor.c mix.c) cli/bench/samples.c)
+RACE := $(call objects,$(addprefix bench/peers/,race.c floor.c mix.c) \
+	$(addprefix cli/bench/,samples.c mixed_calls.c))
 
 $(B)/peers-local: $(call objects,bench/peers/local.c) $(RACE) $(STATIC_LIB)
 	$(LINK) -lck
@@ -61,26 +62,18 @@ bench-fire: $(COMMAND) ## the skew of a command's start, beside `papers barrier 
 bench-music: $(COMMAND) $(MUSIC) ## the skew between the music's nodes
 	BUILD=$(BUILD) bench/music.sh
 
-bench-link: $(COMMAND) emulator $(T)/link_speed ## the firmware in the emulator, at each port cost
-	for cost in pi4 pi5 libgpiod; do echo "$$cost:"; \
-		PAPERS_EMU_COST=$$cost $(COMMAND) run --box emu -n 4 $(T)/link_speed || exit; done
-	echo 'pi4, two levels:'
-	PAPERS_EMU_LAYOUT='ll(ll)' $(COMMAND) run --box emu -n 4 $(T)/link_speed
+$(B)/link_speed: $(call objects,bench/link/link_speed.c cli/bench/mixed_calls.c) $(STATIC_LIB)
+	$(LINK)
+
+bench-link: $(COMMAND) emulator $(B)/link_speed ## the firmware in the emulator, on each kind of host
+	BUILD=$(BUILD) bench/link/run
 
 bench-usb: $(COMMAND) emulator $(T)/emu_usb ## the firmware's turnaround over USB and HID
 	BUILD=$(BUILD) bench/usb.sh
 
-$(B)/scale/predict: $(filter-out %/timed_loop.c,$(wildcard bench/scale/*.[ch])) $(ENGINE_WHOLE) \
-		$(wildcard firmware/engine/link/*.h) firmware/engine/link/frame.c cli/bench/samples.c
-	$(call with_ranks,PAPERS_MAX_NODES)
+needs-scale: $(COMMAND) emulator $(B)/link_speed
 
-$(B)/scale/timed_loop: $(call objects,bench/scale/timed_loop.c) $(call test_objects,link_rig) \
-		$(INTERNAL_LIB)
-	$(LINK)
-
-needs-scale: $(COMMAND) emulator $(B)/scale/predict $(B)/scale/timed_loop
-
-bench-scale: firmware ## predict latency for 4 to 4,096 nodes
+bench-scale: firmware ## predict latency for 8 to 4,096 nodes
 	$(MAKE) needs-scale
 	BUILD=$(BUILD) bench/scale/run
 

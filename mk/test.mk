@@ -155,5 +155,5 @@ ASAN_PROGRAMS := conformance afapi_node engine_programs engine_cases engine_mess
 
 needs-quick: $(ALL) emulator $(VARIANTS) $(MPI_TESTS) $(if $(ALSA),$(T)/model_card.so) \
 	$(addprefix $(T)/,$(filter-out ordering engine_programs engine_cases engine_messages,\
-		$(CLIENTS) $(INSIDERS)) engine_scale shared_cxx emulator.mjs) \
+		$(CLIENTS) $(INSIDERS)) engine_scale shared_cxx emulator.mjs) $(BUILD)/bench/link_speed \
 	$(ASAN_PROGRAMS:%=$(BUILD)/asan/tests/%) $(BUILD)/tsan/tests/ordering

@@ -69,33 +69,8 @@ static void our_gather(void)
 static void our_mix(void)
 {
     const struct mix_call *call = mix_next();
-    union mix_value answer = call->in;
-    switch (call->kind) {
-    case MIX_ANY:
-        must(papers_any(job, call->in.i32, &answer.i32));
-        break;
-    case MIX_SUM_F64:
-        must(papers_reduce_one(job, &answer.f64, PAPERS_SUM));
-        break;
-    case MIX_SUM_I32:
-        must(papers_reduce_one(job, &answer.i32, PAPERS_SUM));
-        break;
-    case MIX_MAX_I64:
-        must(papers_reduce_one(job, &answer.i64, PAPERS_MAX));
-        break;
-    case MIX_SCAN_I64:
-        must(papers_scan_one(job, &answer.i64, PAPERS_SUM));
-        break;
-    case MIX_BCAST:
-        must(papers_bcast_one(job, &answer.i64, call->root));
-        break;
-    case MIX_GATHER:
-        must(papers_gather_one(job, &answer.i64, mix_gathered));
-        answer = mix_gathered[call->root];
-        break;
-    default:
-        must(papers_barrier(job));
-    }
+    union mix_value answer;
+    must(mix_on_box(job, call, &answer, mix_gathered));
     mix_check(call, answer);
 }
 

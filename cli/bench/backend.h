@@ -23,6 +23,7 @@ enum op {
     OP_ROOTGATHER,
     OP_SCATTER,
     OP_REDUCESCATTER,
+    OP_MIX, /* its input is a struct mix_call */
     OPS
 };
 

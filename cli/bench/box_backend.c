@@ -1,6 +1,7 @@
 #include "box_backend.h"
 
 #include "libpapers/inspect/inspect.h"
+#include "mixed_calls.h"
 #include "papers.h"
 
 #include <math.h>
@@ -87,6 +88,11 @@ static int run(const struct call *call)
     return keep_own_block(call, issue(call, NULL));
 }
 
+static int run_mix(const struct call *call)
+{
+    return mix_on_box(group, call->in, call->out, call->out);
+}
+
 static double now(void)
 {
     return papers_time(job);
@@ -151,7 +157,7 @@ static int combine(double *values, size_t count, bool sum)
 static int prepare(const struct call *sample, int paths, struct route *routes, int *count)
 {
     (void)paths;
-    routes[0] = (struct route){.name = "box", .run = run};
+    routes[0] = (struct route){.name = "box", .run = sample->op == OP_MIX ? run_mix : run};
     *count = sample->op != OP_SIGNAL || group == job; /* a signal goes to the whole job */
     return sample->op == OP_FETCHADD ? papers_cells_alloc(group, 1, &cells) : 0;
 }

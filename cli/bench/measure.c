@@ -56,10 +56,7 @@ static double between(const struct trial *trial, double from, double to)
     return fmax(to - from - trial->method->clock_cost, 0);
 }
 
-/*
- * A box on a cable remembers the last kind of call, which our own traffic between batches changes.
- * So a batch's first call is not timed, unless it is the only one.
- */
+/* A batch's first call warms the caches, so it is not timed unless it is the only one. */
 static int timed_calls(const struct contender *contender)
 {
     return contender->calls - (contender->calls > 1);
@@ -209,7 +206,7 @@ static int take_turn(struct trial *trial, struct contender *contender, int turn)
         return status;
     status = time_calls(trial, contender);
     if (status == 0 && trial->backend->dissect && turn % TURNS_PER_DISSECTION == 0 &&
-        trial->batch.calls[0].op != OP_SIGNAL)
+        trial->batch.calls[0].op != OP_SIGNAL && trial->batch.calls[0].op != OP_MIX)
         status = time_phases(trial, contender);
     return status;
 }

@@ -1,5 +1,7 @@
 #include "workload.h"
 
+#include "mixed_calls.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +24,7 @@ const struct workload workloads[OPS] = {
     [OP_ROOTGATHER] = {"rootgather", .takes_bytes = true, .out_per_node = true},
     [OP_SCATTER] = {"scatter", .takes_bytes = true, .in_per_node = true},
     [OP_REDUCESCATTER] = {"reducescatter", .takes_bytes = true, .in_per_node = true},
+    [OP_MIX] = {"mix", .fixed_bytes = 8},
 };
 
 int workload_find(const char *name)
@@ -59,6 +62,8 @@ static uint64_t expected(const struct call *call, uint64_t rank, uint64_t size, 
     switch (call->op) {
     case OP_ANY:
         return call->round & 1;
+    case OP_MIX:
+        return (uint64_t)((const struct mix_call *)call->in)->expected.i64;
     case OP_BCAST:
         return input_of(call, 0, i);
     case OP_PUTGET:
@@ -121,6 +126,8 @@ int batch_open(struct batch *batch, struct backend *backend, enum op op, size_t 
     if (bytes > SIZE_MAX / 4 / nodes)
         return OUT_OF_MEMORY;
     batch->in_count = count * (workload->in_per_node ? nodes : 1);
+    if (op == OP_MIX)
+        batch->in_count = sizeof(struct mix_call) / bytes;
     batch->out_count = count * (workload->out_per_node ? nodes : 1);
 
     /* The box needs as much room for its output as for its input, even to reduce and scatter. */
@@ -152,6 +159,9 @@ void batch_fill(struct batch *batch, int calls, uint64_t round)
             store(call->in, i, call->width, input_of(call, rank, i));
         if (call->op == OP_ANY)
             *(int *)call->in = (call->round & 1) && call->round / 2 % size == rank;
+        if (call->op == OP_MIX)
+            *(struct mix_call *)call->in =
+                mix_draw(call->round, MIX_8_BYTE_KINDS, (int)rank, (int)size);
         memset(call->out, SPOILT, batch->out_count << call->width);
     }
 }

@@ -13,8 +13,8 @@ is "on the nodes asked for" 2 "$(cells 3)"
 is "each takes some time" "" "$(awk -F, 'NR > 1 && !($4 > 0 && $5 >= $4 && $6 >= $5)' "$scratch/out")"
 check "progress goes to stderr" grep -q reduce "$scratch/progress"
 
-to_csv "${quick[@]}" -n 3 --ops exscan,rootreduce,rootgather,scatter,reducescatter --bytes 3
-is "so are the others, on request" "exscan rootreduce rootgather scatter reducescatter" "$(cells 1)"
+to_csv "${quick[@]}" -n 3 --ops exscan,rootreduce,rootgather,scatter,reducescatter,mix --bytes 3
+is "so are the others, on request" "exscan rootreduce rootgather scatter reducescatter mix" "$(cells 1)"
 
 PAPERS_SPIN=0 "${quick[@]}" -n 1,2 --ops reduce --bytes 0,100000 --json >"$scratch/run.json" 2>/dev/null
 is "sizes and node counts are swept" "1 0/1 100000/1 0/2 100000/2" \

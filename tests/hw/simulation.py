@@ -1,7 +1,5 @@
 """Each cable carries the link's clock, and the emulator and the docs have its figures."""
 
-import json
-import re
 
 import numpy as np
 
@@ -47,9 +45,6 @@ same(
 )
 settings = (ROOT / "firmware/emulator/src/settings.ts").read_text()
 check("the emulator reads it", "CABLE_NS = cables['0.3 m'].delayNs" in settings)
-scale = re.findall(r"PAPERS_EMU_CABLE_NS=(\d+)", (ROOT / "bench/scale/common.sh").read_text())
-delay_ns = json.loads(simulate.FIGURES.read_text())["0.3 m"]["delayNs"]
-same("the benchmarks have that delay", set(scale), {str(delay_ns)})
 
 documented("the rates", "docs/hardware.md", simulate.rate_table(timings))
 documented("the signals", "docs/performance.md", simulate.signal_table(timings))

@@ -1,5 +1,6 @@
 /* MPI as a backend. This is linked with the shim, so MPI_X goes through it and PMPI_X past it. */
 #include "algorithms.h"
+#include "cli/bench/mixed_calls.h"
 #include "libpapers/inspect/inspect.h"
 
 #include <ctype.h>
@@ -44,6 +45,9 @@ static int pass_signal(const struct call *call)
     return error;
 }
 
+DEFINE_MIX_ON_MPI(mix_shimmed, MPI)
+DEFINE_MIX_ON_MPI(mix_plain, PMPI)
+
 static inline int issue(const struct call *call, bool shimmed)
 {
     MPI_Datatype type = call->width == 3   ? MPI_UINT64_T
@@ -72,6 +76,8 @@ static inline int issue(const struct call *call, bool shimmed)
         return fetch(shimmed, 1, MPI_SUM, out);
     case OP_SIGNAL:
         return pass_signal(call);
+    case OP_MIX:
+        return shimmed ? mix_shimmed(group, in, out, out) : mix_plain(group, in, out, out);
     case OP_EXSCAN:
         return CALL(Exscan, in, out, count, type, MPI_SUM, group);
     case OP_ROOTREDUCE:
@@ -179,7 +185,7 @@ static int prepare(const struct call *sample, int paths, struct route *routes, i
     bool is_collective = collectives[sample->op], needs_window = sample->op == OP_FETCHADD;
     int error = 0;
     *count = 0;
-    if (paths & PATH_SHIM && (is_collective || needs_window)) {
+    if (paths & PATH_SHIM && (is_collective || needs_window || sample->op == OP_MIX)) {
         routes[(*count)++] = (struct route){.name = "shim", .run = run_shimmed};
         error = needs_window ? open_window(true, &shim_window) : 0;
     }

@@ -14,5 +14,5 @@ json() { perl -MJSON::PP -0777 -ne "\$j = decode_json \$_; print join ' ', $2" "
 to_csv() { "$@" --csv >"$scratch/out" 2>"$scratch/progress" || sed 's/^/# /' "$scratch/progress" >&2; }
 
 every_op=barrier,any,bcast,putget,reduce,scan,gather,alltoall,fetchadd,signal
-every_op=$every_op,exscan,rootreduce,rootgather,scatter,reducescatter
+every_op=$every_op,exscan,rootreduce,rootgather,scatter,reducescatter,mix
 one_core=$(sed -nE 's/^Cpus_allowed_list:\s*([0-9]+).*/\1/p' /proc/self/status)

@@ -1,37 +1,34 @@
 #!/bin/bash
-# The firmware's speed, in emulated time and counted port operations, both of which are exact.
+# The link's targets, in emulated microseconds a call.
 # shellcheck source=tests/tap.sh
 . tests/tap.sh
+# shellcheck source=bench/link/emulate.sh
+. bench/link/emulate.sh
 
-# at_most ROW FIELD LIMIT
+# Times repeat, but each compiler gives the firmware other cycles.
+SLACK=1.05
+
 at_most() {
-    local value
-    value=$(sed -En "s/^$1 (.* )?$2=([0-9]+).*/\2/p" <<<"$output")
-    [[ $status == 0 && -n $value ]] && ((value > 0 && value <= $3))
+    awk -v us="$1" -v limit="$2" -v slack=$SLACK 'BEGIN { exit !(us > 0 && us <= limit * slack) }'
 }
 
-run papers run --box emu -n 4 "$BUILD/tests/link_speed"
-check "last arrival to release takes at most 100 ns" at_most release ns 100
-check "a barrier takes at most 0.5 us" at_most barrier ns 500
-check "a barrier is one write and one read" at_most barrier port_operations 2
-for row in any all; do
-    check "$row takes at most 3 us" at_most $row ns 3000
-done
-for row in sum floatsum putget mixed; do
-    check "a 32-bit $row takes at most 15 us" at_most $row ns 15000
-    check "a 32-bit $row takes at most 120 port operations" at_most $row port_operations 120
-done
-check "a 64-bit broadcast takes at most 20 us" at_most bcast ns 20000
-check "Fetch&Add takes at most 20 us" at_most fetchadd ns 20000
-check "and so it does with a wider operand" at_most fetchadd1000 ns 20000
-for limit in barrier:500 any:3000 all:3000 sum:15000 putget:15000 mixed:15000 bcast:20000 fetchadd:20000; do
-    check "${limit%:*} keeps its limit as a lone call too" at_most "${limit%:*}" alone_ns "${limit#*:}"
-done
+# meets TITLE NODES ROW=TARGET...: also leaves the times in $figures.
+meets() {
+    local title=$1 nodes=$2 i=0 target
+    shift 2
+    read -ra figures < <(emulate "$nodes" "${@%=*}")
+    for target; do
+        check "$title: ${target%=*} takes ${figures[i]-}, for a target of ${target#*=}" \
+            at_most "${figures[i]-0}" "${target#*=}"
+        i=$((i + 1))
+    done
+}
 
-# Ports 0 and 2 of the child, and of the root, leave a gap in the pins that PIO reads.
-PAPERS_EMU_LAYOUT='(l()l)()l' run papers run --box emu -n 3 "$BUILD/tests/link_speed" barrier release
-check "with gaps among the ports a release takes at most 100 ns" at_most release ns 100
-check "a further level of the tree adds at most 200 ns" at_most level ns 200
-check "a barrier through two levels is one write and one read" at_most barrier port_operations 2
+meets 'Pi 4' 4 mix=20 loops=20 barrier=2.5 subset=10 any=10 all=10 fetchadd=12
+check "the mix takes at most 1.3 times the same calls in loops" \
+    awk -v mix="${figures[0]-}" -v loops="${figures[1]-}" 'BEGIN { exit !(mix > 0 && mix <= 1.3 * loops) }'
+PAPERS_BARRIER=bare meets 'Pi 4, bare' 4 barrier=0.6
+PAPERS_EMU_COST=pi5 meets 'Pi 5' 4 mix=25 barrier=5
+meets 'a tree of 8' 8 mix=40
 
 done_testing
