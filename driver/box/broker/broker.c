@@ -253,6 +253,7 @@ static int read_status(struct broker *b, uint8_t *record)
     bool locked = acquire(b, LOOK_PERIOD);
     struct link_initiator *link = &cable->state->link;
 
+    b->reserved |= !locked; /* else the ranks would be shut out until the next heartbeat */
     cable_resume(cable);
     int status = cable->state->failure ? fault_set(cable->state->failure, "%s", cable_error(cable))
                                        : link_read_status(link, cable->port, record);

@@ -273,7 +273,6 @@ static void take_echo(struct link_initiator *l, const struct notice_open *echo)
         return;
     l->stage = LINK_OPEN;
     l->retries = 0;
-    l->slowed = false;
     l->rate[LINK_UP].best = l->rate[LINK_UP].period;
     l->rate[LINK_DOWN].best = l->rate[LINK_DOWN].period;
     l->slowed = false;
