@@ -67,30 +67,30 @@ static inline int mix_on_box(papers_t *group, const struct mix_call *call, union
 
 /* Defines `name`, which does the same through P, which is MPI or PMPI. */
 #define DEFINE_MIX_ON_MPI(name, P)                                                                 \
-    static inline int name(MPI_Comm group, const struct mix_call *call, union mix_value *answer,   \
+    static inline int name(MPI_Comm comm, const struct mix_call *call, union mix_value *answer,    \
                            union mix_value *gathered)                                              \
     {                                                                                              \
         *answer = call->in;                                                                        \
         switch (call->kind) {                                                                      \
         case MIX_SUM_F64:                                                                          \
-            return P##_Allreduce(&call->in, answer, 1, MPI_DOUBLE, MPI_SUM, group);                \
+            return P##_Allreduce(&call->in, answer, 1, MPI_DOUBLE, MPI_SUM, comm);                 \
         case MIX_MAX_I64:                                                                          \
-            return P##_Allreduce(&call->in, answer, 1, MPI_INT64_T, MPI_MAX, group);               \
+            return P##_Allreduce(&call->in, answer, 1, MPI_INT64_T, MPI_MAX, comm);                \
         case MIX_SCAN_I64:                                                                         \
-            return P##_Scan(&call->in, answer, 1, MPI_INT64_T, MPI_SUM, group);                    \
+            return P##_Scan(&call->in, answer, 1, MPI_INT64_T, MPI_SUM, comm);                     \
         case MIX_BCAST:                                                                            \
-            return P##_Bcast(answer, 1, MPI_INT64_T, call->root, group);                           \
+            return P##_Bcast(answer, 1, MPI_INT64_T, call->root, comm);                            \
         case MIX_ANY:                                                                              \
-            return P##_Allreduce(&call->in, answer, 1, MPI_INT, MPI_LOR, group);                   \
+            return P##_Allreduce(&call->in, answer, 1, MPI_INT, MPI_LOR, comm);                    \
         case MIX_SUM_I32:                                                                          \
-            return P##_Allreduce(&call->in, answer, 1, MPI_INT32_T, MPI_SUM, group);               \
+            return P##_Allreduce(&call->in, answer, 1, MPI_INT32_T, MPI_SUM, comm);                \
         case MIX_GATHER: {                                                                         \
-            int error = P##_Allgather(&call->in, 1, MPI_INT64_T, gathered, 1, MPI_INT64_T, group); \
+            int error = P##_Allgather(&call->in, 1, MPI_INT64_T, gathered, 1, MPI_INT64_T, comm);  \
             *answer = gathered[call->root];                                                        \
             return error;                                                                          \
         }                                                                                          \
         default:                                                                                   \
-            return P##_Barrier(group);                                                             \
+            return P##_Barrier(comm);                                                              \
         }                                                                                          \
     }
 
