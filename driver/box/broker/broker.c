@@ -35,7 +35,7 @@ struct broker {
     uint8_t switch_kept[SLOTS]; /* by each revoked rank */
     uint32_t slots, ended, spinners;
     int64_t last_beat, last_look, last_traffic, ranks_seen;
-    bool reserved; /* the lock, which it must then take */
+    bool reserved; /* the lock, which shuts the ranks out until service() has had it */
     bool just_moved, asleep, said_asleep;
     bool carries;                /* the ranks cannot drive the port */
     uint16_t sent, acknowledged; /* the link's, at the last look */
@@ -253,7 +253,6 @@ static int read_status(struct broker *b, uint8_t *record)
     bool locked = acquire(b, LOOK_PERIOD);
     struct link_initiator *link = &cable->state->link;
 
-    b->reserved |= !locked; /* else the ranks would be shut out until the next heartbeat */
     cable_resume(cable);
     int status = cable->state->failure ? fault_set(cable->state->failure, "%s", cable_error(cable))
                                        : link_read_status(link, cable->port, record);
@@ -276,6 +275,7 @@ static int handle_request(struct broker *b, const struct broker_request *request
     if (b->refusal.code)
         return fault_restore(&b->refusal);
     lock_reserve(&b->cable);
+    b->reserved = true;
     if (request->only_status)
         return read_status(b, reply->record);
     if (!acquire(b, LOCK_PATIENCE))
