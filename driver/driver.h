@@ -131,13 +131,14 @@ struct idle {
 typedef int driver_start_fn(struct box_group *group, struct operation *operation, bool may_spin);
 
 /*
- * Ways past start(), by function, for a blocking barrier or a count of 1. Each may spin, and keeps
+ * Ways past start(), by function, for a blocking call. Each may spin, and keeps
  * no pointer to the call. After PAPERS_PENDING, test() carries on with an operation that holds the
  * same call.
  */
 typedef int fast_path_fn(struct box_group *group, const struct aggregate *call);
+enum { FOR_VECTORS = AGGREGATE_KINDS }; /* added to the function, unless its count is 1 */
 struct fast_paths {
-    fast_path_fn *of[AGGREGATE_KINDS];
+    fast_path_fn *of[FOR_VECTORS + AGGREGATE_KINDS];
 };
 
 struct driver {

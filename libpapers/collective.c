@@ -25,9 +25,9 @@ INLINE int serve_after(papers_t *group, int status)
 }
 
 /* The driver's quickest way through a valid call, or NULL. */
-INLINE fast_path_fn *fast_path(papers_t *group, aggregate_kind kind)
+INLINE fast_path_fn *fast_path(papers_t *group, int path)
 {
-    return UNLIKELY(queue_is_busy(&group->queue)) ? NULL : group->fast_paths->of[kind];
+    return UNLIKELY(queue_is_busy(&group->queue)) ? NULL : group->fast_paths->of[path];
 }
 
 /* In place of a fast path's status: none was taken. */
@@ -139,7 +139,8 @@ OUT_OF_LINE int check_and_run(papers_t *group, const struct aggregate *call)
     int status = check_call(group, call);
     if (status)
         return status;
-    return run_checked(group, call, call->count == 1 ? fast_path(group, call->kind) : NULL);
+    int path = (int)call->kind + (call->count == 1 ? 0 : FOR_VECTORS);
+    return run_checked(group, call, fast_path(group, path));
 }
 
 /* True of the commonest calls, which need no further check. It takes a few comparisons. */

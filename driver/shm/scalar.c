@@ -1,5 +1,5 @@
 /*
- * The hot path: a barrier or a scalar among nodes that have their own cores. It takes the same
+ * The hot path: a barrier or a few bytes among nodes that have their own cores. It takes the same
  * step as exchange.c, which takes over when anything is out of the ordinary.
  *
  * Every instruction between hearing the last member and publishing the next step adds to the
@@ -76,6 +76,34 @@ INLINE int exchange_scalar(struct shm_group *group, const struct aggregate *give
     return 0;
 }
 
+/* Likewise for a vector that is only moved, if the mailbox holds it. */
+INLINE int exchange_vector(struct shm_group *group, const struct aggregate *given,
+                           aggregate_kind kind)
+{
+    struct aggregate call = known_as(given, kind);
+    struct aggregate_piece piece = {0, given->count, group->base.rank, group->base.size};
+    call.count = given->count;
+    if (call.count == 0 || call.count * aggregate_stride(&call, piece.size) > INLINE_BYTES)
+        return exchange_start(group, given, true);
+
+    uint32_t step = step_of(group) + 1;
+    struct mailbox *mine = &group->own[step % 2];
+    uint64_t header = header_for(step, &call);
+    /* The others are polling this line, so it is written in one burst. */
+    aggregate_put(&call, &piece, group->own_part);
+    __builtin_memcpy(mine->data, group->own_part, INLINE_BYTES);
+    mine->count = call.count;
+    publish(group, mine, header);
+
+    if (!hear_all(group, header))
+        return hand_over(group, given);
+    for (struct mailbox *const *other = group->others; *other; other++)
+        if (UNLIKELY((*other)[step % 2].count != call.count))
+            return hand_over(group, given);
+    aggregate_get(&call, &piece, group->inline_parts[step % 2]);
+    return 0;
+}
+
 #define DEFINE(KIND, ...)                                                                          \
     static int scalar_##KIND(struct box_group *group, const struct aggregate *call)                \
     {                                                                                              \
@@ -83,5 +111,14 @@ INLINE int exchange_scalar(struct shm_group *group, const struct aggregate *give
     }
 #define ENTRY(KIND, ...) [AGGREGATE_##KIND] = scalar_##KIND,
 
+#define EACH_MOVE(X) X(SCATTER) X(GATHER) X(ALLTOALL)
+#define DEFINE_VECTOR(KIND)                                                                        \
+    static int vector_##KIND(struct box_group *group, const struct aggregate *call)                \
+    {                                                                                              \
+        return exchange_vector((struct shm_group *)group, call, AGGREGATE_##KIND);                 \
+    }
+#define VECTOR_ENTRY(KIND) [FOR_VECTORS + AGGREGATE_##KIND] = vector_##KIND,
+
 EACH_FUNCTION(DEFINE)
-const struct fast_paths shm_fast_paths = {{EACH_FUNCTION(ENTRY)}};
+EACH_MOVE(DEFINE_VECTOR)
+const struct fast_paths shm_fast_paths = {{EACH_FUNCTION(ENTRY) EACH_MOVE(VECTOR_ENTRY)}};
