@@ -138,7 +138,11 @@ void request_put_back(struct request *request)
 
 void request_watch(MPI_Request handle, call_kind call, int why)
 {
-    struct request *request = malloc(sizeof *request);
+    /* MPI may give one handle to every call that ends at once, even in several threads. */
+    int ended = 0;
+    if (call < CALL_PERSISTENT)
+        PMPI_Request_get_status(handle, &ended, MPI_STATUS_IGNORE);
+    struct request *request = ended ? NULL : malloc(sizeof *request);
     if (!request)
         return;
     *request = (struct request){handle, .call = call, REQUEST_WATCHED, why};
