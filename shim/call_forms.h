@@ -14,6 +14,7 @@ struct collective {
     call_kind made_as; /* the program's */
     struct request *request;
     struct communicator *communicator;
+    int first_round; /* of a ragged call: libpapers' result, or NOT_MADE */
 };
 
 /* Calls an inline function, which is so compiled once more with no tests of the request. */
@@ -112,18 +113,28 @@ INLINE outcome collective_end(const struct collective *collective, outcome resul
     return UNLIKELY(result > 0) ? communicator_raise(collective->communicator, result) : result;
 }
 
+/* As communicator_try(), for a ragged call too. */
+INLINE int collective_try(const struct collective *collective, struct box_call call, bool posted)
+{
+    if (!call.ragged)
+        return communicator_try(collective->communicator, call, posted);
+    struct box_call copy = call; /* so that the original can stay in registers */
+    return ragged_make(collective->communicator, &copy, posted, collective->first_round);
+}
+
 /* Makes an admitted call in which this rank gets something. */
 INLINE outcome collective_run(const struct collective *collective, struct box_call call,
                               const struct delivery *delivery)
 {
     struct communicator *communicator = collective->communicator;
     call = collective_label(collective, call);
-    if (LIKELY(!collective->request))
-        return collective_end(collective, communicator_call(communicator, call), delivery);
-    int status = communicator_try(communicator, call, true);
+    int status = collective_try(collective, call, collective->request);
     if (LIKELY(!status))
         return collective_end(collective, MPI_SUCCESS, delivery);
     struct box_call copy = call; /* so that the original can stay in registers */
+    if (!collective->request)
+        return collective_end(collective, communicator_await(communicator, &copy, status),
+                              delivery);
     return request_post(collective->request, communicator, &copy, status, delivery);
 }
 
@@ -132,7 +143,7 @@ INLINE outcome collective_send(const struct collective *collective, struct queue
                                struct box_call call, const struct delivery *delivery)
 {
     call = collective_label(collective, call);
-    int status = communicator_try(collective->communicator, call, true);
+    int status = collective_try(collective, call, true);
     outcome result = MPI_SUCCESS;
     if (UNLIKELY(status)) {
         part->call = call;

@@ -371,7 +371,7 @@ static enum stage first_stage(struct call_queue *queue)
     struct queued_call *head = queue->head;
     queue->in_doubt |= head->in_doubt;
     head->in_doubt = false;
-    queue->slot = ragged_first_slot(&head->call);
+    queue->slot = ragged_first_slot(head->call.bytes);
     if (queue->in_doubt && head->call.call < CALL_BARRIER && !call_is_broadcast(head->call.call))
         return STAGE_CHECK;
     return call_is_one_way(head->call.call) && (uint32_t)(head->skipped - queue->skipped_before) &&

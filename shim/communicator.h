@@ -173,6 +173,13 @@ INLINE outcome communicator_admit(struct communicator *communicator, call_kind c
     return LIKELY(communicator == &world) ? MPI_SUCCESS : communicator_expect_group(communicator);
 }
 
+/* Ends a call that has passed the queue by. */
+INLINE void communicator_pass(struct communicator *communicator)
+{
+    call_queue_leave(&communicator->queue);
+    progress_tick();
+}
+
 /*
  * Enters the queue with a call that has been admitted, and tries to pass it by. After 0 the call is
  * over. Any other status goes on to communicator_await(), or if `posted` to communicator_post().
@@ -182,18 +189,11 @@ INLINE int communicator_try(struct communicator *communicator, struct box_call c
     struct call_queue *queue = &communicator->queue;
     if (!call_queue_enter(queue, call.call) || UNLIKELY(call.gathered))
         return NOT_MADE;
-    int status;
-    if (call.ragged) {
-        struct box_call copy = call; /* so that the original can stay in registers */
-        status = ragged_make(communicator, &copy, posted);
-    } else {
-        status = posted ? call_queue_start(queue, communicator->group, communicator->size, call)
+    int status = posted ? call_queue_start(queue, communicator->group, communicator->size, call)
                         : box_call_make(communicator->group, &call);
-    }
     if (UNLIKELY(status))
         return status;
-    call_queue_leave(queue);
-    progress_tick();
+    communicator_pass(communicator);
     return 0;
 }
 

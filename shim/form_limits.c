@@ -36,6 +36,8 @@ static void refine(struct communicator *communicator, call_kind call)
         /* A persistent one could not choose again at each start. */
         *limit = small;
         communicator->streams_in_mpi[call] = true;
+    } else if (call == CALL_GATHERV) { /* MPICH's is quicker than its Gather */
+        communicator->streams_in_mpi[call] = !shim.crowded;
     }
 }
 

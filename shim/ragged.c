@@ -53,12 +53,18 @@ bool ragged_settle(struct communicator *communicator, const struct box_call *cal
     return true;
 }
 
-int ragged_make(struct communicator *communicator, const struct box_call *call, bool posted)
+int ragged_make(struct communicator *communicator, const struct box_call *call, bool posted,
+                int status)
 {
-    communicator->queue.slot = ragged_first_slot(call);
-    int status;
-    do
+    if (status == NOT_MADE) {
+        if (!call_queue_enter(&communicator->queue, call->call))
+            return NOT_MADE;
+        communicator->queue.slot = ragged_first_slot(call->bytes);
         status = ragged_round(communicator, call, posted);
-    while (!status && !ragged_settle(communicator, call));
+    }
+    while (!status && !ragged_settle(communicator, call))
+        status = ragged_round(communicator, call, posted);
+    if (!status)
+        communicator_pass(communicator);
     return status;
 }

@@ -26,10 +26,10 @@ INLINE struct ragged_header ragged_header_of(const char *block)
 }
 
 /* In shared memory a few more bytes are free, and on a cable they are not. */
-INLINE size_t ragged_first_slot(const struct box_call *call)
+INLINE size_t ragged_first_slot(size_t stride)
 {
     size_t slot = sizeof(struct ragged_header) + (shim.virtual_box ? 20 : 8);
-    return slot < call->bytes ? slot : call->bytes;
+    return slot < stride ? slot : stride;
 }
 
 /* Makes a round with the queue's `slot`. Gives libpapers' result, which if `posted` may be pending.
@@ -39,7 +39,11 @@ int ragged_round(struct communicator *communicator, const struct box_call *call,
 /* After a round: fills the call's `out`, or returns false with a longer `slot` for the next. */
 bool ragged_settle(struct communicator *communicator, const struct box_call *call);
 
-/* Makes rounds from the first on, until the call is over or one gives anything but 0. */
-int ragged_make(struct communicator *communicator, const struct box_call *call, bool posted);
+/*
+ * Makes rounds until the call is over or one gives anything but 0. `status` is that of the first,
+ * or NOT_MADE.
+ */
+int ragged_make(struct communicator *communicator, const struct box_call *call, bool posted,
+                int status);
 
 #endif

@@ -1,5 +1,5 @@
 /* The v and w forms, in which each rank has a block of its own length. */
-#include "call_forms.h"
+#include "short_blocks.h"
 
 #include <inttypes.h>
 
@@ -295,6 +295,9 @@ INLINE outcome make_ragged(call_kind call, const struct arguments *arguments,
     result = room ? collective_admit(&collective, room) : -WHY_LONG;
     if (result && result != OUTCOME_PENDING)
         return result;
+    collective.first_round = NOT_MADE;
+    if (!result && exchange_short_blocks(&collective, call, arguments, ragged.room))
+        return MPI_SUCCESS;
     struct buffer *blocks;
     char *packed = room_behind(&collective, &blocks, 2 * size, (HEADER + ragged.room) * 2 * size);
     if (!packed)

@@ -82,7 +82,7 @@ forms() {
     for call in "${collectives[@]/Ibarrier/Barrier}" "${vector_calls[@]}"; do
         all_offloaded "$call" "I${call,}" "${call}_init"
     done
-    PAPERS_MPI_LIMIT=256 cases "$1" long_blocks outstanding forms_ahead
+    PAPERS_MPI_LIMIT=256 cases "$1" long_blocks ragged_edges outstanding forms_ahead
     for call in Gatherv Iscatterv Alltoallv Ialltoallw; do
         counts "MPI_$call" '[0-9]+' "$some" "too-long=$some"
     done
@@ -95,6 +95,7 @@ requests() {
     check "  differing lengths are named" matches "$output" \
         'rank 0: rank 1 passed another length.*: MPI_Iallreduce of 12 bytes there'
 
+    cases 1 threads_one_handle
     cases 2 counted_calls
     counts MPI_Neighbor_allgather 0 2 neighbourhood=2
     counts MPI_Ineighbor_alltoall 0 2 neighbourhood=2

@@ -2,6 +2,11 @@
 # The shim under MPICH, on the virtual box.
 . tests/shim/mpi.sh
 
+if (($(nproc) > 1)); then # on a shared core, the box wins every stream
+    cases 2 streams
+    counts MPI_Bcast 260 0
+    counts MPI_Gatherv 168 92 stream=92
+fi
 answers 4
 forms 3
 requests requests_past_room

@@ -333,12 +333,16 @@ void case_requests_past_room(void)
     free(statuses);
 }
 
-/* Runs of 10, 100, 10 and 10 broadcasts. */
+/* Runs of 10, 100, 10 and 10 broadcasts, and then of as many Gatherv. */
 void case_streams(void)
 {
-    for (int run = 0; run < 4; run++) {
-        for (int i = 0; i < (run == 1 ? 100 : 10); i++)
-            checked_call(BCAST, 1, i % world_size, i, MPI_COMM_WORLD);
+    for (int run = 0; run < 8; run++) {
+        for (int i = 0; i < (run % 4 == 1 ? 100 : 10); i++)
+            if (run < 4)
+                checked_call(BCAST, 1, i % world_size, i, MPI_COMM_WORLD);
+            else
+                any_call_run((struct any_call){ANY_GATHERV, BLOCKING, MPI_COMM_WORLD,
+                                               i % world_size, 1, .seed = i});
         MPI_Barrier(MPI_COMM_WORLD);
     }
 }

@@ -49,6 +49,8 @@ void checked_call(enum kind kind, int count, int root, int serial, MPI_Comm comm
     X(same_bits)                                                                                   \
     X(forms)                                                                                       \
     X(long_blocks)                                                                                 \
+    X(ragged_edges)                                                                                \
+    X(threads_one_handle)                                                                          \
     X(outstanding)                                                                                 \
     X(persistent_order)                                                                            \
     X(persistent_fallbacks)                                                                        \
