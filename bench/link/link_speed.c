@@ -134,6 +134,7 @@ int main(int argc, char **argv)
     must(papers_split(job, rank % 2, rank, &half));
     must(papers_cells_alloc(job, 1, &cell));
     draw_calls();
+    time_calls(barrier); /* not counted: the first calls of a job can stall once */
     for (int i = 1; i < argc; i++) {
         double seconds = time_row(argv[i]);
         if (rank == 0)

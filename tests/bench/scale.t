@@ -20,6 +20,6 @@ for layout in '(ll)(ll)' '(lll)(lll)(lll)(lll)' '(((ll)))' '((lll)ll)(lll)' '((l
             within_15_percent "${modelled[i]:-0}" "${emulated[i]:-0}"
     done
 done
-is "12 nodes fill two levels" "$(predict '(lll)(lll)(lll)(lll)')" "$(predict 12)"
+check "12 nodes fill two levels" test "$(predict 12)" = "$(predict '(lll)(lll)(lll)(lll)')"
 
 done_testing
