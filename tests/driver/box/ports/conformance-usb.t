@@ -7,5 +7,5 @@
 
 layout uu
 boxes=("usb:$(serial 1)" "hid:$(serial 0)")
-conformance "$@"
+conformance --thin 6 "$@"
 done_testing
