@@ -462,8 +462,7 @@ static void await_event(struct broker *b)
     b->cable.spin = b->spinners && b->carries;
     if (limit && b->carries)
         limit = b->events[CABLE].fd < 0 ? wait_on_cable(b) : stay_awake(b) ? 0 : limit;
-    if (!b->carries) /* emulated time must wait for the ranks whose messages it carries */
-        cable_idle(&b->cable);
+    cable_idle(&b->cable);
     poll_events(b, limit);
 }
 
