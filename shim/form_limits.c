@@ -36,8 +36,11 @@ static void refine(struct communicator *communicator, call_kind call)
         /* A persistent one could not choose again at each start. */
         *limit = small;
         communicator->streams_in_mpi[call] = true;
-    } else if (call == CALL_GATHERV) { /* MPICH's is quicker than its Gather */
-        communicator->streams_in_mpi[call] = !shim.crowded;
+    } else if (call ==
+               CALL_GATHERV) { /* MPICH 4 wins a stream of these on far cores, and 5 does not */
+        int version, subversion;
+        PMPI_Get_version(&version, &subversion);
+        communicator->streams_in_mpi[call] = version < 5 && !shim.crowded;
     }
 }
 
