@@ -39,7 +39,7 @@ static bool has_moved(unsigned port)
 /* A state counts once it is read twice running, since the wires never change quite together. */
 static void watch(struct test *test, unsigned first_pin)
 {
-    for (uint32_t began = time_us_32(), last = ~0U; time_us_32() - began < WATCH_US;) {
+    for (uint32_t began = time_us_32(), last = ALL + 1; time_us_32() - began < WATCH_US;) {
         unsigned state = sio_hw->gpio_in >> first_pin & ALL;
         test->states |= (uint8_t)((state == last) << state);
         last = state;

@@ -1,6 +1,5 @@
 """Each cable carries the link's clock, and the emulator and the docs have its figures."""
 
-
 import numpy as np
 
 import circuit

@@ -9,6 +9,7 @@ export PAPERS_MPI_LIMIT=4096
 
 answers 5
 forms 2
+# shellcheck disable=SC2119 # it has no cases of its own to add
 requests
 windows 2
 rules
