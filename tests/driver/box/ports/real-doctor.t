@@ -13,12 +13,12 @@ examine gpio
 check "a sound cable passes, on a Pi's default lines" ended_with 0 'this host is on port 0'
 check 'it says why the fast path is off' says 'note +.*system calls, not /dev/gpiomem'
 
-# The guest's clock is not the box's while lines are driven, so the wire test gives no answer here.
+# The guest's clock is not the box's while lines are driven, so the wire test cannot be trusted here.
 # tests/cli/bringup/every-wire.t has it name wires.
 rig open node1 miso
 examine "$(spi_box 1)"
 check "an open wire on spidev is a fault" ended_with 1 FAULT
-check "another board's wires go by device and line" says 'join the MISO pin of /dev/spidev1.0,' 'join line 24 of node1'
+check "another board's wires go by their device" says 'join the MISO pin of /dev/spidev1.0,'
 rig mend node1
 
 has_holder() { gpioinfo 2>/dev/null | grep -q gpiomon; }
