@@ -6,12 +6,14 @@ FILES ?= $(shell find . \( -name .git -o -name node_modules -o -path ./build -o 
 C_FILES = $(filter %.c %.h %.cpp %.hpp,$(FILES))
 PYTHON_FILES = $(filter %.py,$(FILES))
 LINTS := $(addprefix lint-,layout format shell man python emu tidy cxx gpiod firmware)
-TIDY = clang-tidy --quiet $(1) -- -fno-caret-diagnostics $(INCLUDES)
+# By default the analyzer spends ten times as long on each function, and CI has not the time.
+TIDY = clang-tidy --quiet $(1) -- -fno-caret-diagnostics -Xclang -analyzer-config \
+	-Xclang max-nodes=20000 $(INCLUDES)
 
 .PHONY: lint format $(LINTS)
 lint: ## install the linters, then run them
 	mk/setup/install-packages firmware test bench lint
-	$(MAKE) -k -j$$(nproc) $(filter-out $(if $(TIDY_LATER),lint-tidy),$(LINTS))
+	$(MAKE) -k -j$$(nproc) $(LINTS)
 
 format: ## rewrite the C sources in the project's style
 	clang-format -i $(C_FILES)

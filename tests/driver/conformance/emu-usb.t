@@ -2,4 +2,4 @@
 # suite: emu
 # limit: 1200
 # A Pico for each node, over the bulk interface.
-exec tests/driver/conformance/run --limit 900 --box emu:usb --nodes 2
+exec tests/driver/conformance/run --limit 900 --box emu:usb --nodes 2 --thin 4

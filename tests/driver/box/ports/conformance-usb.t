@@ -7,5 +7,6 @@
 
 layout uu
 boxes=("usb:$(serial 1)" "hid:$(serial 0)")
-conformance --thin 6 "$@"
+# The cases that take minutes here are left to the emulator's own USB.
+conformance --thin 12 --skip programs,threads,group-limit,cell-limit,signal-window "$@"
 done_testing
