@@ -125,6 +125,7 @@ outcome long_blocks_test(struct long_blocks *blocks)
 outcome long_blocks_wait(struct long_blocks *blocks)
 {
     outcome result;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): no error of MPI's is OUTCOME_PENDING. */
     for (unsigned polls = 0; (result = long_blocks_test(blocks)) == OUTCOME_PENDING;) {
         progress_pause(&polls);
         queues_poll();

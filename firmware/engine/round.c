@@ -1,7 +1,7 @@
 /* A branch's entry into a group's round: checked against the others', and folded or stored. */
 #include "engine_parts.h"
 
-/* `words` is its descriptor, if it is a CALL. */
+/* `words` counts only for a CALL, whose descriptor it is. */
 static struct descriptor describe(unsigned entry, const uint32_t *words)
 {
     if (entry == MSG_CALL)
@@ -38,7 +38,7 @@ static inline void add_flag(struct engine_group *g, unsigned port, unsigned type
         g->entry = (uint8_t)entry;
         g->flag = (uint8_t)flag;
     } else if (g->entry != entry) {
-        fail_round(g, port, entry, NULL);
+        fail_round(g, port, entry, g->call);
     } else if (flag != g->flag) {
         g->flag = entry == MSG_ANY_FALSE;
     }
