@@ -14,14 +14,14 @@ for mpi in openmpi mpich; do
     for path in box mpi; do
         is "$mpi: every operation on $path" "${every_op//,/ }" "$(cells 1 ",$path,shm,")"
     done
-    is "$mpi: all but two through the shim" 13 "$(grep -c ,shim, "$scratch/out")"
+    is "$mpi: all but two through the shim" 14 "$(grep -c ,shim, "$scratch/out")"
 done
 check "an algorithm that suits three ranks is timed" matches "$(cells 15 ^gather)" 'mpi:ring'
 is "those that MPICH refuses are left out" "" \
     "$(cells 15 '^(gather,.*:recursive_doubling|alltoall,.*:pairwise_sendrecv_replace),')"
 
 mpi=openmpi run launch 17 taskset -c "$one_core" "${quick[@]}" --paths shim --ops bcast,reduce
-counts MPI_Bcast 0 "$some" # beyond the groups that were timed, what always lost stays with MPI
+counts MPI_Bcast "$some" "$some" # beyond the groups that were timed, a long run still goes to MPI
 counts MPI_Allreduce "$some" 0
 
 to_csv launch 2 "${quick[@]}" --box mpi --ops scan --paths box,mpi

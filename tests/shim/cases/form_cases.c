@@ -147,7 +147,7 @@ void case_outstanding(void)
     MPI_Comm comms[2] = {MPI_COMM_WORLD};
     MPI_Comm_split(MPI_COMM_WORLD, 0, -world_rank, &comms[1]);
     for (int round = 0; round < (quick() ? 2 : 2 * WAYS); round++) {
-        struct any_call calls[AT_ONCE];
+        struct any_call calls[AT_ONCE] = {0};
         MPI_Request requests[REQUESTS];
         int count = 1 + rand_r(&seed) % (quick() ? 12 : AT_ONCE);
         for (int i = 0; i < count; i++) {
@@ -180,7 +180,7 @@ void case_outstanding(void)
 /* Ranks may start persistent requests in any order. */
 void case_persistent_order(void)
 {
-    struct any_call calls[AT_ONCE];
+    struct any_call calls[AT_ONCE] = {0};
     MPI_Request requests[REQUESTS];
     int count = quick() ? 4 : COLLECTIVES, index, flag;
     for (int i = 0; i < count; i++) {
@@ -233,7 +233,7 @@ void case_persistent_fallbacks(void)
 /* Rank 0 starts every call first, and then sits in MPI until rank 1 has seen them all through. */
 void case_request_progress(void)
 {
-    struct any_call calls[COLLECTIVES];
+    struct any_call calls[COLLECTIVES] = {0};
     MPI_Request requests[COLLECTIVES];
     MPI_Status statuses[COLLECTIVES];
     if (world_rank > 0)
@@ -281,7 +281,7 @@ void case_requests_of_late_ranks(void)
 {
     enum { CALLS = COLLECTIVES + 1 };
     for (int round = 0; round < (quick() ? 1 : 4); round++) {
-        struct any_call calls[CALLS];
+        struct any_call calls[CALLS] = {0};
         MPI_Request requests[CALLS + 2];
         unsigned seed = (first_seed() + round) * 100;
         if (world_rank > 1)

@@ -39,7 +39,7 @@ static unsigned char byte_of(int serial, int from, int to, int i)
 static void run_trial(const struct trial *trial, int serial)
 {
     static unsigned char in[RANKS_MAX][BLOCK_MAX + 1], out[RANKS_MAX][BLOCK_MAX + 1];
-    int sent[RANKS_MAX], got[RANKS_MAX], at[RANKS_MAX], root = trial->root;
+    int sent[RANKS_MAX] = {0}, got[RANKS_MAX] = {0}, at[RANKS_MAX], root = trial->root;
     MPI_Datatype types[RANKS_MAX], type = trial->type;
     MPI_Request request = MPI_REQUEST_NULL;
     for (int peer = 0; peer < world_size; peer++) {

@@ -71,6 +71,7 @@ TOGGLES void toggle_charge(struct link_port *port, unsigned instructions)
     emulated.charge(port, instructions);
 }
 
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
 int __real_emu_port_open(struct link_port **port, const struct papers_emu_place *place,
                          enum emu_role role, struct port_ticket *ticket, bool attaches, char *why,
                          size_t why_size);
@@ -78,6 +79,7 @@ int __real_emu_port_open(struct link_port **port, const struct papers_emu_place 
 int __wrap_emu_port_open(struct link_port **port, const struct papers_emu_place *place,
                          enum emu_role role, struct port_ticket *ticket, bool attaches, char *why,
                          size_t why_size)
+/* NOLINTEND(bugprone-reserved-identifier) */
 {
     static uint32_t gpio[REGISTERS], spi[REGISTERS];
     int result = __real_emu_port_open(port, place, role, ticket, attaches, why, why_size);
