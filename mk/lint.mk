@@ -13,7 +13,7 @@ TIDY = clang-tidy --quiet $(1) -- -fno-caret-diagnostics -Xclang -analyzer-confi
 .PHONY: lint format $(LINTS)
 lint: ## install the linters, then run them
 	mk/setup/install-packages firmware test bench lint
-	$(MAKE) -k -j$$(nproc) $(LINTS)
+	$(MAKE) -k -j$$(nproc) $(filter-out $(if $(TIDY_LATER),lint-tidy),$(LINTS))
 
 format: ## rewrite the C sources in the project's style
 	clang-format -i $(C_FILES)

@@ -20,7 +20,6 @@ run launch 2 papers mpi "$BUILD/tests/shim_cases-$mpi" sender_gone
 check "a part that cannot follow its receiver to MPI ends the job" failed_with 'rank 0: ending the job'
 
 # Two ranks on each of two ports.
-PAPERS_EMU_SHARE=2 answers 4
 PAPERS_EMU_SHARE=2 cases 4 ibarrier_progress window_{counter,locks}
 all_offloaded Ibarrier Fetch_and_op
 

@@ -8,5 +8,5 @@
 layout luu
 boxes=("$(spi_box 0)" "$(spi_box 0)" "usb:$(serial 1)" "hid:$(serial 0)")
 # The cases that take minutes here are left to the jobs of two nodes.
-conformance --skip functions,lengths,programs,threads,group-limit,cell-limit,signal-window,float-rerun
+conformance --cases queries,barriers,float-bits,cells,signal-order,leave-job,death
 done_testing

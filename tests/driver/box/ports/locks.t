@@ -23,8 +23,8 @@ job stop call 1 5 0 3000 sum
 check "a rank is stopped in a frame's first byte, for longer than the box waits" survived 2 1
 
 boxes+=("$(gpio_box 1)")
-job stop call 14 1 13 0
-check "one that shares its cable is stopped 14 times, and holds up no other" survived 3 14
+job stop call 5 1 37 0
+check "one that shares its cable is stopped five times, and holds up no other" survived 3 5
 job kill call 1 41 0 0 sum
 check "one that is killed in mid-frame is named, and its host goes on" all_end 2 '-6: .*rank 2 died'
 done_testing

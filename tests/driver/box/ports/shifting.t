@@ -35,11 +35,11 @@ while read -r host up down; do
     run awk -f tests/driver/box/ports/waveform.awk "$scratch/vcd"
     check "and writes every length" sent_right
     check "within the link's limits, at $up ns up and $down down" \
-        within up 32 "$up" down 48 "$down" high 16 "$up" low 16 "$up" lead 10 1000 deselected 30 20000
+        within up 32 "$up" down 44 "$down" high 16 "$up" low 16 "$up" lead 10 1000 deselected 30 20000
 done <<'END'
-pi4 32 48
+pi4 32 44
 pi5 40 50
-spidev 32 48
+spidev 32 44
 pi4-gpio 40 170
 pi5-gpio 50 1140
 libgpiod 1600 2400
