@@ -142,11 +142,12 @@ MPI_TESTS := $(T)/yield.so \
 	$(call mpi_program,$(T)/stuck_mpi,$(call test_sources,stuck_mpi)) \
 	$(foreach mpi,$(FOUND_MPIS),$(patsubst %,$(T)/fortran%-$(mpi),77 90 2008))
 
+$(T)/fortran%: mpi = $(lastword $(subst -, ,$*))
 $(T)/fortran%: tests/shim/bindings.F90
 	mkdir -p $(@D)
-	mpif90.$(lastword $(subst -, ,$*)) -DBINDING=$(firstword $(subst -, ,$*)) -w \
-		-DFOR_$(lastword $(subst -, ,$*)) -ffree-line-length-none \
-		-fallow-argument-mismatch -o $@ $<
+	mpif90.$(mpi) -DBINDING=$(firstword $(subst -, ,$*)) -w \
+		-DFOR_$(mpi)_$$(pkg-config --modversion $(MPI_PACKAGE_$(mpi)) | cut -d. -f1) \
+		-ffree-line-length-none -fallow-argument-mismatch -o $@ $<
 
 $(T)/yield.so: $(call test_objects,yield)
 	$(LINK_OBJECTS) -shared -ldl

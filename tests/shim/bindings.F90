@@ -4,7 +4,7 @@
 #else
 #define HANDLE(kind) integer
 #endif
-#ifdef FOR_openmpi
+#ifdef FOR_openmpi_4
 #define ALLREDUCE_INIT MPIX_Allreduce_init
 #else
 #define ALLREDUCE_INIT MPI_Allreduce_init
@@ -12,7 +12,7 @@
 program bindings
 #if BINDING == 2008
   use mpi_f08
-#ifdef FOR_openmpi
+#ifdef FOR_openmpi_4
   use mpi_f08_ext
 #endif
 #elif BINDING == 90
