@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
+#include <unistd.h>
 
 /* CUDA's driver can be asked about an address at any time. The others' cannot. */
 enum { RUNTIME_NONE, RUNTIME_CUDA, RUNTIME_OTHER };
@@ -16,31 +17,44 @@ enum { CU_POINTER_ATTRIBUTE_MEMORY_TYPE = 2, CU_MEMORYTYPE_HOST = 1 };
 static int (*get_attribute)(void *value, int attribute, unsigned long long address);
 static int job_runtime;
 
+/* Debian 13's UCX loads ROCm on every machine, with or without a GPU. The second file is WSL's. */
+static int rocm_runtime(void)
+{
+    bool reaches_gpu = access("/dev/kfd", R_OK | W_OK) == 0 || access("/dev/dxg", R_OK | W_OK) == 0;
+    return reaches_gpu ? RUNTIME_OTHER : RUNTIME_NONE;
+}
+
+struct runtimes {
+    int rocm;   /* what ROCm counts as */
+    int loaded; /* the strictest */
+};
+
 static int note_runtime(struct dl_phdr_info *object, size_t size, void *context)
 {
-    static const struct {
+    struct runtimes *runtimes = context;
+    const struct {
         const char *prefix;
         int runtime;
     } libraries[] = {{"libcuda.so", RUNTIME_CUDA},
                      {"libcudart.so", RUNTIME_CUDA},
-                     {"libamdhip64.so", RUNTIME_OTHER},
-                     {"libhsa-runtime64.so", RUNTIME_OTHER},
+                     {"libamdhip64.so", runtimes->rocm},
+                     {"libhsa-runtime64.so", runtimes->rocm},
                      {"libze_intel_gpu.so", RUNTIME_OTHER}};
     (void)size;
-    int *runtime = context;
     const char *slash = strrchr(object->dlpi_name, '/');
     const char *name = slash ? slash + 1 : object->dlpi_name;
     for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++)
-        if (libraries[i].runtime > *runtime &&
+        if (libraries[i].runtime > runtimes->loaded &&
             strncmp(name, libraries[i].prefix, strlen(libraries[i].prefix)) == 0)
-            *runtime = libraries[i].runtime;
+            runtimes->loaded = libraries[i].runtime;
     return 0;
 }
 
 void devices_start(void)
 {
-    int runtime = RUNTIME_NONE;
-    dl_iterate_phdr(note_runtime, &runtime);
+    struct runtimes runtimes = {rocm_runtime(), RUNTIME_NONE};
+    dl_iterate_phdr(note_runtime, &runtimes);
+    int runtime = runtimes.loaded;
     if (runtime == RUNTIME_CUDA) {
         void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
         *(void **)&get_attribute = driver ? dlsym(driver, "cuPointerGetAttribute") : NULL;

@@ -5,6 +5,8 @@ BUILD=${BUILD:-build}
 [[ $BUILD == /* ]] || BUILD=$PWD/$BUILD
 PATH=$BUILD/bin:$PATH
 unset PAPERS_BOX PAPERS_JOB PAPERS_RANK PAPERS_SIZE PAPERS_TIMEOUT PAPERS_SPIN
+# With an AMD GPU, a UCX that loads ROCm would leave the shim only barriers.
+[[ ! -e /dev/kfd && ! -e /dev/dxg ]] || export UCX_MODULES=^rocm
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

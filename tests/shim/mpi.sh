@@ -160,10 +160,10 @@ disagreements() {
         'rank 0: rank 1 made another .*: MPI_Barrier there, MPI_Allreduce of 4 bytes here'
 }
 
-# The first rank has a stand-in for CUDA, under the name of this LIBRARY.
+# The first rank has a stand-in for a GPU, under the name of this LIBRARY.
 with_gpu() {
     local command=(papers mpi "$BUILD/tests/shim_cases-$mpi" device_memory)
-    "${CC:-cc}" -shared -fPIC -Wl,-soname,"$1" -o "$scratch/$1" tests/shim/mock/cuda.c
+    "${CC:-cc}" -shared -fPIC -Wl,-soname,"$1" -o "$scratch/$1" tests/shim/mock/gpu.c
     expect "$mpi: only MPI touches device memory, with $1" 0 '^passed device_memory' \
         launch 1 env "LD_PRELOAD=$scratch/$1" "${command[@]}" : -n 1 "${command[@]}"
     counts MPI_Bcast 0 4 gpu=4

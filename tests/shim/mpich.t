@@ -22,8 +22,12 @@ PAPERS_TIMEOUT=2 run launch 3 papers mpi "$BUILD/tests/shim_cases-$mpi" root_nev
 check "probes do not put off PAPERS_TIMEOUT" failed_with 'rank 0: timed out .*rank 1'
 PAPERS_MPI_STATS=0 cases 2 float_flags
 devices
-with_gpu libamdhip64.so.6
-counts MPI_Allreduce 0 4 gpu=4
+for file in /dev/kfd /dev/dxg; do
+    MOCK_GPU_FILE=$file with_gpu libamdhip64.so.6
+    counts MPI_Allreduce 0 4 gpu=4
+done
+expect 'ROCm with no GPU keeps nothing from the box' 0 '^total offloaded=4 fallback=0$' \
+    launch 2 env "LD_PRELOAD=$scratch/libamdhip64.so.6" papers mpi "$BUILD/tests/shim_cases-$mpi" basic
 fortran
 cases 1 movement reductions
 done_testing

@@ -89,7 +89,7 @@ static void call_with(int *data, int which)
     REQUIRE(out[which == 1 || which == 2 ? last : 0] == world_size);
 }
 
-/* Needs mock/cuda.c on rank 0. Its buffers are on the device, and then on the host. */
+/* Needs mock/gpu.c on rank 0. Its buffers are on the device, and then on the host. */
 void case_device_memory(void)
 {
     int host[2 * RANKS_MAX];
