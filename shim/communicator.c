@@ -130,10 +130,8 @@ static size_t mask_bytes(void)
 static int describe(MPI_Comm comm, struct communicator **described)
 {
     struct communicator *communicator = calloc(1, sizeof *communicator + mask_bytes());
-    if (!communicator) {
-        PMPI_Comm_call_errhandler(comm, MPI_ERR_NO_MEM);
-        return MPI_ERR_NO_MEM;
-    }
+    if (!communicator)
+        return raise_error(comm, MPI_ERR_NO_MEM);
     int inter;
     communicator->handle = comm;
     communicator->references = 1;
@@ -371,8 +369,7 @@ void *scratch_grow(struct scratch *scratch, size_t bytes)
 
 outcome communicator_raise(const struct communicator *communicator, int error)
 {
-    PMPI_Comm_call_errhandler(communicator->handle, error);
-    return error;
+    return raise_error(communicator->handle, error);
 }
 
 static outcome leave_queue(struct communicator *communicator, outcome result)

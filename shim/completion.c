@@ -139,9 +139,7 @@ static int report(const struct completion *c, const struct known *known, int pla
     }
     if (error || !own_error)
         return error;
-    error = has_array ? MPI_ERR_IN_STATUS : own_error;
-    PMPI_Comm_call_errhandler(comm, error);
-    return error;
+    return raise_error(comm, has_array ? MPI_ERR_IN_STATUS : own_error);
 }
 
 static bool has_ended(const struct known *known)
@@ -256,7 +254,7 @@ OUT_OF_LINE int complete(struct completion c)
         sort_requests(&c, &sorting);
         error = complete_sorted(&c, &sorting);
     } else {
-        PMPI_Comm_call_errhandler(MPI_COMM_WORLD, error);
+        raise_error(MPI_COMM_WORLD, error);
     }
     if (!few) {
         free(handles);

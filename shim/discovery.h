@@ -26,6 +26,9 @@ struct discovery discovery_check(int rank, int size);
  */
 void hydra_meet(MPI_Comm everyone);
 
+/* Ends the job if Hydra runs it, which may miss a bare exit's status. Any thread may call it. */
+void hydra_abort(int status);
+
 #define DISCOVERY_KEY "papers-shim"
 
 struct launcher_store {

@@ -135,4 +135,10 @@ void hydra_meet(MPI_Comm everyone)
     request("cmd=barrier_in\n");
 }
 
+void hydra_abort(int status)
+{
+    if (announced)
+        request("cmd=abort exitcode=%d\n", status);
+}
+
 const struct launcher_store hydra_store = {announce, is_in_use, has};

@@ -46,10 +46,8 @@ INLINE outcome offload_nonblocking(call_kind call, const struct arguments *argum
     if (UNLIKELY(!handle) || UNLIKELY(arguments->comm == MPI_COMM_NULL))
         return -WHY_ARGUMENTS;
     struct request *request = request_take(CALL_NONBLOCKING + call, arguments->comm);
-    if (UNLIKELY(!request)) {
-        PMPI_Comm_call_errhandler(arguments->comm, MPI_ERR_NO_MEM);
-        return MPI_ERR_NO_MEM;
-    }
+    if (UNLIKELY(!request))
+        return raise_error(arguments->comm, MPI_ERR_NO_MEM);
     outcome result = offload(call, arguments, request);
     if (UNLIKELY(result)) {
         request_put_back(request);

@@ -1,5 +1,7 @@
 #include "mismatch.h"
 
+#include "discovery.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -194,5 +196,6 @@ void mismatch_give_up(const struct call_record *own, const struct call_record *o
 {
     mismatch_report(own, other, job_rank);
     say("rank %d: ending the job, since MPI would wait for ever", papers_rank(shim.job));
+    hydra_abort(EXIT_FAILURE);
     _Exit(EXIT_FAILURE);
 }

@@ -112,8 +112,7 @@ outcome offload_persistent(const struct arguments *arguments, barrier_init_fn *b
 
 static int refuse(const struct request *request)
 {
-    PMPI_Comm_call_errhandler(request->comm, MPI_ERR_REQUEST);
-    return MPI_ERR_REQUEST;
+    return raise_error(request->comm, MPI_ERR_REQUEST);
 }
 
 static outcome start_in_box(struct request *request)

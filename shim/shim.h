@@ -110,7 +110,7 @@ static inline void progress_tick(void)
         progress_probe();
 }
 
-/* ---- statistics.c ---- */
+/* ---- errors.c ---- */
 
 /* Writes one line to stderr. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
@@ -118,6 +118,11 @@ __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 /* Says what libpapers' `error` was, and gives the MPI error class for it. */
 int report_box_error(int error);
 int report_box_failure(int error, const char *text);
+
+/* Calls the communicator's error handler, and gives `error` if that returns. */
+int raise_error(MPI_Comm comm, int error);
+
+/* ---- statistics.c ---- */
 
 /* Starts the clock for the run's time. */
 void stats_start(void);

@@ -250,8 +250,7 @@ static int do_without_box(const struct attempt *attempt, int failed_rank, bool s
     if (!strict)
         return MPI_SUCCESS;
     PMPI_Barrier(shim.quiet);
-    PMPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_OTHER);
-    return MPI_ERR_OTHER;
+    return raise_error(MPI_COMM_WORLD, MPI_ERR_OTHER);
 }
 
 /* The ranks that have the shim cannot confer, so each follows its own settings. */

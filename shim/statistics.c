@@ -1,14 +1,11 @@
-/* Everything that the shim prints: its messages, and the table of PAPERS_MPI_STATS. */
+/* The table of PAPERS_MPI_STATS. */
 #include "driver/os/clock.h"
 #include "shim.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#define LAUNCHER_GRACE (3 * SECOND)
 
 static const char *const reason_names[WHY_COUNT] = {
     [WHY_NO_BOX] = "no-box",
@@ -47,31 +44,6 @@ struct table {
 static _Atomic uint64_t counters[CALL_COUNT][COLUMNS];
 static int64_t run_began;
 static _Thread_local int blamed;
-
-void say(const char *format, ...)
-{
-    char text[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "papers-mpi: %s\n", text);
-}
-
-int report_box_error(int error)
-{
-    return report_box_failure(error, papers_strerror(error));
-}
-
-int report_box_failure(int error, const char *text)
-{
-    /* The launcher is about to end the job, with the dead rank's status and no word from this. */
-    static atomic_flag has_waited = ATOMIC_FLAG_INIT;
-    if (error == PAPERS_EDEAD && !atomic_flag_test_and_set(&has_waited))
-        clock_sleep(LAUNCHER_GRACE);
-    say("rank %d: %s", papers_rank(shim.job), text);
-    return error == PAPERS_ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER;
-}
 
 void stats_start(void)
 {

@@ -39,6 +39,7 @@ run launch 2 -launcher fork -hosts 127.0.0.1,127.0.0.2 "${basic[@]}"
 check "shm across hosts" fell_back '.*host'
 run launch 2 papers mpi --strict --box abacus "$program" basic
 check "--strict makes it an error" failed_with 'error: rank 0 .*abacus'
+check "  by an abort, whose status no Hydra loses" matches "$output" '^papers-mpi: fatal error: Other MPI error'
 check "  and the program does not run" lines 0 '^passed'
 run launch 2 papers mpi "$program" early_exit
 check "a rank that finalizes early is an error, not a hang" failed_with 'papers-mpi: rank 0: .*rank 1'

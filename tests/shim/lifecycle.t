@@ -38,8 +38,12 @@ hydra() {
     check "$mpi: -pmi-port, and a rank without the shim" without 2 1
     run "${hydra[@]}" -pmi-port -n 2 "${shim[@]}" plain
     check "  and with it" on_box 2
-    run launch 2 -genv MPIR_CVAR_ENABLE_FT 1 "${shim[@]}" plain
-    check "$mpi: fault tolerance is left to MPI" aside 2 '.*ULFM'
+    if launch 2 -genv MPIR_CVAR_ENABLE_FT 1 "$program" plain &>/dev/null; then
+        run launch 2 -genv MPIR_CVAR_ENABLE_FT 1 "${shim[@]}" plain
+        check "$mpi: fault tolerance is left to MPI" aside 2 '.*ULFM'
+    else
+        check "$mpi: fault tolerance # SKIP this MPICH fails with it, shim or not" true
+    fi
 }
 
 sessions() {
@@ -88,7 +92,11 @@ for mpi in "${mpis[@]}"; do
     check "$mpi: collectives in a callback of MPI_Finalize" on_box 2
     for scene in aborts exits; do
         run launch 2 "${shim[@]}" "$scene"
-        check "$mpi: a rank that $scene sets the job's status" test "$status" = 42
+        if [[ $scene == exits && $("$(mpi_program mpiexec)" --version) =~ HYDRA.*Version:\ +4\.[12]\. ]]; then
+            check "$mpi: a rank that exits # SKIP this Hydra loses statuses (MPICH's issue 7057)" true
+        else
+            check "$mpi: a rank that $scene sets the job's status" test "$status" = 42
+        fi
         check "  and no other reports it" said 0 papers-mpi
     done
 

@@ -85,7 +85,7 @@ for mpi in "${mpis[@]}"; do
 
     mpi_cc -o "$scratch/session" "$sources/session_only.c"
     run launch 1 papers mpi --strict "$scratch/session"
-    if [[ $mpi == openmpi ]]; then
+    if [[ $mpi == openmpi && $(pkg-config --modversion ompi-c) == 4.* ]]; then
         check "$mpi: has no sessions, even with the loader" test "$status" = 0
     else
         check "$mpi: sessions alone fail --strict" failed_with 'error: .*sessions'
@@ -96,7 +96,7 @@ for mpi in "${mpis[@]}"; do
     shim_sees "PMPI_Barrier stays plain beside MPI_Barrier, and PMPI_Wait ends an Ibarrier" "$scratch/both"
     # shellcheck disable=SC2046
     "$cc" -s -o "$scratch/monolith" "$scratch/work.o" -ldl -lm \
-        $(pkg-config --static --libs mpich | sed s/-lmpich/-l:libmpich.a/)
+        $(pkg-config --static --libs mpich | sed 's/-lmpichfort//; s/-lmpich/-l:libmpich.a/')
     run launch 1 papers mpi --strict "$scratch/monolith"
     check "$mpi: a static MPI fails --strict" failed_with 'error: MPI is linked statically'
 done

@@ -30,11 +30,30 @@ mpi_compile() {
 
 mpi_cc() { mpi_compile mpicc -D_GNU_SOURCE "$@"; }
 
+# as_one_program RANKS COMMAND... : -n RANKS COMMAND...: sets $words to a size and one command that
+# does the same. Debian 13's Open MPI crashes when it is given several.
+as_one_program() {
+    local size=0 script=''
+    while (($#)); do
+        size=$((size + $1))
+        script+="((OMPI_COMM_WORLD_RANK >= $size)) || exec"
+        shift
+        while [[ $# != 0 && $1 != : ]]; do
+            script+=" ${1@Q}"
+            shift
+        done
+        script+='; '
+        shift 2 || true
+    done
+    words=("$size" bash -c "$script")
+}
+
 # launch RANKS COMMAND...
 launch() {
-    local options=(-genv LD_PRELOAD "$BUILD/tests/yield.so")
+    local options=(-genv LD_PRELOAD "$BUILD/tests/yield.so") words=("$@")
     [[ $mpi == *mpich ]] || options=(--allow-run-as-root --oversubscribe --bind-to none)
-    timeout --foreground -k 5 "$time_limit" "$(mpi_program mpiexec)" "${options[@]}" -n "$@"
+    [[ $mpi != openmpi || " $* " != *' : -n '* ]] || as_one_program "$@"
+    timeout --foreground -k 5 "$time_limit" "$(mpi_program mpiexec)" "${options[@]}" -n "${words[@]}"
 }
 
 failed_with() { ((status != 0 && status != 124)) && matches "$output" "$1"; }

@@ -1,0 +1,81 @@
+/* The shim's messages and errors, made so that the launcher loses neither the words nor the status.
+ */
+#include "driver/os/clock.h"
+#include "shim.h"
+
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LAUNCHER_GRACE (3 * SECOND)
+
+/* An abort may follow, and Hydra then drops what it has not yet read. */
+static void await_reader(void)
+{
+    struct stat file;
+    int unread;
+    if (fstat(STDERR_FILENO, &file) != 0 || !S_ISFIFO(file.st_mode))
+        return;
+    int64_t deadline = clock_now() + SECOND;
+    while (ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread > 0 && clock_now() < deadline)
+        clock_sleep(100 * MICROSECOND);
+}
+
+void say(const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "papers-mpi: %s\n", text);
+    await_reader();
+}
+
+int report_box_error(int error)
+{
+    return report_box_failure(error, papers_strerror(error));
+}
+
+int report_box_failure(int error, const char *text)
+{
+    /* The launcher is about to end the job, with the dead rank's status and no word from this. */
+    static atomic_flag has_waited = ATOMIC_FLAG_INIT;
+    if (error == PAPERS_EDEAD && !atomic_flag_test_and_set(&has_waited))
+        clock_sleep(LAUNCHER_GRACE);
+    say("rank %d: %s", papers_rank(shim.job), text);
+    return error == PAPERS_ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER;
+}
+
+#ifndef OPEN_MPI
+/*
+ * In MPICH 4.2 the fatal handler only exits when it is called by hand, and Hydra may then report
+ * success. MPICH's own errors abort, so these do too.
+ */
+static void abort_if_fatal(MPI_Comm comm, int error)
+{
+    MPI_Errhandler handler;
+    if (PMPI_Comm_get_errhandler(comm, &handler) != MPI_SUCCESS)
+        return;
+    if (handler == MPI_ERRORS_ARE_FATAL) {
+        char text[MPI_MAX_ERROR_STRING];
+        int length;
+        PMPI_Error_string(error, text, &length);
+        say("fatal error: %s", text);
+        PMPI_Abort(MPI_COMM_WORLD, error);
+    }
+    PMPI_Errhandler_free(&handler);
+}
+#endif
+
+int raise_error(MPI_Comm comm, int error)
+{
+#ifndef OPEN_MPI
+    abort_if_fatal(comm, error);
+#endif
+    PMPI_Comm_call_errhandler(comm, error);
+    return error;
+}
