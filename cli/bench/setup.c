@@ -115,7 +115,7 @@ void setup_note_firmware(struct results *set)
     struct scope scope;
     if (inspect_job_name(NULL, job) != 0 || scope_choose(NULL, job, EMULATOR_OF_JOB, &scope) != 0)
         return;
-    bool has_firmware = scope.kind != KIND_ANY && scope.kind != KIND_SHM;
+    bool has_firmware = scope_has_firmware(&scope);
     if (has_firmware)
         targets_visit(&scope, note_release, versions);
     results_note(set, "setup", "firmware", "%s",

@@ -6,9 +6,9 @@
 static const char help[] =
     "Usage: papers list [--box BOX] [--job NAME]\n"
     "Lists the boxes in reach, with the firmware's version and what is on each port, and your\n"
-    "jobs on the virtual box. Idle lines are driven only if the box spi or gpio is named.\n\n"
+    "jobs on shm and mpi. Idle lines are driven only if the box spi or gpio is named.\n\n"
     "  --box BOX   only this box, or this kind (default: $PAPERS_BOX, else all in reach)\n"
-    "  --job NAME  on shm and emu, only this job (default: $PAPERS_JOB)\n\n"
+    "  --job NAME  on shm, mpi and emu, only this job (default: $PAPERS_JOB)\n\n"
     "Examples:\n"
     "  papers list\n"
     "  papers list --box spi\n";
@@ -48,7 +48,7 @@ static int list(int argc, char **argv)
         puts("usb: a Pico is in its bootloader; `papers flash` makes it a box");
     if (troubles)
         fputs("'papers doctor' looks for the cause.\n", stderr);
-    bool is_missing = found == 0 && scope.kind != KIND_ANY && scope.kind != KIND_SHM;
+    bool is_missing = found == 0 && scope_has_firmware(&scope);
     return troubles || is_missing ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

@@ -13,7 +13,7 @@ static const char help[] =
     "Green is running, red waiting, orange stopped or asleep, purple dead, and dark no program.\n"
     "It may run beside a job. Into a file or a pipe it prints each change as plain text.\n\n"
     "  --box BOX           the box to watch (default: $PAPERS_BOX, else all in reach)\n"
-    "  --job NAME          on shm and emu, the job to watch (default: $PAPERS_JOB, else all)\n"
+    "  --job NAME          on shm, mpi and emu, the job to watch (default: $PAPERS_JOB, else all)\n"
     "  --interval TIME     the time between two looks (default: 250ms)\n"
     "  --once              watch for one interval, print one look, and end\n\n"
     "Examples:\n"

@@ -29,6 +29,9 @@ static void send_parts(struct mpibox_group *group, const struct aggregate *call)
     struct message head = {
         .kind = MESSAGE_PART,
         .group = {group->id, call->count, aggregate_signature(call), group->base.rank}};
+    group->is_exchanging = true;
+    group->box->bulletin_is_fresh = false;
+    mpibox_count_round(group->box, group->box->rank);
     for (int i = 0; i < group->base.size; i++) {
         int member = (group->base.rank + i) % group->base.size;
         struct span span = span_for(&group->base, call, member);
@@ -123,6 +126,8 @@ static int finish_step(struct mpibox_group *group, const struct aggregate *call)
         return status;
     if (!signals_have_caught_up(group))
         return PAPERS_PENDING;
+    group->is_exchanging = false;
+    mpibox_bulletin_end_call(group->box);
     status = compare_calls(group, call);
     if (status == 0)
         use_parts(group, call);

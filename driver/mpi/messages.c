@@ -97,6 +97,7 @@ static void deliver(struct mpibox *box, int source, const struct message *head, 
         mpibox_group_deliver(box, source, head, body, bytes);
     }
     box->activity++;
+    box->bulletin_is_fresh = false;
 }
 
 void mpibox_send(struct mpibox *box, int to, struct message head, const void *body, size_t bytes)
@@ -128,6 +129,8 @@ bool mpibox_receive(struct mpibox *box)
         mpibox_fail(box, PAPERS_EBOX, cause);
     else if (head)
         deliver(box, arrival.source, head, head + 1, arrival.bytes - sizeof *head);
+    else
+        mpibox_bulletin_update(box);
     return head && !cause;
 }
 
@@ -160,4 +163,5 @@ void mpibox_depart(struct mpibox *box, int code)
     for (int i = 1; i <= box->size; i++)
         mpibox_send(box, (box->rank + i) % box->size,
                     (struct message){.kind = MESSAGE_GONE, .departure = code}, NULL, 0);
+    mpibox_bulletin_close(box);
 }

@@ -279,6 +279,7 @@ int mpibox_open(const char *arguments, const struct job_spec *spec, struct mpibo
         mpibox_free(box);
         return fault_no_memory();
     }
+    mpibox_bulletin_open(box, spec->name);
     box->next = process.boxes;
     *opened = process.boxes = box;
     return 0;

@@ -7,9 +7,11 @@
 #ifndef DRIVER_MPI_MPIBOX_H
 #define DRIVER_MPI_MPIBOX_H
 
+#include "bulletin.h"
 #include "driver/box_group.h"
 #include "driver/os/clock.h"
 #include "driver/os/pace.h"
+#include "driver/shm/segment.h"
 #include "engine/mask.h"
 #include "plugin.h"
 
@@ -84,6 +86,7 @@ struct mpibox_group {
     struct mpibox *box;
     uint64_t id;
     int joined; /* a freed group stays until it has swallowed every member's JOIN */
+    bool is_exchanging;
 
     char *own_part;
     size_t own_capacity;
@@ -132,6 +135,11 @@ struct mpibox {
     uint64_t signal_count;
     papers_signal_t signals[MPIBOX_WINDOW];
 
+    struct segment_file bulletin_file;
+    struct segment *bulletin_memory;
+    struct bulletin *bulletin; /* this node's, or NULL */
+    bool bulletin_is_fresh;
+
     struct mpibox_server *server; /* NULL on other nodes */
     int gone, ended;              /* nodes */
     struct mpibox_peer peers[];
@@ -165,6 +173,25 @@ const void *mpibox_describe_host(size_t *bytes);
 void mpibox_meet(struct mpibox *box, int source, const struct message *head, const void *body,
                  size_t bytes);
 void mpibox_set_pace(struct mpibox *box);
+
+/* bulletin.c */
+void mpibox_bulletin_open(struct mpibox *box, const char *job);
+void mpibox_bulletin_update(struct mpibox *box);
+void mpibox_bulletin_close(struct mpibox *box);
+
+static inline void mpibox_count_round(struct mpibox *box, int job_rank)
+{
+    if (box->bulletin)
+        box->bulletin->rounds[job_rank]++;
+}
+
+/* Whatever else is still open comes back at the next update. */
+static inline void mpibox_bulletin_end_call(struct mpibox *box)
+{
+    box->bulletin_is_fresh = false;
+    if (box->bulletin)
+        box->bulletin->open_count = 0;
+}
 
 /* exchange.c */
 void mpibox_exchange_start(struct mpibox_group *group, const struct aggregate *call);

@@ -49,6 +49,7 @@ static void accept_message(struct mpibox_group *group, struct mpibox_member *mem
     if (head->kind == MESSAGE_LEAVE) {
         member->left = true;
     } else if (head->kind == MESSAGE_PART) {
+        mpibox_count_round(group->box, member->job_rank);
         if (!group->base.left)
             message_enqueue(group->box, &member->parts, member->job_rank, head, body, bytes);
     } else {

@@ -136,7 +136,7 @@ static int sign_in(struct shm_box *box)
 static int try_to_join(struct shm_box *box, const char *job, bool patient)
 {
     box->segment = NULL;
-    int status = segment_open(&box->file, job, box->size == 1);
+    int status = segment_open(&box->file, box->size == 1 ? NULL : job, "");
     if (status == 0)
         status = segment_map(&box->file, &box->segment);
     if (status == 0 && !box->segment) {
@@ -214,7 +214,5 @@ void presence_leave(struct shm_box *box)
         set_state(box, NODE_LEFT);
         presence_announce_departure(segment);
     }
-    if (locked && !segment_is_occupied(&box->file))
-        segment_unlink(&box->file);
-    segment_close(&box->file, segment);
+    (locked ? segment_leave : segment_close)(&box->file, segment);
 }

@@ -104,20 +104,28 @@ void segment_unlink(const struct segment_file *file)
         unlink(file->path);
 }
 
+void segment_leave(struct segment_file *file, struct segment *segment)
+{
+    if (!segment_is_occupied(file))
+        segment_unlink(file);
+    segment_close(file, segment);
+}
+
 size_t segment_prefix(char *name, size_t capacity)
 {
     return (size_t)snprintf(name, capacity, "papers-%u-", (unsigned)geteuid());
 }
 
-static void write_path(struct segment_file *file, const char *job)
+static void write_path(struct segment_file *file, const char *job, const char *suffix)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-    _Static_assert(sizeof file->path > 32 + 3 * JOB_NAME_MAX, "an escaped name must fit");
+    _Static_assert(sizeof file->path > 48 + 3 * JOB_NAME_MAX, "an escaped name must fit");
     size_t used = (size_t)snprintf(file->path, sizeof file->path, SEGMENT_FOLDER "/");
     used += segment_prefix(file->path + used, sizeof file->path - used);
     for (; *job; job++)
         used += (size_t)snprintf(file->path + used, sizeof file->path - used,
                                  strchr(plain, *job) ? "%c" : "%%%02X", (unsigned char)*job);
+    snprintf(file->path + used, sizeof file->path - used, "%s", suffix);
 }
 
 static bool is_private(const struct segment_file *file)
@@ -127,12 +135,12 @@ static bool is_private(const struct segment_file *file)
            status.st_uid == geteuid() && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
 }
 
-int segment_open(struct segment_file *file, const char *job, bool anonymous)
+int segment_open(struct segment_file *file, const char *job, const char *suffix)
 {
     file->path[0] = '\0';
-    if (anonymous)
+    if (!job)
         return open_file(file, 0) ? 0 : fault_errno("cannot make the job's memory");
-    write_path(file, job);
+    write_path(file, job, suffix);
     for (;;) {
         if (!open_file(file, OPEN_FLAGS | O_CREAT))
             return fault_errno("cannot open %s", file->path);

@@ -16,11 +16,17 @@ struct segment_file {
     size_t mapped_bytes;
 };
 
-/* Opens the job's file, making an empty one if need be, and takes the segment lock. */
-int segment_open(struct segment_file *file, const char *job, bool anonymous);
+/*
+ * Opens the job's file, making an empty one if need be, and takes the segment lock. With NULL for
+ * the job it has no name. A suffix that starts with @ keeps a file apart from the virtual box's.
+ */
+int segment_open(struct segment_file *file, const char *job, const char *suffix);
 
 /* Unmaps and closes it, which drops its locks. */
 void segment_close(struct segment_file *file, struct segment *segment);
+
+/* The same, under the segment lock. The last node to leave frees the name. */
+void segment_leave(struct segment_file *file, struct segment *segment);
 
 /* Sizes an empty file for the job. */
 int segment_create(struct segment_file *file, int size);

@@ -118,6 +118,8 @@ static void examine(const struct scope *scope, int rounds)
     struct examination examination = {scope, rounds, 0};
     if (scope_has(scope, KIND_SHM))
         examine_virtual_box(scope);
+    if (scope->kind == KIND_MPI)
+        examine_mpi(scope);
     int found = targets_visit(scope, examine_target, &examination);
     if (found < 0) {
         say(FAULT, "%s", papers_strerror(found));

@@ -13,6 +13,7 @@ int faults_found(void);
 
 void examine_settings(const char *box);
 void examine_virtual_box(const struct scope *scope);
+void examine_mpi(const struct scope *scope);
 
 /* False if this user may not read and write it; that is then reported at this level. */
 bool examine_device(const char *path, enum finding level);

@@ -1,8 +1,8 @@
-/* The doctor's look at this host: its settings, its devices' permissions and the virtual box. */
+/* The doctor's look at this host: its settings, its devices' permissions, shm and mpi. */
 #include "examine.h"
 
+#include "driver/mpi/flavour.h"
 #include "driver/os/process.h"
-#include "driver/shm/segment.h"
 #include "job_view.h"
 #include "libpapers/environment.h"
 #include "pi_setup.h"
@@ -70,7 +70,8 @@ bool examine_device(const char *path, enum finding level)
 static void examine_job(const struct job_view *job, void *scope)
 {
     const char *wanted = ((const struct scope *)scope)->job;
-    if (wanted && strcmp(wanted, job->name) != 0)
+    if (!scope_has(scope, job->is_over_mpi ? KIND_MPI : KIND_SHM) ||
+        (wanted && strcmp(wanted, job->name) != 0))
         return;
     if (job->size == 0) {
         say(NOTE, "another version of libpapers runs the job %s", job->name);
@@ -78,7 +79,8 @@ static void examine_job(const struct job_view *job, void *scope)
     }
     for (int rank = 0; rank < job->size; rank++) {
         const struct node_view *node = &job->nodes[rank];
-        if (node->state == NODE_PRESENT && process_state(node->process) == PROCESS_STOPPED) {
+        if (node->state == NODE_PRESENT && node->process &&
+            process_state(node->process) == PROCESS_STOPPED) {
             say(NOTE, "rank %d of the job %s is stopped, and will hold up the rest", rank,
                 job->name);
             say(CURE, "let it go on in its debugger, or with `kill -CONT %d`", node->process);
@@ -107,5 +109,20 @@ void examine_virtual_box(const struct scope *scope)
             nodes);
     if (nodes < SHM_MAX_NODES)
         say(CURE, "remove files from it, or enlarge it; in Docker, with --shm-size");
-    shm_inspect(examine_job, (void *)scope);
+    jobs_inspect(examine_job, (void *)scope);
+}
+
+void examine_mpi(const struct scope *scope)
+{
+    const struct mpi_flavour *flavour;
+    const struct mpi_plugin *plugin;
+    say(HEADING, "mpi");
+    int status = flavour_load(scope->arguments, &flavour, &plugin);
+    if (status) {
+        say(FAULT, "%s", papers_strerror(status));
+        say(CURE, "install the package papers-mpi, or build with libmpich-dev or libopenmpi-dev");
+        return;
+    }
+    say(SOUND, "the plug-in for %s loads", flavour->title);
+    jobs_inspect(examine_job, (void *)scope);
 }

@@ -84,7 +84,7 @@ bool inspect_recover_trace(const char *path);
 
 /* ---- Which boxes to look at ---- */
 
-enum kind { KIND_ANY, KIND_SHM, KIND_SPI, KIND_GPIO, KIND_USB, KIND_HID, KIND_EMU };
+enum kind { KIND_ANY, KIND_SHM, KIND_MPI, KIND_SPI, KIND_GPIO, KIND_USB, KIND_HID, KIND_EMU };
 
 /* Whether `emu` means the emulators that jobs are running, or a new one with one box. */
 enum emulator_choice { EMULATOR_OF_JOB, EMULATOR_OWN, EMULATOR_EITHER };
@@ -103,6 +103,12 @@ int scope_choose(const char *box, const char *job, enum emulator_choice emulator
 static inline bool scope_has(const struct scope *scope, enum kind kind)
 {
     return scope->kind == kind || scope->kind == KIND_ANY;
+}
+
+/* Whether it names a kind of box that runs the firmware. */
+static inline bool scope_has_firmware(const struct scope *scope)
+{
+    return scope->kind > KIND_MPI;
 }
 
 /* KIND_USB, unless this build has only hidapi. */
@@ -125,7 +131,7 @@ struct row {
     uint64_t counters[PANEL_COUNTERS];
 };
 
-/* One box, or one job on the virtual box, at one moment. Its text is safe for a terminal. */
+/* One box, or one job on shm or mpi, at one moment. Its text is safe for a terminal. */
 struct panel {
     char name[INSPECT_NAME_MAX];
     char facts[160];

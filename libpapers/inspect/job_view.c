@@ -1,6 +1,6 @@
 #include "job_view.h"
 
-#include "driver/shm/segment.h"
+#include "driver/mpi/bulletin.h"
 #include "engine/mask.h"
 
 #include <dirent.h>
@@ -139,34 +139,39 @@ static bool read_file(const char *name, struct reading *reading)
     file.descriptor = open(file.path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (file.descriptor < 0)
         return false;
+    size_t least = reading->job.is_over_mpi ? sizeof(struct bulletin) : sizeof(struct segment);
     /* A node takes its rank only once the file has its size and its header. */
     bool live = segment_is_occupied(&file) && fstat(file.descriptor, &status) == 0 &&
                 S_ISREG(status.st_mode) && status.st_uid == geteuid();
-    if (live && (size_t)status.st_size >= sizeof(struct segment)) {
+    if (live && (size_t)status.st_size >= least) {
         file.mapped_bytes = (size_t)status.st_size;
         void *memory = mmap(NULL, file.mapped_bytes, PROT_READ, MAP_SHARED, file.descriptor, 0);
         live = memory != MAP_FAILED;
-        if (live) {
+        if (live && reading->job.is_over_mpi)
+            read_bulletins(&file, memory, &reading->job);
+        else if (live)
             read_job(&file, memory, reading);
+        if (live)
             munmap(memory, file.mapped_bytes);
-        }
     }
     close(file.descriptor);
     return live;
 }
 
-static void unescape(const char *escaped, char name[JOB_NAME_MAX + 1])
+/* Gives the suffix. */
+static const char *unescape(const char *escaped, char name[JOB_NAME_MAX + 1])
 {
-    for (int length = 0; *escaped && length < JOB_NAME_MAX; length++) {
+    for (int length = 0; *escaped && *escaped != '@' && length < JOB_NAME_MAX; length++) {
         bool coded = escaped[0] == '%' && escaped[1] && escaped[2];
         name[length] = *escaped;
         if (coded)
             name[length] = (char)strtol((char[]){escaped[1], escaped[2], '\0'}, NULL, 16);
         escaped += coded ? 3 : 1;
     }
+    return escaped;
 }
 
-int shm_inspect(job_visitor *visit, void *context)
+int jobs_inspect(job_visitor *visit, void *context)
 {
     char prefix[32];
     size_t prefix_length = segment_prefix(prefix, sizeof prefix);
@@ -181,7 +186,8 @@ int shm_inspect(job_visitor *visit, void *context)
         const char *name = entries[i]->d_name;
         if (reading && strncmp(name, prefix, prefix_length) == 0) {
             memset(&reading->job, 0, sizeof reading->job);
-            unescape(name + prefix_length, reading->job.name);
+            const char *suffix = unescape(name + prefix_length, reading->job.name);
+            reading->job.is_over_mpi = strcmp(suffix, BULLETIN_SUFFIX) == 0;
             if (read_file(name, reading))
                 visit(&reading->job, context);
         }

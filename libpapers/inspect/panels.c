@@ -1,4 +1,4 @@
-/* What each box, and each job on the virtual box, shows. */
+/* What each box, and each job on shm or mpi, shows. */
 #include "driver/os/process.h"
 #include "engine/mask.h"
 #include "job_view.h"
@@ -118,7 +118,7 @@ static void panel_of_box(struct panel *panel, const struct target *target)
     }
 }
 
-/* ---- A job on the virtual box ---- */
+/* ---- A job on shm or mpi ---- */
 
 static void name_awaited_ranks(struct row *row, const struct node_view *node)
 {
@@ -136,7 +136,7 @@ static void light_node(struct row *row, const struct node_view *node)
         APPEND(row->state, "%s", absences[node->state]);
         return;
     }
-    enum process_state process = process_state(node->process);
+    enum process_state process = node->process ? process_state(node->process) : PROCESS_RUNNING;
     if (process != PROCESS_STOPPED && mask_count(node->awaited, SHM_MAX_NODES) > 0) {
         row->led = LED_RED;
         name_awaited_ranks(row, node);
@@ -145,7 +145,7 @@ static void light_node(struct row *row, const struct node_view *node)
         APPEND(row->state, process == PROCESS_STOPPED ? "stopped" : "asleep");
     } else {
         row->led = LED_GREEN;
-        APPEND(row->state, "running");
+        APPEND(row->state, node->process ? "running" : "not waiting");
     }
 }
 
@@ -155,23 +155,31 @@ static bool takes_every_core(const struct job_view *job)
     if (sched_getaffinity(0, sizeof cores, &cores) != 0)
         CPU_ZERO(&cores);
     CPU_OR(&cores, &cores, &job->cores);
-    return job->size >= CPU_COUNT(&cores);
+    int here = 0;
+    for (int rank = 0; rank < job->size; rank++)
+        here += job->nodes[rank].process != 0;
+    return here >= CPU_COUNT(&cores);
 }
 
 static void panel_of_job(struct panel *panel, const struct job_view *job)
 {
     static const char *const names[] = {"rounds", "groups", "signals", NULL};
+    static const char *const mpi_names[] = {"rounds", NULL};
     static const char *const phases[] = {
         [JOB_FORMING] = ", forming", [JOB_RUNNING] = "", [JOB_FAILED] = ", which failed to start"};
-    *panel = (struct panel){.counter_names = names, .row_count = job->size};
-    APPEND(panel->name, "shm, job %s", job->name);
+    *panel = (struct panel){.counter_names = job->is_over_mpi ? mpi_names : names,
+                            .row_count = job->size};
+    APPEND(panel->name, "%s, job %s", job->is_over_mpi ? "mpi" : "shm", job->name);
     text_make_printable(panel->name);
     if (job->size == 0 || job->phase > JOB_FAILED) {
         APPEND(panel->trouble, "another version of libpapers runs it");
         return;
     }
     APPEND(panel->facts, "%d nodes%s", job->size, phases[job->phase]);
-    APPEND(panel->totals, "cells %d", job->cells);
+    if (job->is_over_mpi)
+        APPEND(panel->totals, "as this host's nodes see it");
+    else
+        APPEND(panel->totals, "cells %d", job->cells);
     panel->takes_every_core = takes_every_core(job);
     for (int rank = 0; rank < job->size; rank++) {
         const struct node_view *node = &job->nodes[rank];
@@ -180,8 +188,10 @@ static void panel_of_job(struct panel *panel, const struct job_view *job)
         APPEND(row->label, "rank %d", rank);
         if (node->state == NODE_ABSENT)
             APPEND(row->holds, "-");
-        else
+        else if (node->process)
             APPEND(row->holds, "process %d", node->process);
+        else
+            APPEND(row->holds, "another host");
         light_node(row, node);
         APPEND(row->name, "%s", row->label);
         row->calls = node->all_steps;
@@ -210,7 +220,8 @@ static void survey_target(const struct target *target, void *context)
 static void survey_job(const struct job_view *job, void *context)
 {
     struct survey *survey = context;
-    if (survey->scope->job && strcmp(survey->scope->job, job->name) != 0)
+    if (!scope_has(survey->scope, job->is_over_mpi ? KIND_MPI : KIND_SHM) ||
+        (survey->scope->job && strcmp(survey->scope->job, job->name) != 0))
         return;
     panel_of_job(&survey->panel, job);
     survey->visit(&survey->panel, survey->context);
@@ -223,7 +234,8 @@ int panels_visit(const struct scope *scope, panel_visitor *visit, void *context)
     int boxes = targets_visit(scope, survey_target, &survey);
     if (boxes < 0)
         return boxes;
-    int status = scope_has(scope, KIND_SHM) ? shm_inspect(survey_job, &survey) : 0;
+    bool wants_jobs = scope_has(scope, KIND_SHM) || scope->kind == KIND_MPI;
+    int status = wants_jobs ? jobs_inspect(survey_job, &survey) : 0;
     return status ? status : boxes + survey.jobs;
 }
 
@@ -235,6 +247,9 @@ void print_nothing_found(FILE *stream, const struct scope *scope)
     text_make_printable(job);
     if (scope->kind == KIND_EMU)
         fprintf(stream, "emu: no job%s is running\n", job);
+    if (scope->kind == KIND_MPI)
+        fprintf(stream, "mpi: no job%s of 2 to %d nodes has a node on this host\n", job,
+                PANEL_ROWS);
     if (scope_has(scope, KIND_SHM))
         fprintf(stream, "shm: the virtual box; no job%s is running on it\n", job);
     if (scope_has(scope, KIND_USB) || scope->kind == KIND_HID)

@@ -14,7 +14,7 @@
 enum { WHY_MAX = 256, EMULATED_BOXES_MAX = 256 };
 
 static const char *const kind_names[] = {
-    [KIND_SHM] = "shm", [KIND_SPI] = "spi", [KIND_GPIO] = "gpio",
+    [KIND_SHM] = "shm", [KIND_MPI] = "mpi", [KIND_SPI] = "spi", [KIND_GPIO] = "gpio",
     [KIND_USB] = "usb", [KIND_HID] = "hid", [KIND_EMU] = "emu"};
 
 int scope_choose(const char *given_box, const char *job, enum emulator_choice emulator,
@@ -31,10 +31,6 @@ int scope_choose(const char *given_box, const char *job, enum emulator_choice em
     for (enum kind kind = KIND_SHM; kind <= KIND_EMU; kind++)
         if (strcmp(driver->name, kind_names[kind]) == 0)
             scope->kind = kind;
-    if (scope->kind == KIND_ANY)
-        return given_box
-                   ? fault_set(PAPERS_ECONFIG, "the driver %s has no box to look at", driver->name)
-                   : 0;
     scope->arguments = arguments;
     /* The doctor has more to say about those of spi and gpio. */
     return kind_is_wired(scope->kind) ? 0 : inspect_check_box(box);

@@ -37,6 +37,10 @@ shows() {
     says "${@:2}"
 }
 
+row() { echo "^  $1 +$2 .*  $3\$"; }
+patiently() { eventually "$@" || eventually "$@"; }
+watch() { check "$1" patiently shows "${@:2}"; }
+
 # examine_emu FAULTS [BOX]: runs the doctor on an emulator with these.
 examine_emu() {
     run env PAPERS_EMU_PACE=100 PAPERS_EMU_FAULTS="$1" papers doctor --box "${2:-emu}" --rounds 8

@@ -4,10 +4,6 @@
 . tests/tap.sh
 . tests/cli/bringup/common.sh
 
-row() { echo "^  $1 +$2 .*  $3\$"; }
-patiently() { eventually "$@" || eventually "$@"; }
-watch() { check "$1" patiently shows "${@:2}"; }
-
 job=monitor-$$
 expect 'with no job, a look fails and says so' 1 "no job called \"$job\"" \
     papers monitor --once --box shm --job "$job"
@@ -104,5 +100,4 @@ watch 'and in a tree, which way to look' emu:hid 'box 1: ' "$(row red USB 'waits
 end_actors
 
 expect 'a bad interval is refused' 2 'time above 0' papers monitor --interval 0
-expect 'so is a driver with no box' 2 'mpi has no box' papers list --box mpi
 done_testing
