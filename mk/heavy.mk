@@ -59,14 +59,15 @@ $(FUZZERS):
 GUEST := $(BUILD)/guest
 GUEST_CACHE := $(CACHE)/guest
 GUEST_PROGRAMS := bin/papers tests/conformance tests/kernel_node lib/papers/papers-broker
-TIDY_SKIP += tests/guest/rig_gpio.c
+RIG_MODULE := $(wildcard tests/guest/rig_*.[ch])
+TIDY_SKIP += $(RIG_MODULE)
 
 needs-kernel: guest
 guest: $(COMMAND) $(FIRMWARE) $(T)/actor $(T)/papers-other-version $(T)/rounds_node \
 	$(addprefix $(GUEST)/,initramfs bridge.mjs register_model.so old_kernel.so 60-papers.rules \
 	picotool/picotool $(foreach major,1 2,$(addprefix gpiod$(major)/,$(GUEST_PROGRAMS))))
 
-$(GUEST)/initramfs: $(addprefix tests/guest/,build init rig_gpio.c rig_wires.h) firmware/rp2040/pinmap.h
+$(GUEST)/initramfs: tests/guest/build tests/guest/init $(RIG_MODULE) firmware/rp2040/pinmap.h
 	echo "  VM  $@" >&2
 	tests/guest/build $(@D) "$(GUEST_CACHE)"
 

@@ -48,8 +48,8 @@ layout() {
     rig layout "$1" && eventually boxes_on_usb ${#on_usb}
 }
 
-# load_chips PARAMETER...: makes the GPIO chips again, with these parameters of rig_gpio.c.
-load_chips() { eventually rmmod rig_gpio 2>/dev/null && insmod "$BUILD/guest/rig_gpio.ko" "$@"; }
+# load_chips PARAMETER...: makes the GPIO chips again, with these parameters of the module rig.
+load_chips() { eventually rmmod rig 2>/dev/null && insmod "$BUILD/guest/rig.ko" "$@"; }
 
 # "${as_user[@]}" COMMAND...: runs it with no privilege and no group.
 # shellcheck disable=SC2034 # the tests use it

@@ -1,4 +1,4 @@
-// The far end of the guest's GPIO chips and SPI controllers. tests/guest/rig_gpio.c describes the bytes.
+// The far end of the guest's GPIO chips and SPI controllers. tests/guest/rig_uart.c describes the bytes.
 
 import type { Socket } from 'node:net';
 import { onToken } from '../barrier-probe.js';

@@ -67,7 +67,7 @@ check "opening times out, and names the missing" ended_with 1 'waiting for rank 
 check_deaths "lines that revert"
 
 use_libgpiod 2
-echo 1 >/sys/module/rig_gpio/parameters/keep
+echo 1 >/sys/module/rig/parameters/keep
 check_deaths "lines that keep their level"
 check_unplugging gpio true
 check_patience gpio

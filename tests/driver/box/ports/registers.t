@@ -17,7 +17,7 @@ start_pi() {
 }
 
 # How often a chip's lines were set through the kernel.
-kernel_calls() { cut -d, -f$(($1 + 1)) /sys/module/rig_gpio/parameters/calls; }
+kernel_calls() { cut -d, -f$(($1 + 1)) /sys/module/rig/parameters/calls; }
 lines_are_held() { (($(gpioinfo | grep -c papers) == $1)); }
 used_kernel() { ((status == 0 && $(kernel_calls 0) > calls + 100)); }
 
