@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -50,32 +51,40 @@ int report_box_failure(int error, const char *text)
     return error == PAPERS_ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER;
 }
 
-#ifndef OPEN_MPI
 /*
- * In MPICH 4.2 the fatal handler only exits when it is called by hand, and Hydra may then report
- * success. MPICH's own errors abort, so these do too.
+ * MPICH 4.2's fatal handler may only exit, and its Hydra may then report success. An abort's status
+ * is never lost. This frees the handler.
  */
-static void abort_if_fatal(MPI_Comm comm, int error)
+static void abort_if_fatal(MPI_Errhandler handler, int error)
 {
-    MPI_Errhandler handler;
-    if (PMPI_Comm_get_errhandler(comm, &handler) != MPI_SUCCESS)
-        return;
+#ifndef OPEN_MPI
     if (handler == MPI_ERRORS_ARE_FATAL) {
         char text[MPI_MAX_ERROR_STRING];
         int length;
         PMPI_Error_string(error, text, &length);
         say("fatal error: %s", text);
         PMPI_Abort(MPI_COMM_WORLD, error);
+        _Exit(EXIT_FAILURE); /* it may return before Hydra acts */
     }
+#endif
+    (void)error;
     PMPI_Errhandler_free(&handler);
 }
-#endif
 
 int raise_error(MPI_Comm comm, int error)
 {
-#ifndef OPEN_MPI
-    abort_if_fatal(comm, error);
-#endif
+    MPI_Errhandler handler;
+    if (PMPI_Comm_get_errhandler(comm, &handler) == MPI_SUCCESS)
+        abort_if_fatal(handler, error);
     PMPI_Comm_call_errhandler(comm, error);
+    return error;
+}
+
+int raise_window_error(MPI_Win win, int error)
+{
+    MPI_Errhandler handler;
+    if (PMPI_Win_get_errhandler(win, &handler) == MPI_SUCCESS)
+        abort_if_fatal(handler, error);
+    PMPI_Win_call_errhandler(win, error);
     return error;
 }

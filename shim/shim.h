@@ -119,8 +119,9 @@ __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 int report_box_error(int error);
 int report_box_failure(int error, const char *text);
 
-/* Calls the communicator's error handler, and gives `error` if that returns. */
+/* These call the object's error handler, and give `error` if that returns. */
 int raise_error(MPI_Comm comm, int error);
+int raise_window_error(MPI_Win win, int error);
 
 /* ---- statistics.c ---- */
 

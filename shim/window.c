@@ -64,9 +64,7 @@ int window_outcome(const struct window *window, int result)
     progress_tick();
     if (result == 0)
         return MPI_SUCCESS;
-    int error = result < 0 ? report_box_error(result) : result;
-    PMPI_Win_call_errhandler(window->handle, error);
-    return error;
+    return raise_window_error(window->handle, result < 0 ? report_box_error(result) : result);
 }
 
 INLINE bool is_unchanged(const struct window *window)

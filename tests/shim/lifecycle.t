@@ -11,6 +11,7 @@ on_box() { finished "$1" && said 1 'total offloaded=[1-9]'; }
 aside() { finished "$1" && said 1 "using plain MPI: $2" && said 1 'total offloaded=0 '; }
 without() { aside "$1" "rank $2 .* through the shim"; }
 refused() { ((status != 0 && status != 124)) && matches "$output" "error: $1"; }
+is_mpich_4_2() { [[ $mpi == mpich ]] && matches "$(mpichversion)" 'Version:\s+4\.2\.'; }
 
 some_ranks() {
     run launch 1 "$program" plain : -n 2 "${shim[@]}" plain
@@ -38,12 +39,12 @@ hydra() {
     check "$mpi: -pmi-port, and a rank without the shim" without 2 1
     run "${hydra[@]}" -pmi-port -n 2 "${shim[@]}" plain
     check "  and with it" on_box 2
-    if launch 2 -genv MPIR_CVAR_ENABLE_FT 1 "$program" plain &>/dev/null; then
-        run launch 2 -genv MPIR_CVAR_ENABLE_FT 1 "${shim[@]}" plain
-        check "$mpi: fault tolerance is left to MPI" aside 2 '.*ULFM'
-    else
-        check "$mpi: fault tolerance # SKIP this MPICH fails with it, shim or not" true
+    if is_mpich_4_2; then
+        check "$mpi: fault tolerance # SKIP with it, this MPICH fails an assertion in any long wait" true
+        return
     fi
+    run launch 2 -genv MPIR_CVAR_ENABLE_FT 1 "${shim[@]}" plain
+    check "$mpi: fault tolerance is left to MPI" aside 2 '.*ULFM'
 }
 
 sessions() {
@@ -92,7 +93,7 @@ for mpi in "${mpis[@]}"; do
     check "$mpi: collectives in a callback of MPI_Finalize" on_box 2
     for scene in aborts exits; do
         run launch 2 "${shim[@]}" "$scene"
-        if [[ $scene == exits && $("$(mpi_program mpiexec)" --version) =~ HYDRA.*Version:\ +4\.[12]\. ]]; then
+        if [[ $scene == exits ]] && is_mpich_4_2; then
             check "$mpi: a rank that exits # SKIP this Hydra loses statuses (MPICH's issue 7057)" true
         else
             check "$mpi: a rank that $scene sets the job's status" test "$status" = 42
