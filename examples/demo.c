@@ -83,7 +83,7 @@ static void watch_a_late_node(void)
     if (rank == 0) {
         const char *refused = getenv("NO_COLOR");
         printf(
-            "Each works (%s), then waits (%s) at a barrier (|). One late node holds all back.\n\n",
+            "Each works (%s), then waits (%s) at a barrier (|).\nOne late node holds all back.\n\n",
             refused && *refused ? "#" : "green", refused && *refused ? "." : "red");
         for (int node = 0; node < size; node++)
             printf("  node %d\n", node);

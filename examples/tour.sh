@@ -56,8 +56,8 @@ race() {
     bench='papers bench --ops barrier,reduce,gather --bytes 8 --csv'
     for mpi in ${MPIS-}; do
         case $mpi in
-        mpich) title=MPICH options='' ;;
-        *) title='Open MPI' options='--allow-run-as-root --oversubscribe' ;;
+        mpich) title=MPICH options='-bind-to core' ;;
+        *) title='Open MPI' options='--allow-run-as-root --oversubscribe --bind-to core:overload-allowed' ;;
         esac
         launcher=$(command -v "mpiexec.$mpi" || command -v mpiexec) || continue
         say "The race against $title, on $nodes processes (measured; shorter is faster):"
