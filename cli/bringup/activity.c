@@ -23,6 +23,7 @@ struct tally {
 struct history {
     struct history *next;
     char name[INSPECT_NAME_MAX];
+    uint32_t instance;
     int row_count, slice;
     int64_t sampled_at, slice_began;
     uint32_t calls[PANEL_ROWS];
@@ -41,7 +42,8 @@ static struct history *find(const struct panel *panel)
 {
     struct history *history = histories;
     while (history &&
-           (history->row_count != panel->row_count || strcmp(history->name, panel->name) != 0))
+           (history->row_count != panel->row_count || history->instance != panel->instance ||
+            strcmp(history->name, panel->name) != 0))
         history = history->next;
     return history;
 }
@@ -54,6 +56,7 @@ static struct history *begin(const struct panel *panel, int64_t now)
         return NULL;
     history->next = histories;
     memcpy(history->name, panel->name, sizeof history->name);
+    history->instance = panel->instance;
     history->row_count = panel->row_count;
     history->sampled_at = history->slice_began = now;
     return histories = history;

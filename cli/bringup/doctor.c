@@ -11,7 +11,7 @@ static const char help[] =
     "fault comes with its cure. A running job is left alone, and the lines are driven only if\n"
     "the box spi or gpio is named. The status is 1 if there is a fault.\n\n"
     "  --box BOX   the box to examine (default: $PAPERS_BOX, else all in reach)\n"
-    "  --job NAME  on shm, only this job (default: $PAPERS_JOB, else all)\n"
+    "  --job NAME  on shm and mpi, only this job (default: $PAPERS_JOB, else all)\n"
     "  --rounds N  round trips to make (default: 1000, or 100 on emu)\n\n"
     "Examples:\n"
     "  papers doctor --box spi\n"

@@ -1,25 +1,26 @@
 /* Keeps this node's bulletin. The work is left until the node has nothing to do but wait. */
 #include "mpibox.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 static bool claim(struct mpibox *box)
 {
     struct segment_file *file = &box->bulletin_file;
     size_t bytes = (size_t)box->size * sizeof *box->bulletin;
-    if (!segment_is_occupied(file)) {
+    if (!segment_is_occupied(file))
         segment_sweep();
-        if (ftruncate(file->descriptor, 0) != 0 || !segment_reserve(file, 0, bytes))
-            return false;
-    }
-    return segment_map(file, &box->bulletin_memory) == 0 && file->mapped_bytes == bytes &&
+    return segment_reserve(file, 0, bytes) && segment_map(file, &box->bulletin_memory) == 0 &&
            segment_claim_rank(file, box->rank);
 }
 
-void mpibox_bulletin_open(struct mpibox *box, const char *job)
+void mpibox_bulletin_open(struct mpibox *box, uint32_t instance)
 {
-    if (box->size == 1 || box->size > BULLETIN_NODES ||
-        segment_open(&box->bulletin_file, job, BULLETIN_SUFFIX) != 0)
+    char suffix[16];
+    snprintf(suffix, sizeof suffix, BULLETIN_SUFFIX "%" PRIu32, instance);
+    if (box->size == 1 || box->size > BULLETIN_NODES || box->peers[box->rank].departure ||
+        segment_open(&box->bulletin_file, box->name, suffix) != 0)
         return;
     if (!claim(box)) {
         segment_leave(&box->bulletin_file, box->bulletin_memory);
@@ -28,6 +29,7 @@ void mpibox_bulletin_open(struct mpibox *box, const char *job)
     box->bulletin = (struct bulletin *)box->bulletin_memory + box->rank;
     *box->bulletin = (struct bulletin){.magic = BULLETIN_MAGIC, .process = getpid()};
     sched_getaffinity(0, sizeof box->bulletin->cores, &box->bulletin->cores);
+    box->bulletin_is_fresh = false;
     segment_unlock(&box->bulletin_file);
 }
 

@@ -11,6 +11,7 @@
 
 #include "driver/shm/layout.h"
 
+/* The instance follows it: a number that tells jobs of one name apart. */
 #define BULLETIN_SUFFIX "@mpi"
 #define BULLETIN_MAGIC UINT64_C(0x01424d5245504150) /* "PAPERMB", and the layout's version */
 

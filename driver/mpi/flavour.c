@@ -70,6 +70,17 @@ static const struct mpi_flavour *launched_flavour(void)
     return NULL;
 }
 
+int flavour_find(const char *name, const struct mpi_flavour **flavour)
+{
+    for (*flavour = flavours; *flavour < flavours + FLAVOURS; ++*flavour)
+        if (strcasecmp(name, (*flavour)->name) == 0)
+            return 0;
+    return fault_set(PAPERS_ECONFIG,
+                     "there is no box called \"mpi:%.64s\"; the choices are mpi, mpi:mpich and "
+                     "mpi:openmpi",
+                     name);
+}
+
 /* Gives NULL in *flavour if any will do. */
 static int choose(const char *arguments, const struct mpi_flavour **flavour)
 {
@@ -81,19 +92,11 @@ static int choose(const char *arguments, const struct mpi_flavour **flavour)
     *flavour = linked ? linked : launched_flavour();
     if (!*arguments)
         return 0;
-    for (int i = 0; i < FLAVOURS; i++) {
-        if (strcasecmp(arguments, flavours[i].name) != 0)
-            continue;
-        *flavour = &flavours[i];
-        if (linked && linked != *flavour)
-            return fault_set(PAPERS_ECONFIG, "the box is mpi:%s, but this program uses %s",
-                             arguments, linked->title);
-        return 0;
-    }
-    return fault_set(PAPERS_ECONFIG,
-                     "there is no box called \"mpi:%.64s\"; the choices are mpi, mpi:mpich and "
-                     "mpi:openmpi",
-                     arguments);
+    int status = flavour_find(arguments, flavour);
+    if (status == 0 && linked && linked != *flavour)
+        return fault_set(PAPERS_ECONFIG, "the box is mpi:%s, but this program uses %s", arguments,
+                         linked->title);
+    return status;
 }
 
 /* The file that holds this code: libpapers.so, or a program that was linked statically. */

@@ -15,6 +15,9 @@ struct mpi_flavour {
 /* The arguments of a box's name if it is "mpi" or "mpi:...", else NULL. */
 const char *flavour_arguments(const char *box);
 
+/* By its name, in any case. */
+int flavour_find(const char *name, const struct mpi_flavour **flavour);
+
 /*
  * Loads the plug-in for the MPI that `arguments` names, else the one that the program has loaded,
  * else the launcher's, else any. It does not initialise MPI.

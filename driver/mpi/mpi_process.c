@@ -264,6 +264,7 @@ int mpibox_open(const char *arguments, const struct job_spec *spec, struct mpibo
     if (!box)
         return fault_no_memory();
     box->base.signal_window = MPIBOX_WINDOW;
+    memcpy(box->name, spec->name, sizeof box->name);
     box->rank = process.world.rank;
     box->size = process.world.size;
     box->base.keeps_clock = box->rank == MPIBOX_SERVER;
@@ -279,7 +280,6 @@ int mpibox_open(const char *arguments, const struct job_spec *spec, struct mpibo
         mpibox_free(box);
         return fault_no_memory();
     }
-    mpibox_bulletin_open(box, spec->name);
     box->next = process.boxes;
     *opened = process.boxes = box;
     return 0;

@@ -40,10 +40,10 @@ struct message {
     uint64_t signals; /* how many the sender has received */
     union {
         struct {
-            uint64_t id;    /* the sender's own number for the group */
-            uint64_t value; /* JOIN: the key; PART: the call's count */
-            uint32_t signature;
-            int32_t member; /* the sender's rank in the group */
+            uint64_t id;        /* the sender's own number for the group */
+            uint64_t value;     /* JOIN: the key; PART: the call's count */
+            uint32_t signature; /* PART: the call's; JOIN: when the sender opened the box */
+            int32_t member;     /* the sender's rank in the group */
         } group;
         struct {
             uint64_t ticket;
@@ -109,6 +109,7 @@ struct mpibox_server {
 struct mpibox {
     struct box base; /* the job's group heads its list */
     struct mpibox *next;
+    char name[JOB_NAME_MAX + 1];
     int rank, size;
     const struct mpi_plugin *plugin;
     struct mpi_channel *channel; /* NULL once it is over */
@@ -175,7 +176,7 @@ void mpibox_meet(struct mpibox *box, int source, const struct message *head, con
 void mpibox_set_pace(struct mpibox *box);
 
 /* bulletin.c */
-void mpibox_bulletin_open(struct mpibox *box, const char *job);
+void mpibox_bulletin_open(struct mpibox *box, uint32_t instance);
 void mpibox_bulletin_update(struct mpibox *box);
 void mpibox_bulletin_close(struct mpibox *box);
 

@@ -14,9 +14,11 @@ static bool is_job(const struct mpibox_group *group)
 static void tell_members(struct mpibox_group *group, enum message_kind kind, const void *body,
                          size_t bytes)
 {
-    struct message head = {
-        .kind = kind,
-        .group = {.id = group->id, .value = group->base.key, .member = group->base.rank}};
+    struct message head = {.kind = kind,
+                           .group = {.id = group->id,
+                                     .value = group->base.key,
+                                     .signature = (uint32_t)group->box->first_reading.earliest,
+                                     .member = group->base.rank}};
     for (int i = 0; i < group->base.size; i++)
         mpibox_send(group->box, group->members[i].job_rank, head, body, bytes);
 }
@@ -57,6 +59,8 @@ static void accept_message(struct mpibox_group *group, struct mpibox_member *mem
         group->joined++;
         if (is_job(group))
             mpibox_meet(group->box, member->job_rank, head, body, bytes);
+        if (is_job(group) && member->job_rank == MPIBOX_SERVER)
+            mpibox_bulletin_open(group->box, head->group.signature);
         if (is_job(group) && group->box->server)
             mpibox_send(group->box, member->job_rank,
                         (struct message){.kind = MESSAGE_CLOCK, .time = clock_raw()}, NULL, 0);

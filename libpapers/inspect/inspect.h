@@ -134,6 +134,7 @@ struct row {
 /* One box, or one job on shm or mpi, at one moment. Its text is safe for a terminal. */
 struct panel {
     char name[INSPECT_NAME_MAX];
+    uint32_t instance; /* tells panels of one name apart */
     char facts[160];
     char totals[160];
     char trouble[sizeof(struct fault){0}.message]; /* why there are no rows */

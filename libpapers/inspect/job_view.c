@@ -187,7 +187,11 @@ int jobs_inspect(job_visitor *visit, void *context)
         if (reading && strncmp(name, prefix, prefix_length) == 0) {
             memset(&reading->job, 0, sizeof reading->job);
             const char *suffix = unescape(name + prefix_length, reading->job.name);
-            reading->job.is_over_mpi = strcmp(suffix, BULLETIN_SUFFIX) == 0;
+            reading->job.is_over_mpi =
+                strncmp(suffix, BULLETIN_SUFFIX, strlen(BULLETIN_SUFFIX)) == 0;
+            if (reading->job.is_over_mpi)
+                reading->job.instance =
+                    (uint32_t)strtoul(suffix + strlen(BULLETIN_SUFFIX), NULL, 10);
             if (read_file(name, reading))
                 visit(&reading->job, context);
         }

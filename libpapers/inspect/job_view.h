@@ -16,8 +16,9 @@ struct node_view {
 
 struct job_view {
     char name[JOB_NAME_MAX + 1];
-    bool is_over_mpi; /* then only the steps are counted */
-    int size;         /* 0 if another version of the library runs it */
+    bool is_over_mpi;  /* then only the steps are counted */
+    uint32_t instance; /* on mpi, it tells jobs of one name apart */
+    int size;          /* 0 if another version of the library runs it */
     enum job_phase phase;
     int cells;
     cpu_set_t cores; /* all that its nodes may use */

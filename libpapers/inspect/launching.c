@@ -30,6 +30,8 @@ int inspect_check_box(const char *box)
         return spi_check_settings(arguments);
     if (value_box_is(box, "gpio"))
         return gpio_check_settings(arguments);
+    if (value_box_is(box, "mpi"))
+        return flavour_find(arguments, &(const struct mpi_flavour *){NULL});
     if (value_box_is(box, "shm"))
         return fault_set(PAPERS_ECONFIG, "there is no box called \"%s\": shm takes no arguments",
                          VALUE_SHOW(value_box(box)));

@@ -167,7 +167,8 @@ static void panel_of_job(struct panel *panel, const struct job_view *job)
     static const char *const mpi_names[] = {"rounds", NULL};
     static const char *const phases[] = {
         [JOB_FORMING] = ", forming", [JOB_RUNNING] = "", [JOB_FAILED] = ", which failed to start"};
-    *panel = (struct panel){.counter_names = job->is_over_mpi ? mpi_names : names,
+    *panel = (struct panel){.instance = job->instance,
+                            .counter_names = job->is_over_mpi ? mpi_names : names,
                             .row_count = job->size};
     APPEND(panel->name, "%s, job %s", job->is_over_mpi ? "mpi" : "shm", job->name);
     text_make_printable(panel->name);
