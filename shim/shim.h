@@ -110,7 +110,7 @@ static inline void progress_tick(void)
         progress_probe();
 }
 
-/* ---- errors.c ---- */
+/* ---- failures.c ---- */
 
 /* Writes one line to stderr. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
