@@ -1,4 +1,4 @@
-"""usage: record_panel.py BUILD OUT.svg [FRAMES]
+"""usage: record_panel.py BUILD OUT.svg
 
 Runs examples/late beside `papers monitor` in tmux, and saves what the terminal showed as an
 animated SVG. It has no script and no outside font, which a Git host would not allow.
@@ -19,7 +19,7 @@ from pathlib import Path
 
 COLUMNS, LINES = 80, 18
 CELL_WIDTH, CELL_HEIGHT, BORDER = 9, 19, 10
-FRAMES = int(sys.argv[3]) if len(sys.argv) > 3 else 60
+FRAMES = 60  # long enough for the late node's turn to pass on
 FRAME_SECONDS = 0.2
 PAPER, INK, DIM_INK = "#121212", "#d8d8d8", "#909090"
 

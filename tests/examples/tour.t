@@ -30,7 +30,7 @@ check "the music draws a roll, where a note has its node's number and colour" \
     eventually on_screen '48;5;(39m0|214m1)' -e
 "${terminal[@]}" kill-server
 
-run python3 mk/record_panel.py "$BUILD" "$scratch/panel.svg" 5
+run python3 mk/record_panel.py "$BUILD" "$scratch/panel.svg"
 check "a new animation is well formed" xmllint --noout "$scratch/panel.svg"
 check "and shows a node's state changing" grep -Eq '<animate .*waits for rank' "$scratch/panel.svg"
 done_testing
