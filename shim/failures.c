@@ -1,5 +1,4 @@
-/* The shim's messages and errors, made so that the launcher loses neither the words nor the status.
- */
+/* The shim's messages and errors, made so that the launcher loses neither words nor status. */
 #include "driver/os/clock.h"
 #include "shim.h"
 

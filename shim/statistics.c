@@ -144,7 +144,7 @@ void stats_print(const char *box)
     if (rank != 0)
         return;
 
-    /* One write, so that the launcher cannot put another rank's output into a row. */
+    /* One write, since the launcher may put other output between any two. */
     char *text = NULL;
     size_t length;
     FILE *memory = open_memstream(&text, &length);

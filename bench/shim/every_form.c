@@ -8,6 +8,7 @@
 #include <fnmatch.h>
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 #if MPI_VERSION < 4
 #include <mpi-ext.h>
@@ -162,7 +163,7 @@ int main(int argc, char **argv)
     MPI_Comm_rank(WORLD, &track.rank);
     MPI_Comm_size(WORLD, &track.size);
     if (argc < 2 || track.size > RANKS_MAX)
-        MPI_Abort(WORLD, 2);
+        exit(MPI_Abort(WORLD, 2));
     track.largest = largest;
     MPI_Op_create(add, 1, &own_sum);
     for (int i = 0; i < track.size; i++) {

@@ -100,6 +100,7 @@ static void finalize(void)
 static void abort_job(int status)
 {
     PMPI_Abort(MPI_COMM_WORLD, status);
+    _Exit(status); /* MPICH 4.2's may return before Hydra acts */
 }
 
 static struct mpi_channel *channel_open(void)

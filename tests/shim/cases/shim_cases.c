@@ -107,9 +107,9 @@ int main(int argc, char **argv)
         if (known == LENGTH(cases))
             return EXIT_FAILURE;
         cases[known].run();
+        /* A launcher may put stdout into the middle of a long table of the shim's. */
         if (world_rank == 0)
-            printf("passed %s\n", argv[i]);
-        fflush(stdout);
+            fprintf(stderr, "passed %s\n", argv[i]);
     }
     return MPI_Finalize();
 }

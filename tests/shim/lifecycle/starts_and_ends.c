@@ -73,8 +73,10 @@ static void aborts(void)
 {
     MPI_Init(NULL, NULL);
     check_sum(MPI_COMM_WORLD, 1);
-    if (rank_in(MPI_COMM_WORLD) == 1)
+    if (rank_in(MPI_COMM_WORLD) == 1) {
         MPI_Abort(MPI_COMM_WORLD, 42);
+        pause(); /* MPICH 4.2's may return before Hydra acts */
+    }
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
