@@ -1,7 +1,9 @@
 #include "shim_cases.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <time.h>
 
 int world_rank, world_size;
@@ -90,6 +92,8 @@ static const struct {
 int main(int argc, char **argv)
 {
     int level;
+    /* MPICH 4.2's own fatal errors crash its Hydra, which leaves the other ranks spinning. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getenv("MISS_INIT"))
         PMPI_Init(&argc, &argv);
     else if (argc > 1 && strncmp(argv[1], "thread", 6) == 0)
