@@ -212,6 +212,9 @@ static int assign_slot(struct broker *b, const struct broker_request *request)
 
     if (state->failure)
         return fault_set(state->failure, "%s", cable_error(&b->cable));
+    if (request->packets != b->carries)
+        return fault_set(PAPERS_EBUSY, "this host's cable is in use as %s cable",
+                         b->carries ? "a USB" : "a six-wire");
     if (b->slots && (strcmp(b->job, request->job) != 0 || state->started))
         return fault_set(PAPERS_EBUSY, "this host's cable is in use by the job \"%s\"", b->job);
     if (slot == SLOTS)

@@ -362,7 +362,8 @@ int cable_open(const struct carrier *carrier, const char *arguments, const struc
                struct box_group **job)
 {
     struct broker_request request = {.format = CABLE_FORMAT,
-                                     .segment_bytes = sizeof(struct cable_segment)};
+                                     .segment_bytes = sizeof(struct cable_segment),
+                                     .packets = carrier->packets};
     struct broker_reply reply;
     int segment_fd = -1;
     int status = client_check_spec(spec);

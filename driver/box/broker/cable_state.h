@@ -12,7 +12,7 @@
 #include <sys/types.h>
 
 /* Change it with anything in this file or in the engine's state. */
-#define CABLE_FORMAT 5
+#define CABLE_FORMAT 6
 
 /* How long a wait polls before it sleeps: about one round trip over USB. */
 #define CABLE_POLL_TIME (250 * MICROSECOND)
@@ -97,7 +97,7 @@ struct cable {
 /* A rank's first words to the broker, and the answer, which brings descriptors with it. */
 struct broker_request {
     uint32_t format, segment_bytes;
-    bool only_status, spin;
+    bool only_status, spin, packets;
     char job[JOB_NAME_MAX + 1];
 };
 

@@ -31,6 +31,8 @@ struct carrier {
      * ticket's descriptors, even if it fails, and changes no wire.
      */
     int (*attach)(const char *arguments, const struct port_ticket *ticket, struct link_port **port);
+
+    bool packets; /* as in the port that `open` gives, which a rank must know beforehand */
 };
 
 extern const struct carrier spi_carrier, gpio_carrier, usb_carrier, hid_carrier;

@@ -2,7 +2,7 @@
 # A library and a box of different versions: each layer gives both numbers.
 . tests/tap.sh
 
-export PAPERS_EMU_PACE=100
+export PAPERS_JOB=versions-$$ PAPERS_EMU_PACE=100
 
 # other LAYER ARGUMENT...: papers, with that layer at version 99.
 other() { OTHER_VERSION=$1 PAPERS_SIZE=1 "$BUILD/tests/papers-other-version" "${@:2}"; }

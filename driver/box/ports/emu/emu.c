@@ -73,8 +73,8 @@ static int attach_clock(const char *arguments, const struct port_ticket *ticket,
     return open_port(arguments, port, EMU_CLOCK_ONLY, NULL, true);
 }
 
-const struct carrier emu_usb_carrier = {"emu-usb", identify, open_usb, attach_clock};
-const struct carrier emu_link_carrier = {"emu-link", identify, open_link, attach_link};
+const struct carrier emu_usb_carrier = {"emu-usb", identify, open_usb, attach_clock, true};
+const struct carrier emu_link_carrier = {"emu-link", identify, open_link, attach_link, false};
 
 /* A layout names each cable's kind, so that one job can mix them. */
 static bool is_usb(const char *arguments)

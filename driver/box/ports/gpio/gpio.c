@@ -204,7 +204,7 @@ static int open_lines(const char *arguments, struct link_port **port, struct por
     return status < 0 ? status : gpio_claim(&cable, -1, port, ticket);
 }
 
-const struct carrier gpio_carrier = {"gpio", identify, open_lines, gpio_attach};
+const struct carrier gpio_carrier = {"gpio", identify, open_lines, gpio_attach, false};
 
 static int open_gpio(const char *arguments, const struct job_spec *spec, struct box_group **job)
 {

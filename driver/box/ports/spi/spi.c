@@ -103,7 +103,7 @@ static int open_device(const char *arguments, struct link_port **port, struct po
     return status;
 }
 
-const struct carrier spi_carrier = {"spi", identify, open_device, gpio_attach};
+const struct carrier spi_carrier = {"spi", identify, open_device, gpio_attach, false};
 
 static int open_spi(const char *arguments, const struct job_spec *spec, struct box_group **job)
 {

@@ -55,8 +55,10 @@ static int claim_hid(const char *serial, struct link_port **port, struct port_ti
     return claim(true, serial, port, ready);
 }
 
-const struct carrier usb_carrier = {.name = "usb", .identify = identify_bulk, .open = claim_bulk};
-const struct carrier hid_carrier = {.name = "hid", .identify = identify_hid, .open = claim_hid};
+const struct carrier usb_carrier = {
+    .name = "usb", .identify = identify_bulk, .open = claim_bulk, .packets = true};
+const struct carrier hid_carrier = {
+    .name = "hid", .identify = identify_hid, .open = claim_hid, .packets = true};
 
 static int open_usb(const char *serial, const struct job_spec *spec, struct box_group **job)
 {

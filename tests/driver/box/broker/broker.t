@@ -21,6 +21,20 @@ touch end
 wait
 check "it ends with its last rank" eventually no_daemons
 
+# The first rank of a host decides what kind its cable is.
+has_broker() { [[ -n $(daemons papers-broker) ]]; }
+for kinds in 'emu emu:usb six-wire' 'emu:usb emu USB'; do
+    read -r first second kind <<<"$kinds"
+    job=(env PAPERS_SIZE=2 PAPERS_EMU_SHARE=2 PAPERS_TIMEOUT=60)
+    "${job[@]}" PAPERS_RANK=0 papers barrier --box "$first" &
+    eventually has_broker
+    expect "a rank on $second cannot share the cable of one on $first" 1 "in use as a $kind cable" \
+        "${job[@]}" PAPERS_RANK=1 papers barrier --box "$second"
+    expect "  and the job goes on" 0 '' "${job[@]}" PAPERS_RANK=1 papers barrier --box "$first"
+    wait
+    eventually no_daemons
+done
+
 expect "it starts with the standard streams closed, and SIGCHLD ignored" 0 '' \
     bash -c "trap '' CHLD; exec papers barrier <&- >&- 2>&-"
 expect "a static program finds the build tree's" 0 finished \
