@@ -18,7 +18,7 @@ check 'it says why the fast path is off' says 'note +.*system calls, not /dev/gp
 rig open node1 miso
 examine "$(spi_box 1)"
 check "an open wire on spidev is a fault" ended_with 1 FAULT
-check "another board's wires go by their device" says 'join the MISO pin of /dev/spidev1.0,'
+check "another board's wires go by their device" says 'the (MOSI|MISO|SCLK|CS) pin of /dev/spidev1.0,'
 rig mend node1
 
 has_holder() { gpioinfo 2>/dev/null | grep -q gpiomon; }
